@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/journal"
+)
+
+// transaction makes a command finish or change nothing. kubebuilder has no hook that runs after a failure.
+type transaction struct {
+	resource *resource.Resource // of `create api`
+	journal  *journal.Journal
+	ctx      context.Context
+	stop     context.CancelFunc
+}
+
+// guard begins the transaction after the prompts and the validation, and before any plugin writes.
+func (t *transaction) guard(cmd *cobra.Command) {
+	scaffold := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// With --force, a kind that has SSA keeps it, flag or no flag.
+		if asked, _ := cmd.Flags().GetBool(ssaFlag); asked || t.resource != nil && t.resource.HasAPI() && t.resource.API.SSA {
+			if err := t.begin(); err != nil {
+				return err
+			}
+		}
+		return scaffold(cmd, args)
+	}
+}
+
+func (t *transaction) begin() (err error) {
+	// SIGPIPE is among them so that `| head` does not end the process halfway.
+	t.ctx, t.stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	t.journal, err = journal.Begin(".")
+	return err
+}
+
+func (t *transaction) active() bool { return t.journal != nil }
+
+// end keeps the changes, or undoes them if the command failed or was interrupted.
+func (t *transaction) end(err error) error {
+	if !t.active() {
+		return err
+	}
+	defer t.stop()
+	if t.ctx.Err() != nil {
+		err = errInterrupted
+	}
+	if err == nil {
+		return t.journal.Discard()
+	}
+	if undoErr := t.journal.Rollback(); undoErr != nil {
+		return errors.Join(err, undoErr)
+	}
+	return fmt.Errorf("%w\nNo file was changed", err)
+}
+
+// run runs a tool. An interruption ends it and all that it started, so that nothing writes after the rollback.
+func (t *transaction) run(dir string, command ...string) error {
+	text := strings.Join(command, " ")
+	slog.Info("Running " + text)
+	cmd := exec.CommandContext(t.ctx, command[0], command[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, os.Stdout, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("`%s` failed, with the output above: %w", text, err)
+	}
+	return nil
+}
+
+// tidy updates a module's requirements, and its vendor folder if it has one.
+func (t *transaction) tidy(dir string) error {
+	if err := t.run(dir, "go", "mod", "tidy"); err != nil {
+		return err
+	}
+	if _, err := os.Stat(dir + "/vendor/modules.txt"); err != nil {
+		return nil
+	}
+	if _, err := os.Stat(dir + "/go.work"); err == nil {
+		return t.run(dir, "go", "work", "vendor")
+	}
+	return t.run(dir, "go", "mod", "vendor")
+}

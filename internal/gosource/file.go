@@ -1,0 +1,92 @@
+// Package gosource edits a user's Go files. It finds each place in the syntax tree and splices text in,
+// so that all else stays as it was, byte for byte.
+package gosource
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+
+	"github.com/spf13/afero"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+)
+
+// File is a parsed Go file, and the edits to be made to it.
+type File struct {
+	*ast.File
+	Path    string
+	fset    *token.FileSet
+	text    string
+	splices []splice
+}
+
+type splice struct {
+	from, to int
+	text     string
+}
+
+// Parse reads a file. An error gives the position of the first fault.
+func Parse(fs afero.Fs, path string) (*File, error) {
+	text, err := textfile.Read(fs, path)
+	if err != nil {
+		return nil, err
+	}
+	file := &File{Path: path, fset: token.NewFileSet(), text: text}
+	file.File, err = parser.ParseFile(file.fset, path, text, parser.ParseComments|parser.SkipObjectResolution)
+	return file, err
+}
+
+// Text returns the source of a node.
+func (f *File) Text(node ast.Node) string { return f.text[f.offset(node.Pos()):f.offset(node.End())] }
+
+func (f *File) offset(pos token.Pos) int { return f.fset.File(pos).Offset(pos) }
+
+// Replace puts text in the place of what lies between two positions.
+func (f *File) Replace(from, to token.Pos, text string) {
+	f.splices = append(f.splices, splice{f.offset(from), f.offset(to), text})
+}
+
+// InsertAbove adds lines above the one that holds pos, indented as that one is.
+func (f *File) InsertAbove(pos token.Pos, lines ...string) {
+	file := f.fset.File(pos)
+	start := file.LineStart(file.PositionFor(pos, false).Line)
+	indent := f.offset(start)
+	for f.text[indent] == '\t' || f.text[indent] == ' ' {
+		indent++
+	}
+	for _, line := range lines {
+		if line != "" {
+			line = f.text[f.offset(start):indent] + line
+		}
+		f.Replace(start, start, line+"\n")
+	}
+}
+
+// Save makes the edits, provided that the file still parses.
+func (f *File) Save(fs afero.Fs) error {
+	return textfile.Edit(fs, f.Path, func(text string) (string, error) {
+		slices.SortStableFunc(f.splices, func(a, b splice) int { return cmp.Compare(a.from, b.from) })
+		for _, edit := range slices.Backward(f.splices) {
+			text = text[:edit.from] + edit.text + text[edit.to:]
+		}
+		if _, err := parser.ParseFile(token.NewFileSet(), f.Path, text, parser.SkipObjectResolution); err != nil {
+			return "", fmt.Errorf("cannot be edited safely: %w", err)
+		}
+		return text, nil
+	})
+}
+
+// Struct returns the struct type that the file declares under a name, or nil.
+func (f *File) Struct(name string) *ast.StructType {
+	for node := range ast.Preorder(f.File) {
+		if spec, ok := node.(*ast.TypeSpec); ok && spec.Name.Name == name {
+			found, _ := spec.Type.(*ast.StructType)
+			return found
+		}
+	}
+	return nil
+}

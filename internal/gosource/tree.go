@@ -1,0 +1,56 @@
+package gosource
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/afero"
+	"golang.org/x/mod/modfile"
+)
+
+// Walk visits the project's own Go files, tests aside.
+func Walk(files afero.Fs, visit func(path string, info fs.FileInfo) error) error {
+	return afero.Walk(files, ".", func(file string, info fs.FileInfo, err error) error {
+		name := filepath.Base(file)
+		ignored := file != "." && (name[0] == '.' || name[0] == '_')
+		switch {
+		case info == nil:
+			return err
+		case info.IsDir() && (err != nil || ignored || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)):
+			return filepath.SkipDir
+		case info.IsDir() || ignored || filepath.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		return visit(file, info)
+	})
+}
+
+// ModuleDir returns the folder of the go.mod that a folder of the project belongs to.
+func ModuleDir(files afero.Fs, dir string) (string, error) {
+	for at := dir; ; at = filepath.Dir(at) {
+		if exists, err := afero.Exists(files, filepath.Join(at, "go.mod")); exists || err != nil {
+			return at, err
+		}
+		if at == "." {
+			return "", fmt.Errorf("%s: there is no go.mod in the project", dir)
+		}
+	}
+}
+
+// ImportPath returns the import path of a folder of the project.
+func ImportPath(files afero.Fs, dir string) (string, error) {
+	moduleDir, err := ModuleDir(files, dir)
+	if err != nil {
+		return "", err
+	}
+	goMod, err := afero.ReadFile(files, filepath.Join(moduleDir, "go.mod"))
+	if err != nil {
+		return "", err
+	}
+	below, err := filepath.Rel(moduleDir, dir)
+	return path.Join(modfile.ModulePath(goMod), filepath.ToSlash(below)), err
+}

@@ -1,0 +1,48 @@
+package apply
+
+import (
+	"encoding/json"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// ChecksumAnnotation is a key for the result of [Checksum].
+const ChecksumAnnotation = "kubebuilder-ssa/config-checksum"
+
+// Labels returns the labels app.kubernetes.io/name and app.kubernetes.io/instance.
+// A value that is too long for a label, as an object's name may be, is cut and ends in a hash of the whole.
+func Labels(name, instance string) map[string]string {
+	return map[string]string{"app.kubernetes.io/name": labelValue(name), "app.kubernetes.io/instance": labelValue(instance)}
+}
+
+func labelValue(text string) string {
+	const hashLength = 10
+	if len(text) <= validation.LabelValueMaxLength {
+		return text
+	}
+	return text[:validation.LabelValueMaxLength-hashLength-1] + "-" + digest([]byte(text))[:hashLength]
+}
+
+// Checksum sums up configuration. As an annotation of a pod template, it rolls the pods when data changes.
+// Do not give it secrets: whoever can read the annotation could guess them.
+func Checksum(data map[string]string) string {
+	sorted, _ := json.Marshal(data) // which cannot fail for strings
+	return digest(sorted)
+}
+
+// HasContent reports whether config sets anything besides the object's identity and metadata.
+func HasContent(config runtime.ApplyConfiguration) bool {
+	var fields map[string]json.RawMessage
+	data, err := json.Marshal(config)
+	if err != nil || json.Unmarshal(data, &fields) != nil {
+		return true // so that Apply is called, and reports it
+	}
+	for name, value := range fields {
+		if name != "apiVersion" && name != "kind" && name != "metadata" && strings.TrimSpace(string(value)) != "{}" {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,140 @@
+package ssa
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/kubebuilder/v4/pkg/config"
+	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
+	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
+	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/scaffolds"
+)
+
+// createAPI is the plugin's part of `create api`. go/v4 has the hook before it at each stage.
+type createAPI struct {
+	options
+	config   config.Config
+	resource *resource.Resource
+	record   *record
+	scaffold *scaffolds.API // nil when SSA is not in play
+}
+
+func (*createAPI) UpdateMetadata(cli plugin.CLIMetadata, meta *plugin.SubcommandMetadata) {
+	meta.Description += `
+With --ssa, "make generate" also yields apply configurations for the kind, and the controller
+writes the status, and the objects named by --owns, through Server-Side Apply.
+`
+	meta.Examples += fmt.Sprintf(`
+  # Create an operator that applies a Deployment, a Service and a ConfigMap for each Application
+  %s create api --group apps --version v1 --kind Application --resource --controller \
+    --ssa --owns Deployment,Service,ConfigMap
+`, cli.CommandName)
+}
+
+func (c *createAPI) BindFlags(flags *pflag.FlagSet) { c.bind(flags) }
+
+func (c *createAPI) InjectConfig(cfg config.Config) error {
+	c.config = cfg
+	return nil
+}
+
+func (c *createAPI) InjectResource(res *resource.Resource) error {
+	c.resource = res
+	switch flag := c.controllerFlag(); {
+	case flag != "" && !c.ssa:
+		return fmt.Errorf("%s needs --ssa", flag)
+	case flag != "" && !res.HasController():
+		return fmt.Errorf("%s shapes the controller, so it needs --controller", flag)
+	case c.ssa && !res.HasAPI() && !res.HasController():
+		return errors.New("--ssa needs --resource or --controller, and the go/v4 plugin before this one")
+	case c.ssa && res.HasAPI():
+		res.API.SSA = true // which makes go/v4 write the markers
+	}
+	return nil
+}
+
+// PreScaffold checks all that can be checked before go/v4 writes.
+func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
+	res := c.resource
+	if !c.ssa && !(res.HasAPI() && res.API.SSA) {
+		return nil
+	}
+	if earlier, err := c.config.GetResource(res.GVK); err == nil && res.HasAPI() && earlier.HasAPI() &&
+		earlier.API.Namespaced && !res.API.Namespaced {
+		return fmt.Errorf("PROJECT has %s as namespaced, and kubebuilder cannot record another scope; "+
+			"first remove `namespaced: true` from its entry", res.Kind)
+	}
+	if c.record, err = loadRecord(c.config); err != nil {
+		return err
+	}
+	c.scaffold = &scaffolds.API{Config: c.config, Resource: res}
+	if err := c.scaffold.Check(fs.FS); err != nil {
+		return err
+	}
+
+	current := entry{GVK: res.GVK}
+	if res.HasController() {
+		if current, err = c.planController(fs, current); err != nil {
+			return err
+		}
+	}
+	if res.HasController() || c.record.find(current).GVK != res.GVK {
+		c.record.put(current)
+	}
+	// The types file serves each of the kind's controllers, also those that are not scaffolded now.
+	for _, e := range c.record.Resources {
+		if e.GVK == res.GVK && e.FieldOwner != "" {
+			owned, err := kinds.Resolve(c.config, e.Owns)
+			if err != nil {
+				return err
+			}
+			c.scaffold.HasReconciler = true
+			c.scaffold.AllOwned = append(c.scaffold.AllOwned, owned...)
+		}
+	}
+	return nil
+}
+
+func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, error) {
+	res := c.resource
+	if names := res.Controllers.GetControllerNames(); len(names) > 0 {
+		e.Controller = names[len(names)-1]
+	}
+	name := resource.GetControllerName(e.Controller, res.Kind, res.Group, c.config.IsMultiGroup())
+	hadChildren := len(c.record.find(e).Owns) > 0
+	e, err := c.resolve(e, c.record, fmt.Sprintf("%s-%s-controller", c.config.GetProjectName(), name))
+	if err != nil {
+		return e, err
+	}
+	owned, err := kinds.Resolve(c.config, e.Owns)
+	if err != nil {
+		return e, fmt.Errorf("--owns: %w", err)
+	}
+	e.Owns = nil
+	for _, kind := range owned {
+		e.Owns = append(e.Owns, kind.String())
+	}
+	return e, c.scaffold.PlanController(fs.FS, scaffolds.Controller{
+		CustomName:  e.Controller,
+		Name:        name,
+		FieldOwner:  e.FieldOwner,
+		Finalizer:   e.Finalizer,
+		MigrateFrom: e.MigrateFrom,
+		Owned:       owned,
+		HadChildren: hadChildren,
+	})
+}
+
+func (c *createAPI) Scaffold(fs machinery.Filesystem) error {
+	if c.scaffold == nil {
+		return nil
+	}
+	if err := c.scaffold.Write(fs.FS); err != nil {
+		return err
+	}
+	return c.record.save(c.config)
+}

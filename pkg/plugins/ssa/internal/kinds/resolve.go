@@ -1,0 +1,108 @@
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/version"
+	"sigs.k8s.io/kubebuilder/v4/pkg/config"
+)
+
+// Resolve finds kinds by name, in any letter case, as Kind, version/Kind or group/version/Kind.
+// It looks among the built-in kinds and the project's SSA kinds.
+func Resolve(cfg config.Config, names []string) ([]Kind, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	known, err := Builtins()
+	if err != nil {
+		return nil, err
+	}
+	resources, err := cfg.GetResources()
+	if err != nil {
+		return nil, err
+	}
+	var withoutSSA []Kind
+	for _, res := range resources {
+		if res.HasAPI() && res.API.SSA {
+			known = append(known, OfResource(res))
+		} else if res.HasAPI() {
+			withoutSSA = append(withoutSSA, OfResource(res))
+		}
+	}
+
+	var resolved []Kind
+	for _, name := range names {
+		found := preferred(matching(known, name))
+		switch plain := matching(withoutSSA, name); {
+		case len(found) == 0 && len(plain) > 0:
+			return nil, fmt.Errorf("%s has no apply configuration; first run `edit --ssa --kinds %s`", plain[0], plain[0].Kind)
+		case len(found) == 0:
+			return nil, fmt.Errorf("%q is neither a built-in kind nor an SSA kind of this project; %s", name, suggest(known, name))
+		case len(found) > 1:
+			return nil, fmt.Errorf("%q is ambiguous; name one of %s", name, list(found))
+		}
+		kind := found[0]
+		i := slices.IndexFunc(resolved, func(other Kind) bool { return other.GroupKind() == kind.GroupKind() })
+		if i < 0 {
+			resolved = append(resolved, kind)
+		} else if resolved[i] != kind {
+			return nil, fmt.Errorf("%s and %s are one kind; name one of them", resolved[i], kind)
+		}
+	}
+	return resolved, nil
+}
+
+func matching(known []Kind, name string) []Kind {
+	return slices.DeleteFunc(slices.Clone(known), func(k Kind) bool {
+		versioned := k.Version + "/" + k.Kind
+		return !slices.ContainsFunc([]string{k.Kind, versioned, k.Group + "/" + versioned, k.ShortGroup + "/" + versioned},
+			func(form string) bool { return strings.EqualFold(form, name) })
+	})
+}
+
+// preferred keeps, of the built-in kinds, the best version in each group, and no beta if one is stable.
+func preferred(found []Kind) []Kind {
+	isStable := func(k Kind) bool { return !strings.ContainsAny(k.Version, "ab") }
+	return slices.DeleteFunc(slices.Clone(found), func(k Kind) bool {
+		return k.IsBuiltin() && slices.ContainsFunc(found, func(other Kind) bool {
+			return other.IsBuiltin() && other.Kind == k.Kind && (isStable(other) && !isStable(k) ||
+				other.Group == k.Group && version.CompareKubeAwareVersionStrings(other.Version, k.Version) > 0)
+		})
+	})
+}
+
+// suggest names the kinds that share the most pairs of letters with name.
+func suggest(known []Kind, name string) string {
+	wanted := letterPairs(name[strings.LastIndex(name, "/")+1:])
+	likeness := func(k Kind) float64 {
+		pairs := letterPairs(k.Kind)
+		return float64(pairs.Intersection(wanted).Len()) / float64(pairs.Union(wanted).Len())
+	}
+	near := slices.DeleteFunc(preferred(known), func(k Kind) bool { return likeness(k) < 0.3 })
+	if len(near) == 0 {
+		return "those with a working builder are Deployment, StatefulSet, Service, ConfigMap, Secret and ServiceAccount"
+	}
+	slices.SortStableFunc(near, func(a, b Kind) int { return cmp.Compare(likeness(b), likeness(a)) })
+	return "the nearest are " + list(near[:min(len(near), 3)])
+}
+
+func letterPairs(word string) sets.Set[string] {
+	word = "^" + strings.ToLower(word) + "$"
+	pairs := sets.New[string]()
+	for i := range len(word) - 1 {
+		pairs.Insert(word[i : i+2])
+	}
+	return pairs
+}
+
+func list(kinds []Kind) string {
+	names := make([]string, len(kinds))
+	for i, kind := range kinds {
+		names[i] = cmp.Or(kind.Group, kind.ShortGroup) + "/" + kind.Version + "/" + kind.Kind
+	}
+	return strings.Join(names, ", ")
+}

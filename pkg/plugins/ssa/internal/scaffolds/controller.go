@@ -1,0 +1,231 @@
+package scaffolds
+
+import (
+	"cmp"
+	"fmt"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/afero"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+)
+
+// Controller holds the options of a reconciler.
+type Controller struct {
+	CustomName  string // the value of --controller-name
+	Name        string // as controller-runtime knows it
+	FieldOwner  string
+	Finalizer   bool
+	MigrateFrom []string
+	Owned       []kinds.Kind
+	HadChildren bool // the controller that this one replaces had a file of builders
+}
+
+// controllerView is what the templates see.
+type controllerView struct {
+	Controller
+	Package, Type string
+	Prefix        string // of the names that the files declare
+	Var           string // the variable that holds the parent
+	Parent        kindView
+	Generated     kinds.Generated // zero for a kind of someone else's
+	IsNew         bool            // the kind is scaffolded now, so its spec is known
+	Fields        fields
+	Children      []childView
+	FinalizerName string
+	RBACScope     string
+	Imports       []importSpec
+
+	stem, testFile string
+}
+
+type kindView struct {
+	kinds.Kind
+	API, AC string // the names that its two packages are imported by
+}
+
+// RBACGroup returns the group as an RBAC marker names it.
+func (k kindView) RBACGroup() string { return cmp.Or(k.Group, "core") }
+
+type childView struct {
+	kindView
+	Builder   string
+	Template  string // the kind, if there is a working builder for it
+	Arguments string // of its apply configuration's constructor
+}
+
+// Has reports whether there is a working builder for a kind.
+func (v *controllerView) Has(kind string) bool {
+	return slices.ContainsFunc(v.Children, func(child childView) bool { return child.Template == kind })
+}
+
+// Namespace returns the expression for the children's namespace.
+func (v *controllerView) Namespace() string {
+	switch {
+	case v.Parent.Namespaced:
+		return v.Var + ".Namespace"
+	case v.IsNew:
+		return v.Var + ".Spec.Namespace"
+	}
+	return "metav1.NamespaceDefault"
+}
+
+// PlanController checks the options, and notes which files exist before go/v4 writes.
+func (a *API) PlanController(files afero.Fs, options Controller) error {
+	res := a.Resource
+	typeName := resource.NormalizeReconcilerName(options.CustomName, res.Kind)
+	dir := filepath.Join("internal", "controller", a.groupDir())
+	view := &controllerView{
+		Controller:    options,
+		Package:       "controller",
+		Type:          typeName,
+		Prefix:        lowerCamel(strings.TrimSuffix(typeName, "Reconciler")),
+		Parent:        kindView{Kind: kinds.OfResource(*res)},
+		IsNew:         res.HasAPI(),
+		FinalizerName: cmp.Or(a.Config.GetDomain(), a.Config.GetProjectName()) + "/" + options.Name,
+		stem:          filepath.Join(dir, cmp.Or(resource.NormalizeFileName(options.CustomName), strings.ToLower(res.Kind))),
+		testFile:      filepath.Join(dir, strings.ToLower(res.Kind)+"_controller_test.go"),
+	}
+	a.controller = view
+	if a.groupDir() != "" {
+		view.Package = res.PackageName()
+	}
+	if a.Config.IsNamespaced() {
+		view.RBACScope = ",namespace=" + a.Config.GetProjectName() + "-system"
+	}
+	if !res.Core && !res.External {
+		view.FinalizerName = res.QualifiedGroup() + "/" + cmp.Or(options.CustomName, strings.ToLower(res.Kind))
+	}
+	if faults := validation.IsQualifiedName(view.FinalizerName); options.Finalizer && faults != nil {
+		return fmt.Errorf("--finalizer: the name would be %q, which is invalid: %s", view.FinalizerName, faults[0])
+	}
+	// go/v4 names every controller's test after the kind, and keeps one that exists.
+	if exists, _ := afero.Exists(files, view.testFile); exists && !view.IsNew {
+		view.testFile = view.stem + "_controller_test.go"
+		if exists, _ := afero.Exists(files, view.testFile); exists {
+			view.testFile = ""
+		}
+	}
+	if exists, _ := afero.Exists(files, view.childrenFile()); exists && len(options.Owned) > 0 && !options.HadChildren {
+		return fmt.Errorf("%s is where the builders of the children go; move or rename it", view.childrenFile())
+	}
+	if err := a.describeParent(files); err != nil {
+		return err
+	}
+	for _, kind := range options.Owned {
+		switch {
+		case kind.GroupKind() == view.Parent.GroupKind():
+			return fmt.Errorf("--owns: a child takes its parent's name, so a %s cannot own a %[1]s", kind.Kind)
+		case view.Parent.Namespaced && !kind.Namespaced:
+			return fmt.Errorf("--owns: %s is cluster-scoped, so a namespaced %s cannot own it; use --namespaced=false",
+				kind.Kind, res.Kind)
+		}
+	}
+	return nil
+}
+
+func (v *controllerView) childrenFile() string { return v.stem + "_children.go" }
+
+func (a *API) writeController(files afero.Fs) error {
+	view := a.controller
+	module, err := gosource.ImportPath(files, ".")
+	if err != nil {
+		return err
+	}
+	if err := view.complete(files, module); err != nil {
+		return err
+	}
+	if view.IsNew {
+		view.Fields = newFields(a.AllOwned, view.Parent.Namespaced)
+	}
+	a.explainStatus()
+
+	goFiles := []goFile{{path: view.stem + "_controller.go", template: "controller.go.tmpl"}}
+	if view.testFile != "" {
+		goFiles = append(goFiles, goFile{path: view.testFile, template: "controller_test.go.tmpl"})
+	}
+	if len(view.Children) > 0 {
+		goFiles = append(goFiles, goFile{path: view.childrenFile(), template: "children.go.tmpl"})
+	} else if view.HadChildren {
+		if err := files.RemoveAll(view.childrenFile()); err != nil {
+			return err
+		}
+	}
+	return writeGoFiles(files, a.Config, view, goFiles)
+}
+
+// complete adds what is known only once the apply configurations are generated.
+func (v *controllerView) complete(files afero.Fs, module string) error {
+	imports := newImports(module)
+	working := []string{"ServiceAccount", "ConfigMap", "Secret", "Service", "Deployment", "StatefulSet"}
+	// What a pod needs is applied before the workload.
+	rank := func(kind kinds.Kind) int {
+		if i := slices.IndexFunc(working, func(name string) bool { return is(kind, name) }); i >= 0 && v.IsNew {
+			return i
+		}
+		return len(working)
+	}
+	owned := slices.SortedStableFunc(slices.Values(v.Owned), func(a, b kinds.Kind) int { return rank(a) - rank(b) })
+	for _, kind := range owned {
+		if !kind.IsBuiltin() {
+			generated, err := kinds.Inspect(files, kind)
+			if err != nil {
+				return err
+			}
+			kind.Package, kind.ACPackage = generated.APIPackage, generated.Package
+		}
+		child := childView{kindView: imports.add(kind), Builder: v.Prefix + kind.Kind}
+		if slices.ContainsFunc(v.Children, func(other childView) bool { return other.Builder == child.Builder }) {
+			child.Builder = v.Prefix + strings.ToUpper(child.API[:1]) + child.API[1:] + kind.Kind
+		}
+		if rank(kind) < len(working) {
+			child.Template = kind.Kind
+		}
+		v.Children = append(v.Children, child)
+	}
+
+	if v.Generated.Package != "" || v.IsNew {
+		generated, err := kinds.Inspect(files, v.Parent.Kind)
+		if err != nil {
+			return err
+		}
+		v.Generated, v.Parent.Package, v.Parent.ACPackage = *generated, generated.APIPackage, generated.Package
+	}
+	v.Parent = imports.add(v.Parent.Kind)
+	v.Imports = imports
+
+	v.Var = lowerCamel(v.Parent.Kind.Kind)
+	if token.IsKeyword(v.Var) || types.Universe.Lookup(v.Var) != nil || imports.has(v.Var) ||
+		slices.Contains(templateNames, v.Var) {
+		v.Var = "parent"
+	}
+	for i, child := range v.Children {
+		if v.Children[i].Arguments = v.Var + ".Name"; child.Namespaced {
+			v.Children[i].Arguments += ", " + v.Namespace()
+		}
+	}
+	return nil
+}
+
+// templateNames are the variables of the templates, and of go/v4's test suite.
+var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
+	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey`)
+
+// lowerCamel lowers a name's first word, which may be an acronym.
+func lowerCamel(name string) string {
+	end := strings.IndexFunc(name, unicode.IsLower)
+	if end < 0 {
+		end = len(name)
+	} else if end > 1 {
+		end--
+	}
+	return strings.ToLower(name[:end]) + name[end:]
+}

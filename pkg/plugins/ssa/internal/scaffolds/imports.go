@@ -1,0 +1,71 @@
+package scaffolds
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+)
+
+type importSpec struct {
+	Name, Path string
+}
+
+// String returns the line of an import block.
+func (s importSpec) String() string {
+	if s.Name == path.Base(s.Path) {
+		return strconv.Quote(s.Path)
+	}
+	return s.Name + " " + strconv.Quote(s.Path)
+}
+
+// imports are those that a template may use. Each file keeps the ones that it does.
+type imports []importSpec
+
+func newImports(module string) imports {
+	return imports{
+		{"context", "context"},
+		{"errors", "errors"},
+		{"time", "time"},
+		{"appsv1", "k8s.io/api/apps/v1"},
+		{"corev1", "k8s.io/api/core/v1"},
+		{"apierrors", "k8s.io/apimachinery/pkg/api/errors"},
+		{"meta", "k8s.io/apimachinery/pkg/api/meta"},
+		{"metav1", "k8s.io/apimachinery/pkg/apis/meta/v1"},
+		{"runtime", "k8s.io/apimachinery/pkg/runtime"},
+		{"appsv1ac", "k8s.io/client-go/applyconfigurations/apps/v1"},
+		{"corev1ac", "k8s.io/client-go/applyconfigurations/core/v1"},
+		{"metav1ac", "k8s.io/client-go/applyconfigurations/meta/v1"},
+		{"ctrl", "sigs.k8s.io/controller-runtime"},
+		{"client", "sigs.k8s.io/controller-runtime/pkg/client"},
+		{"controllerutil", "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"},
+		{"apply", module + "/" + applyDir},
+	}
+}
+
+func (all imports) has(name string) bool {
+	return slices.ContainsFunc(all, func(spec importSpec) bool { return spec.Name == name })
+}
+
+// add imports a kind's packages. A project's group may be named like a built-in one, such as apps.
+func (all *imports) add(kind kinds.Kind) kindView {
+	view := kindView{Kind: kind, API: all.name(kind.Package, kind.Alias, "api"+kind.Version)}
+	if kind.ACPackage != "" {
+		view.AC = all.name(kind.ACPackage, view.API+"ac", view.API+"apply")
+	}
+	return view
+}
+
+func (all *imports) name(importPath, name, fallback string) string {
+	if i := slices.IndexFunc(*all, func(spec importSpec) bool { return spec.Path == importPath }); i >= 0 {
+		return (*all)[i].Name
+	}
+	name = strings.ToLower(name)
+	for ; all.has(name); fallback += "x" {
+		name = fallback
+	}
+	*all = append(*all, importSpec{name, importPath})
+	return name
+}

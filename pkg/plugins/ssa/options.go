@@ -1,0 +1,98 @@
+package ssa
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+)
+
+// options are the flags of `create api`. Lists are plain strings, the one form in which
+// kubebuilder can pass a flag between two plugins that both have it.
+type options struct {
+	ssa         bool
+	owns        string
+	finalizer   bool
+	fieldOwner  string
+	migrateFrom string
+}
+
+func (o *options) bind(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.ssa, "ssa", false,
+		"Use Server-Side Apply: generate apply configurations for the kind, and a reconciler that applies")
+	flags.StringVar(&o.owns, "owns", "",
+		"With --ssa, the kinds of the objects that the reconciler creates (e.g., Deployment,Service,batch/v1/Job)")
+	flags.BoolVar(&o.finalizer, "finalizer", false,
+		"With --ssa, add a finalizer and a hook that cleans up before the object is deleted")
+	flags.StringVar(&o.fieldOwner, "field-owner", "",
+		"With --ssa, the reconciler's name in managedFields (default <project>-<controller>-controller)")
+	flags.StringVar(&o.migrateFrom, "migrate-from", "",
+		"With --ssa, the earlier field managers whose fields the reconciler takes over (e.g., old-operator)")
+}
+
+// controllerFlag returns a flag that was given and that shapes the controller, or nothing.
+func (o *options) controllerFlag() string {
+	switch {
+	case o.owns != "":
+		return "--owns"
+	case o.finalizer:
+		return "--finalizer"
+	case o.fieldOwner != "":
+		return "--field-owner"
+	case o.migrateFrom != "":
+		return "--migrate-from"
+	}
+	return ""
+}
+
+// resolve fills in a controller's entry. A controller that is scaffolded again keeps its
+// field owner unless it is given another, since a new name would strand its fields.
+func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, error) {
+	earlier := rec.find(e)
+	if !o.ssa {
+		e.Owns, e.Finalizer, e.MigrateFrom = earlier.Owns, earlier.Finalizer, earlier.MigrateFrom
+	} else {
+		e.Owns, e.Finalizer, e.MigrateFrom = splitList(o.owns), o.finalizer, splitList(o.migrateFrom)
+	}
+	e.FieldOwner = cmp.Or(o.fieldOwner, earlier.FieldOwner, defaultOwner)
+
+	if err := checkManager(e.FieldOwner); err != nil {
+		return e, fmt.Errorf("the field owner %w; choose another with --field-owner", err)
+	}
+	for _, manager := range e.MigrateFrom {
+		if err := checkManager(manager); err != nil {
+			return e, fmt.Errorf("--migrate-from: the name %w", err)
+		}
+	}
+	for _, other := range rec.Resources {
+		if other.FieldOwner == e.FieldOwner && !other.isSame(e) {
+			return e, fmt.Errorf("the field owner %q is that of the %s controller, and each would erase the other's fields; "+
+				"choose another with --field-owner", e.FieldOwner, other.Kind)
+		}
+	}
+	return e, nil
+}
+
+func checkManager(name string) error {
+	if faults := metavalidation.ValidateFieldManager(name, nil); len(faults) > 0 {
+		return fmt.Errorf("%q is invalid: %s", name, faults[0].Detail)
+	}
+	if !utf8.ValidString(name) || strings.TrimSpace(name) != name {
+		return fmt.Errorf("%q is invalid: it must be UTF-8, with no space at either end", name)
+	}
+	return nil
+}
+
+func splitList(list string) []string {
+	var items []string
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); item != "" && !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
+}
