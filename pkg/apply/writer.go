@@ -135,7 +135,7 @@ func (w *Writer) send(ctx context.Context, req *request) (Action, error) {
 }
 
 // submit sends a copy of the content, with a precondition that keeps it from reaching the wrong object.
-// The copy is unstructured, which also makes the reply JSON whatever content type the client prefers.
+// The copy is unstructured, for which every controller-runtime release returns the reply.
 func (w *Writer) submit(
 	ctx context.Context, req *request, options client.ApplyOptions,
 ) (*unstructured.Unstructured, error) {

@@ -1,0 +1,81 @@
+// Package cluster runs a real kube-apiserver on loopback for tests, benchmarks and the demo.
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// Cluster is an API server and its etcd.
+type Cluster struct {
+	*envtest.Environment
+	// Admin may do anything, at any rate.
+	Admin *rest.Config
+	// Kubeconfig is the path of a file with the same access.
+	Kubeconfig string
+}
+
+// Start starts a cluster with the CRDs in the given files or folders.
+func Start(crdPaths ...string) (*Cluster, error) {
+	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
+		return nil, errors.New("KUBEBUILDER_ASSETS is not set: run the tests through make, or set it to `make -s assets`")
+	}
+	env := &envtest.Environment{CRDDirectoryPaths: crdPaths, ErrorIfCRDPathMissing: true, UseExistingCluster: new(false)}
+	env.ControlPlane.GetAPIServer().Configure().
+		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		Set("service-cluster-ip-range", "10.0.0.0/16"). // which no packet is sent to
+		Set("bind-address", "127.0.0.1").
+		Set("shutdown-watch-termination-grace-period", "1s")
+	config, err := env.Start()
+	if err != nil {
+		return nil, err
+	}
+	config.QPS = -1
+	c := &Cluster{Environment: env, Admin: config}
+	c.Kubeconfig = filepath.Join(env.ControlPlane.GetAPIServer().CertDir, "admin.kubeconfig")
+	if err := os.WriteFile(c.Kubeconfig, env.KubeConfig, 0o600); err != nil {
+		return nil, errors.Join(err, env.Stop())
+	}
+	return c, nil
+}
+
+// Tool returns the path of a program that came with the API server.
+func Tool(name string) string { return filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), name) }
+
+// StartGarbageCollector runs kube-controller-manager, with that one controller, until stop is called.
+func (c *Cluster) StartGarbageCollector(log io.Writer) (stop func(), err error) {
+	cmd := exec.Command(Tool("kube-controller-manager"), "--kubeconfig", c.Kubeconfig,
+		"--controllers=garbagecollector", "--leader-elect=false", "--secure-port=0")
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("the garbage collector needs kube-controller-manager: %w", err)
+	}
+	return func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait() // which reports the kill
+	}, nil
+}
+
+// RestartAPIServer stops the API server, and starts it again on the same etcd and port.
+func (c *Cluster) RestartAPIServer() error {
+	server := c.ControlPlane.GetAPIServer()
+	// Stop would delete the certificates, so they are put back.
+	saved, err := os.MkdirTemp("", "certificates-")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.CopyFS(saved, os.DirFS(server.CertDir)), server.Stop()); err != nil {
+		return err
+	}
+	if err := errors.Join(os.RemoveAll(server.CertDir), os.Rename(saved, server.CertDir)); err != nil {
+		return err
+	}
+	return server.Start()
+}
