@@ -6,8 +6,10 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/afero"
+	"github.com/spf13/cobra"
 	kubebuilder "sigs.k8s.io/kubebuilder/v4/pkg/cli"
 	cfgv3 "sigs.k8s.io/kubebuilder/v4/pkg/config/v3"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
@@ -19,6 +21,7 @@ import (
 	helmv1 "sigs.k8s.io/kubebuilder/v4/pkg/plugins/optional/helm/v1alpha" //nolint:staticcheck // kubebuilder has it
 	helmv2 "sigs.k8s.io/kubebuilder/v4/pkg/plugins/optional/helm/v2alpha"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/external"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa"
 )
 
@@ -29,6 +32,10 @@ const (
 
 // Run runs the command line of the process, and returns its exit code.
 func Run() int {
+	if external.IsInvoked(os.Args) {
+		slog.SetDefault(slog.New(lineHandler{os.Stderr})) // the standard output is for the reply
+		return external.Serve(os.Stdin, os.Stdout)
+	}
 	slog.SetDefault(slog.New(lineHandler{os.Stdout}))
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
@@ -50,12 +57,12 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	external, err := kubebuilder.DiscoverExternalPlugins(afero.NewOsFs())
+	installed, err := kubebuilder.DiscoverExternalPlugins(afero.NewOsFs())
 	if err != nil {
 		slog.Error("Cannot look for external plugins", "error", err)
 	}
 	// kubebuilder refuses to start with two plugins of one key.
-	external = slices.DeleteFunc(external, func(p plugin.Plugin) bool {
+	installed = slices.DeleteFunc(installed, func(p plugin.Plugin) bool {
 		return plugin.KeyFor(p) == plugin.KeyFor(ssa.Plugin{})
 	})
 
@@ -66,7 +73,7 @@ func run() error {
 		kubebuilder.WithCliVersion(kubebuilderVersion),
 		kubebuilder.WithPlugins(base, bundle, ssa.Plugin{}, &kustomizev2.Plugin{}, &deployimage.Plugin{},
 			&grafana.Plugin{}, &helmv1.Plugin{}, &helmv2.Plugin{}, &autoupdate.Plugin{}),
-		kubebuilder.WithPlugins(external...),
+		kubebuilder.WithPlugins(installed...),
 		kubebuilder.WithDefaultPlugins(cfgv3.Version, bundle),
 		kubebuilder.WithDefaultProjectVersion(cfgv3.Version),
 		kubebuilder.WithCompletion(),
@@ -77,8 +84,22 @@ func run() error {
 	root := cli.Command()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(pointToHelp)
-	if createAPI, _, err := root.Find([]string{"create", "api"}); err == nil {
-		tx.guard(createAPI)
+	// Added here and not as kubebuilder's extra commands, which fail on a PROJECT that they have no use for.
+	for _, cmd := range []*cobra.Command{pluginCommand()} {
+		cmd.PersistentPreRun = func(*cobra.Command, []string) {}
+		root.AddCommand(cmd)
+	}
+	for path, adapt := range map[string]func(*cobra.Command){
+		"create api":     tx.guard,
+		"edit":           func(cmd *cobra.Command) { takeOverEdit(cmd, tx) },
+		"alpha generate": protectReconcilers,
+		"alpha update":   protectReconcilers,
+	} {
+		cmd, _, err := root.Find(strings.Fields(path))
+		if err != nil {
+			return err
+		}
+		adapt(cmd)
 	}
 	return tx.end(plainError(cli.Run()))
 }

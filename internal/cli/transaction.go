@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -27,6 +28,14 @@ type transaction struct {
 
 // guard begins the transaction after the prompts and the validation, and before any plugin writes.
 func (t *transaction) guard(cmd *cobra.Command) {
+	cmd.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		if asked, _ := cmd.Flags().GetBool(ssaFlag); asked {
+			if _, err := loadProject(); err != nil {
+				return err
+			}
+		}
+		return cmd.Root().PersistentPreRunE(cmd, args)
+	}
 	scaffold := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// With --force, a kind that has SSA keeps it, flag or no flag.
@@ -82,13 +91,22 @@ func (t *transaction) run(dir string, command ...string) error {
 
 // tidy updates a module's requirements, and its vendor folder if it has one.
 func (t *transaction) tidy(dir string) error {
+	exists := func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}
+	inWorkspace := exists("go.work") && os.Getenv("GOWORK") != "off"
 	if err := t.run(dir, "go", "mod", "tidy"); err != nil {
-		return err
+		// tidy ignores go.work, and so fails on a module that only the workspace supplies.
+		if !inWorkspace || t.run(dir, "go", "list", "-deps", "-f", "{{if false}}{{end}}", "./...") != nil {
+			return err
+		}
+		slog.Warn("`go mod tidy` does not work in this workspace, but every import resolves")
 	}
-	if _, err := os.Stat(dir + "/vendor/modules.txt"); err != nil {
+	switch {
+	case !exists(filepath.Join(dir, "vendor", "modules.txt")):
 		return nil
-	}
-	if _, err := os.Stat(dir + "/go.work"); err == nil {
+	case inWorkspace && dir == ".":
 		return t.run(dir, "go", "work", "vendor")
 	}
 	return t.run(dir, "go", "mod", "vendor")

@@ -52,8 +52,7 @@ func (f *File) Replace(from, to token.Pos, text string) {
 
 // InsertAbove adds lines above the one that holds pos, indented as that one is.
 func (f *File) InsertAbove(pos token.Pos, lines ...string) {
-	file := f.fset.File(pos)
-	start := file.LineStart(file.PositionFor(pos, false).Line)
+	start := f.fset.File(pos).LineStart(f.Line(pos))
 	indent := f.offset(start)
 	for f.text[indent] == '\t' || f.text[indent] == ' ' {
 		indent++
@@ -90,3 +89,6 @@ func (f *File) Struct(name string) *ast.StructType {
 	}
 	return nil
 }
+
+// Line returns the number of the line that holds pos.
+func (f *File) Line(pos token.Pos) int { return f.fset.PositionFor(pos, false).Line }

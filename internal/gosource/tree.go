@@ -54,3 +54,18 @@ func ImportPath(files afero.Fs, dir string) (string, error) {
 	below, err := filepath.Rel(moduleDir, dir)
 	return path.Join(modfile.ModulePath(goMod), filepath.ToSlash(below)), err
 }
+
+// ModuleDirs returns the folders of the modules that files belong to, the innermost first.
+func ModuleDirs(files afero.Fs, paths []string) ([]string, error) {
+	var dirs []string
+	for _, file := range paths {
+		dir, err := ModuleDir(files, filepath.Dir(file))
+		if err != nil {
+			return nil, err
+		}
+		dirs = append(dirs, dir)
+	}
+	slices.Sort(dirs)
+	slices.Reverse(dirs)
+	return slices.Compact(dirs), nil
+}

@@ -25,15 +25,11 @@ type Changes struct {
 	Notes []string
 }
 
-func compare(root string, wanted map[string][]byte, generated []string) (*Changes, error) {
+func (p *project) compare(wanted map[string][]byte) (*Changes, error) {
 	changes := &Changes{Write: map[string][]byte{}}
 	var errs []error
 	for _, file := range slices.Sorted(maps.Keys(wanted)) {
-		rel, err := filepath.Rel(root, file)
-		if err != nil || !filepath.IsLocal(rel) {
-			return nil, fmt.Errorf("%s is outside the project; check the +%s marker", file, outputMarker)
-		}
-		current, err := os.ReadFile(file)
+		rel, current, err := p.read(file)
 		current = bytes.ReplaceAll(current, []byte("\r\n"), []byte("\n")) // as git may check it out
 		switch {
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
@@ -44,10 +40,9 @@ func compare(root string, wanted map[string][]byte, generated []string) (*Change
 			changes.Write[rel] = wanted[file]
 		}
 	}
-	for _, file := range generated {
-		if wanted[file] == nil {
-			rel, err := filepath.Rel(root, file)
-			changes.Remove, errs = append(changes.Remove, rel), append(errs, err)
+	for _, file := range p.generated {
+		if wanted[filepath.Join(p.dir, file)] == nil {
+			changes.Remove = append(changes.Remove, file)
 		}
 	}
 	return changes, errors.Join(errs...)

@@ -42,7 +42,7 @@ func run(headerFile, year string, verify bool, stderr io.Writer) error {
 			return err
 		}
 	}
-	changes, err := Generate(".", strings.ReplaceAll(string(header), " YEAR", " "+year))
+	changes, err := Generate(".", os.DirFS("."), strings.ReplaceAll(string(header), " YEAR", " "+year))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package applygen
 
 import (
 	"errors"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"runtime"
@@ -11,14 +12,16 @@ import (
 )
 
 // Generate works out the apply configurations of every API package below dir. It writes nothing.
-// header, usually a licence comment, starts each file.
-func Generate(dir, header string) (*Changes, error) {
+//
+// files is the content of dir, as os.DirFS gives it or with edits that are not saved yet. Those must
+// not change a package's imports. header, usually a licence comment, starts each generated file.
+func Generate(dir string, files fs.FS, header string) (*Changes, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	project, err := scan(dir)
-	if err != nil {
+	project := &project{dir: dir, files: files, apiPackages: map[string][]string{}}
+	if err := project.scan(); err != nil {
 		return nil, err
 	}
 
@@ -29,7 +32,7 @@ func Generate(dir, header string) (*Changes, error) {
 		errs   []error
 	)
 	for _, moduleDir := range slices.Sorted(maps.Keys(project.apiPackages)) {
-		mod, err := load(moduleDir, project.apiPackages[moduleDir])
+		mod, err := project.load(moduleDir)
 		if err != nil {
 			errs = append(errs, err)
 			continue
@@ -54,7 +57,7 @@ func Generate(dir, header string) (*Changes, error) {
 		return nil, err
 	}
 
-	changes, err := compare(dir, out.files, project.generated)
+	changes, err := project.compare(out.files)
 	if err != nil {
 		return nil, err
 	}

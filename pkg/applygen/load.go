@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
+	"go/parser"
 	"go/token"
 	"go/types"
 	"os"
@@ -21,14 +22,16 @@ import (
 const (
 	metaPackage = "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientGoACs = "k8s.io/client-go/applyconfigurations"
+	metaACs     = clientGoACs + "/meta/v1"
 )
 
 // module holds the API packages of one Go module, and all that they import.
 type module struct {
-	apis     []*apiPackage
-	fset     *token.FileSet
-	parser   *crd.Parser
-	packages map[string]*loader.Package
+	apis        []*apiPackage
+	fset        *token.FileSet
+	parser      *crd.Parser
+	packages    map[string]*loader.Package
+	clientGoDir string // of its apply configurations
 
 	docs    map[token.Pos]string // of types and fields
 	optOuts map[token.Pos]bool   // types marked kubebuilder:ac:generate=false
@@ -40,13 +43,14 @@ type module struct {
 
 // load runs `go list` once. Only packages that a type declaration refers to are parsed and checked,
 // without function bodies and generated files, so code that does not compile yet is no obstacle.
-func load(dir string, importPaths []string) (*module, error) {
+func (p *project) load(dir string) (*module, error) {
+	importPaths := p.apiPackages[dir]
 	collector, err := newCollector()
 	if err != nil {
 		return nil, err
 	}
 	config := &packages.Config{Dir: dir, Fset: token.NewFileSet(), Env: append(os.Environ(), "CGO_ENABLED=0")}
-	roots, err := loader.LoadRootsWithConfig(config, append(importPaths, clientGoACs+"/meta/v1")...)
+	roots, err := loader.LoadRootsWithConfig(config, append(importPaths, metaACs)...)
 	if err != nil {
 		return nil, err
 	}
@@ -67,27 +71,58 @@ func load(dir string, importPaths []string) (*module, error) {
 	for _, root := range roots {
 		mod.addPackage(root)
 	}
-	if meta := mod.packages[clientGoACs+"/meta/v1"]; meta == nil || meta.Dir == "" {
-		return nil, fmt.Errorf("%s: apply configurations need k8s.io/client-go, which this module cannot find: "+
-			"run `go get k8s.io/client-go` at the version of its k8s.io/apimachinery", filepath.Join(dir, "go.mod"))
+	if mod.clientGoDir, err = p.findClientGo(mod.packages[metaACs]); err != nil {
+		return nil, err
 	}
 
 	for _, importPath := range importPaths {
-		pkg := mod.packages[importPath]
-		if pkg == nil {
+		if mod.packages[importPath] == nil {
 			return nil, fmt.Errorf("%s: `go list` does not find the package %s", dir, importPath)
 		}
-		if pkg.NeedSyntax(); len(pkg.Errors) == 0 {
-			mod.parser.Checker.Check(pkg)
-			if api, err := readMarkers(collector, pkg); err != nil {
-				pkg.AddError(err)
-			} else if api != nil {
-				mod.apis = append(mod.apis, api)
-			}
+		p.parse(mod.packages[importPath], mod.fset)
+	}
+	for _, importPath := range importPaths {
+		pkg := mod.packages[importPath]
+		if slices.ContainsFunc(pkg.Errors, func(err packages.Error) bool { return err.Kind != packages.TypeError }) {
+			continue
+		}
+		mod.parser.Checker.Check(pkg)
+		if api, err := readMarkers(collector, pkg); err != nil {
+			pkg.AddError(err)
+		} else if api != nil {
+			mod.apis = append(mod.apis, api)
 		}
 	}
 	mod.collectErrors(importPaths)
 	return mod, nil
+}
+
+// parse does what the loader would, but from the project's view of the files.
+func (p *project) parse(pkg *loader.Package, fset *token.FileSet) {
+	for _, file := range pkg.CompiledGoFiles {
+		_, src, err := p.read(file)
+		if err == nil {
+			var syntax *ast.File
+			syntax, err = parser.ParseFile(fset, file, src, parser.ParseComments|parser.SkipObjectResolution)
+			pkg.Syntax = append(pkg.Syntax, syntax)
+		}
+		if err != nil {
+			pkg.AddError(err)
+		}
+	}
+}
+
+// findClientGo turns to the main module for an API module that does not require client-go yet.
+func (p *project) findClientGo(meta *loader.Package) (string, error) {
+	if meta == nil || meta.Dir == "" {
+		roots, err := loader.LoadRootsWithConfig(&packages.Config{Dir: p.dir}, metaACs)
+		if err != nil || len(roots) == 0 || roots[0].Dir == "" {
+			return "", errors.Join(errors.New("apply configurations need k8s.io/client-go: "+
+				"run `go get k8s.io/client-go`, at the version of k8s.io/apimachinery"), err)
+		}
+		meta = roots[0]
+	}
+	return filepath.Join(meta.Dir, "..", ".."), nil
 }
 
 func (m *module) addPackage(pkg *loader.Package) {
@@ -190,8 +225,7 @@ func (m *module) clientGoPackage(name *types.TypeName) (string, bool) {
 	if !isBuiltin {
 		return "", false
 	}
-	root := filepath.Join(m.packages[clientGoACs+"/meta/v1"].Dir, "..", "..")
-	_, err := os.Stat(filepath.Join(root, groupVersion, strings.ToLower(name.Name())+".go"))
+	_, err := os.Stat(filepath.Join(m.clientGoDir, groupVersion, strings.ToLower(name.Name())+".go"))
 	return path.Join(clientGoACs, groupVersion), err == nil
 }
 

@@ -105,7 +105,6 @@ func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, err
 		e.Controller = names[len(names)-1]
 	}
 	name := resource.GetControllerName(e.Controller, res.Kind, res.Group, c.config.IsMultiGroup())
-	hadChildren := len(c.record.find(e).Owns) > 0
 	e, err := c.resolve(e, c.record, fmt.Sprintf("%s-%s-controller", c.config.GetProjectName(), name))
 	if err != nil {
 		return e, err
@@ -125,7 +124,6 @@ func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, err
 		Finalizer:   e.Finalizer,
 		MigrateFrom: e.MigrateFrom,
 		Owned:       owned,
-		HadChildren: hadChildren,
 	})
 }
 

@@ -12,6 +12,7 @@ type Plugin struct{}
 
 var (
 	_ plugin.CreateAPI   = Plugin{}
+	_ plugin.Edit        = Plugin{}
 	_ plugin.Describable = Plugin{}
 )
 
@@ -29,3 +30,6 @@ func (Plugin) Description() string { return "Server-Side Apply: apply configurat
 
 // GetCreateAPISubcommand returns the plugin's part of `create api`.
 func (Plugin) GetCreateAPISubcommand() plugin.CreateAPISubcommand { return &createAPI{} }
+
+// GetEditSubcommand returns the plugin's part of `edit`.
+func (Plugin) GetEditSubcommand() plugin.EditSubcommand { return &edit{} }

@@ -56,12 +56,15 @@ func Resolve(cfg config.Config, names []string) ([]Kind, error) {
 	return resolved, nil
 }
 
-func matching(known []Kind, name string) []Kind {
-	return slices.DeleteFunc(slices.Clone(known), func(k Kind) bool {
+func matching(known []Kind, name string) (found []Kind) {
+	for _, k := range known {
 		versioned := k.Version + "/" + k.Kind
-		return !slices.ContainsFunc([]string{k.Kind, versioned, k.Group + "/" + versioned, k.ShortGroup + "/" + versioned},
-			func(form string) bool { return strings.EqualFold(form, name) })
-	})
+		if slices.ContainsFunc([]string{k.Kind, versioned, k.Group + "/" + versioned, k.ShortGroup + "/" + versioned},
+			func(form string) bool { return strings.EqualFold(form, name) }) {
+			found = append(found, k)
+		}
+	}
+	return found
 }
 
 // preferred keeps, of the built-in kinds, the best version in each group, and no beta if one is stable.

@@ -23,6 +23,7 @@ type API struct {
 	AllOwned      []kinds.Kind
 
 	controller *controllerView
+	existing   *kinds.Declaration // the kind, if it is the project's and is not scaffolded now
 }
 
 // Check refuses a project, or an API package, that Write would fail on.
@@ -50,6 +51,11 @@ func (a *API) Write(files afero.Fs) error {
 			return err
 		}
 		if err := a.fillSample(files, fields); err != nil {
+			return err
+		}
+	}
+	if a.existing != nil {
+		if err := Enable(files, a.Config, []kinds.Declaration{*a.existing}); err != nil {
 			return err
 		}
 	}

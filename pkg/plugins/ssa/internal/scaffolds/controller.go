@@ -1,6 +1,7 @@
 package scaffolds
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"go/token"
@@ -26,7 +27,6 @@ type Controller struct {
 	Finalizer   bool
 	MigrateFrom []string
 	Owned       []kinds.Kind
-	HadChildren bool // the controller that this one replaces had a file of builders
 }
 
 // controllerView is what the templates see.
@@ -45,6 +45,9 @@ type controllerView struct {
 	Imports       []importSpec
 
 	stem, testFile string
+	testBefore     []byte // the test file before go/v4 ran
+	hadChildren    bool
+	isOwnKind      bool
 }
 
 type kindView struct {
@@ -81,6 +84,10 @@ func (v *controllerView) Namespace() string {
 // PlanController checks the options, and notes which files exist before go/v4 writes.
 func (a *API) PlanController(files afero.Fs, options Controller) error {
 	res := a.Resource
+	parent, err := a.findParent(files)
+	if err != nil {
+		return err
+	}
 	typeName := resource.NormalizeReconcilerName(options.CustomName, res.Kind)
 	dir := filepath.Join("internal", "controller", a.groupDir())
 	view := &controllerView{
@@ -88,7 +95,8 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 		Package:       "controller",
 		Type:          typeName,
 		Prefix:        lowerCamel(strings.TrimSuffix(typeName, "Reconciler")),
-		Parent:        kindView{Kind: kinds.OfResource(*res)},
+		Parent:        kindView{Kind: parent},
+		isOwnKind:     res.HasAPI() || a.existing != nil,
 		IsNew:         res.HasAPI(),
 		FinalizerName: cmp.Or(a.Config.GetDomain(), a.Config.GetProjectName()) + "/" + options.Name,
 		stem:          filepath.Join(dir, cmp.Or(resource.NormalizeFileName(options.CustomName), strings.ToLower(res.Kind))),
@@ -101,24 +109,19 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 	if a.Config.IsNamespaced() {
 		view.RBACScope = ",namespace=" + a.Config.GetProjectName() + "-system"
 	}
-	if !res.Core && !res.External {
+	if view.isOwnKind {
 		view.FinalizerName = res.QualifiedGroup() + "/" + cmp.Or(options.CustomName, strings.ToLower(res.Kind))
 	}
 	if faults := validation.IsQualifiedName(view.FinalizerName); options.Finalizer && faults != nil {
 		return fmt.Errorf("--finalizer: the name would be %q, which is invalid: %s", view.FinalizerName, faults[0])
 	}
-	// go/v4 names every controller's test after the kind, and keeps one that exists.
-	if exists, _ := afero.Exists(files, view.testFile); exists && !view.IsNew {
-		view.testFile = view.stem + "_controller_test.go"
-		if exists, _ := afero.Exists(files, view.testFile); exists {
-			view.testFile = ""
-		}
-	}
-	if exists, _ := afero.Exists(files, view.childrenFile()); exists && len(options.Owned) > 0 && !options.HadChildren {
+	view.testBefore, _ = afero.ReadFile(files, view.testFile) // nil if there is none
+	// go/v4 replaces a controller only when it is forced to, and its builders then go with it.
+	builders, err := afero.ReadFile(files, view.childrenFile())
+	replacing, _ := afero.Exists(files, view.stem+"_controller.go")
+	view.hadChildren = replacing && bytes.Contains(builders, []byte("func "+view.Prefix+"Children("))
+	if err == nil && len(options.Owned) > 0 && !view.hadChildren {
 		return fmt.Errorf("%s is where the builders of the children go; move or rename it", view.childrenFile())
-	}
-	if err := a.describeParent(files); err != nil {
-		return err
 	}
 	for _, kind := range options.Owned {
 		switch {
@@ -133,6 +136,18 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 }
 
 func (v *controllerView) childrenFile() string { return v.stem + "_children.go" }
+
+// freeTestFile returns where the tests go, or nothing if that would overwrite someone's.
+// go/v4 names every controller's test after the kind, and keeps one that exists unless it is forced.
+func (v *controllerView) freeTestFile(files afero.Fs) string {
+	if now, _ := afero.ReadFile(files, v.testFile); now == nil || !bytes.Equal(now, v.testBefore) || v.IsNew && v.CustomName == "" {
+		return v.testFile
+	}
+	if exists, _ := afero.Exists(files, v.stem+"_controller_test.go"); exists {
+		return ""
+	}
+	return v.stem + "_controller_test.go"
+}
 
 func (a *API) writeController(files afero.Fs) error {
 	view := a.controller
@@ -149,12 +164,12 @@ func (a *API) writeController(files afero.Fs) error {
 	a.explainStatus()
 
 	goFiles := []goFile{{path: view.stem + "_controller.go", template: "controller.go.tmpl"}}
-	if view.testFile != "" {
-		goFiles = append(goFiles, goFile{path: view.testFile, template: "controller_test.go.tmpl"})
+	if path := view.freeTestFile(files); path != "" {
+		goFiles = append(goFiles, goFile{path: path, template: "controller_test.go.tmpl"})
 	}
 	if len(view.Children) > 0 {
 		goFiles = append(goFiles, goFile{path: view.childrenFile(), template: "children.go.tmpl"})
-	} else if view.HadChildren {
+	} else if view.hadChildren {
 		if err := files.RemoveAll(view.childrenFile()); err != nil {
 			return err
 		}
@@ -192,7 +207,7 @@ func (v *controllerView) complete(files afero.Fs, module string) error {
 		v.Children = append(v.Children, child)
 	}
 
-	if v.Generated.Package != "" || v.IsNew {
+	if v.isOwnKind {
 		generated, err := kinds.Inspect(files, v.Parent.Kind)
 		if err != nil {
 			return err

@@ -1,16 +1,73 @@
 package scaffolds
 
 import (
-	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
 
 	"github.com/spf13/afero"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
-func (a *API) describeParent(afero.Fs) error {
-	if !a.Resource.HasAPI() {
-		return errors.New("--ssa needs --resource")
+const statusSubresource = "kubebuilder:subresource:status"
+
+// findParent describes the kind to reconcile: a new one, one that the project has, or someone else's.
+func (a *API) findParent(files afero.Fs) (kinds.Kind, error) {
+	res := a.Resource
+	if res.HasAPI() || res.IsExternal() {
+		return kinds.OfResource(*res), nil
 	}
-	return nil
+	declared, err := kinds.Declared(files)
+	if err != nil {
+		return kinds.Kind{}, err
+	}
+	own := *res
+	if res.Core { // as go/v4 takes any kind of a group named apps to be, unless PROJECT has it
+		own.Domain = a.Config.GetDomain()
+	}
+	if i := slices.IndexFunc(declared, func(d kinds.Declaration) bool {
+		return d.GroupVersionKind == kinds.OfResource(own).GroupVersionKind
+	}); i >= 0 {
+		a.existing = &declared[i]
+		if res.Core || res.Path == "" {
+			res.Core, res.Domain, res.Path = false, own.Domain, a.existing.Package
+		}
+		parent := kinds.OfResource(*res)
+		parent.Namespaced = a.existing.Namespaced
+		return parent, nil
+	}
+
+	if res.Core {
+		builtins, err := kinds.Builtins()
+		if err != nil {
+			return kinds.Kind{}, err
+		}
+		for _, kind := range builtins {
+			if kind.Kind == res.Kind && kind.Version == res.Version && (kind.ShortGroup == res.Group || kind.Group == res.QualifiedGroup()) {
+				res.Path, kind.ACPackage = kind.Package, ""
+				return kind, nil
+			}
+		}
+	}
+	return kinds.Kind{}, fmt.Errorf("%s is neither in the project nor built in; create it with --resource, "+
+		"or name its package with --external-api-path", kinds.OfResource(own))
 }
 
-func (a *API) explainStatus() {}
+// explainStatus says what an existing kind lacks for its reconciler to report through it.
+func (a *API) explainStatus() {
+	if a.existing == nil {
+		return
+	}
+	generated, kind := &a.controller.Generated, a.Resource.Kind
+	if !generated.HasConditions {
+		slog.Warn(fmt.Sprintf("The reconciler reports no status, as %s has no standard conditions. Add to its status:\n\n"+
+			"\t// +listType=map\n\t// +listMapKey=type\n\t// +optional\n"+
+			"\tConditions []metav1.Condition `json:\"conditions,omitempty\"`\n", kind))
+	}
+	if a.existing.Markers.Find(statusSubresource) == nil {
+		generated.HasConditions = false
+		slog.Warn(fmt.Sprintf("The reconciler reports no status, as %s has no status subresource. Add above its type:\n\n"+
+			"\t// +%s\n", kind, statusSubresource))
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/mod/semver"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/makefile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/applygen"
@@ -29,25 +30,15 @@ const (
 
 // CheckProject refuses a project that the scaffold would not work in.
 func CheckProject(files afero.Fs) error {
-	data, err := afero.ReadFile(files, "go.mod")
+	text, err := textfile.Read(files, "go.mod")
 	if err != nil {
 		return err
 	}
-	mod, err := modfile.Parse("go.mod", data, nil)
+	mod, err := modfile.Parse("go.mod", []byte(text), nil)
 	if err != nil {
 		return err
 	}
-	version := ""
-	for _, required := range mod.Require {
-		if required.Mod.Path == controllerRuntime {
-			version = required.Mod.Version
-		}
-	}
-	for _, replaced := range mod.Replace {
-		if replaced.Old.Path == controllerRuntime && replaced.New.Path == controllerRuntime {
-			version = replaced.New.Version
-		}
-	}
+	version := required(mod, controllerRuntime)
 	if version != "" && semver.Compare(version, oldestRuntime) < 0 {
 		return fmt.Errorf("go.mod: controller-runtime is %s, and Server-Side Apply needs %s or later; upgrade it with "+
 			"`go get %s@v0.25.0 && go mod tidy`", version, oldestRuntime, controllerRuntime)
@@ -93,14 +84,55 @@ func Generate(files afero.Fs) error {
 	if err != nil {
 		return err
 	}
-	generated, err := applygen.Generate(".", header)
+	generated, err := applygen.Generate(".", afero.NewIOFS(files), header)
 	if err != nil {
 		return err
 	}
 	for _, note := range generated.Notes {
 		slog.Warn(note)
 	}
-	return changes{write: generated.Write, remove: generated.Remove}.commit(files)
+	plan := changes{write: generated.Write, remove: generated.Remove}
+	if err := takeOverFromControllerGen(files, &plan); err != nil {
+		return err
+	}
+	if err := plan.commit(files); err != nil {
+		return err
+	}
+	return requireClientGo(files, slices.Collect(maps.Keys(plan.write)))
+}
+
+// requireClientGo pins client-go in API modules, for which `go mod tidy` would pick the newest release.
+func requireClientGo(files afero.Fs, generated []string) error {
+	const clientGo = "k8s.io/client-go"
+	modules, err := gosource.ModuleDirs(files, generated)
+	for _, dir := range modules {
+		path := filepath.Join(dir, "go.mod")
+		err = errors.Join(err, textfile.Edit(files, path, func(text string) (string, error) {
+			mod, err := modfile.Parse(path, []byte(text), nil)
+			if err != nil || required(mod, clientGo) != "" || required(mod, "k8s.io/apimachinery") == "" {
+				return text, err
+			}
+			mod.AddNewRequire(clientGo, required(mod, "k8s.io/apimachinery"), false)
+			formatted, err := mod.Format()
+			return string(formatted), err
+		}))
+	}
+	return err
+}
+
+// required returns the version of a module that a go.mod builds with, or nothing.
+func required(mod *modfile.File, path string) (version string) {
+	for _, requirement := range mod.Require {
+		if requirement.Mod.Path == path {
+			version = requirement.Mod.Version
+		}
+	}
+	for _, replacement := range mod.Replace {
+		if version != "" && replacement.Old.Path == path && replacement.New.Path == path {
+			version = replacement.New.Version
+		}
+	}
+	return version
 }
 
 // changes are to files that no one edits by hand.

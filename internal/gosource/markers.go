@@ -1,0 +1,73 @@
+package gosource
+
+import (
+	"go/ast"
+	"go/token"
+	"iter"
+	"strings"
+)
+
+// Markers are comments such as "// +genclient", with or without the space.
+type Markers []*ast.Comment
+
+// Find returns the marker of a name, with whatever arguments, or nil.
+func (all Markers) Find(name string) *ast.Comment {
+	for _, comment := range all {
+		if rest, ok := strings.CutPrefix(MarkerText(comment), name); ok && (rest == "" || rest[0] == '=') {
+			return comment
+		}
+	}
+	return nil
+}
+
+// Value returns what follows the "=" of a marker, or nothing.
+func (all Markers) Value(name string) string {
+	if comment := all.Find(name); comment != nil {
+		return strings.Trim(strings.TrimPrefix(MarkerText(comment), name), `="`)
+	}
+	return ""
+}
+
+// MarkerText returns a marker without its comment sign and its plus, and nothing for another comment.
+func MarkerText(comment *ast.Comment) string {
+	if text, ok := strings.CutPrefix(strings.TrimSpace(strings.TrimPrefix(comment.Text, "//")), "+"); ok {
+		return text
+	}
+	return ""
+}
+
+// MarkersBetween returns the markers in the last groups of comments between two positions.
+// controller-gen reads two groups above a declaration: its doc comment, and the one before.
+func (f *File) MarkersBetween(from, to token.Pos, groups int) Markers {
+	var all Markers
+	for i := len(f.Comments) - 1; i >= 0 && groups > 0; i-- {
+		if group := f.Comments[i]; group.Pos() >= from && group.End() <= to {
+			groups--
+			for _, comment := range group.List {
+				if MarkerText(comment) != "" {
+					all = append(all, comment)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// Types returns the types that the file declares at its top level, with their markers.
+func (f *File) Types() iter.Seq2[*ast.TypeSpec, Markers] {
+	return func(yield func(*ast.TypeSpec, Markers) bool) {
+		from := f.Name.End()
+		for _, decl := range f.Decls {
+			if general, ok := decl.(*ast.GenDecl); ok && general.Tok == token.TYPE {
+				from = max(from, general.Lparen)
+				for _, spec := range general.Specs {
+					if !yield(spec.(*ast.TypeSpec), f.MarkersBetween(from, spec.Pos(), 2)) {
+						return
+					}
+					from = spec.End()
+				}
+			}
+			from = decl.End()
+		}
+	}
+}

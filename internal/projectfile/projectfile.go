@@ -1,0 +1,49 @@
+// Package projectfile edits PROJECT as text. kubebuilder's own saving loses its comments.
+package projectfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/afero"
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+)
+
+// MarkSSA sets `ssa: true` on a resource, which tells kubebuilder that the kind has apply configurations.
+func MarkSSA(files afero.Fs, gvk resource.GVK) error {
+	return textfile.Edit(files, "PROJECT", func(text string) (string, error) {
+		var project struct {
+			Resources []struct {
+				Group, Version, Kind string
+				API                  yaml.Node
+			}
+		}
+		if err := yaml.Unmarshal([]byte(text), &project); err != nil {
+			return "", err
+		}
+		lines := strings.SplitAfter(text, "\n")
+		for _, res := range project.Resources {
+			entries := res.API.Content
+			if res.Group != gvk.Group || res.Version != gvk.Version || res.Kind != gvk.Kind || len(entries) == 0 {
+				continue
+			}
+			insert := func(at *yaml.Node, remove int, text string) {
+				lines[at.Line-1] = lines[at.Line-1][:at.Column-1] + text + lines[at.Line-1][at.Column-1+remove:]
+			}
+			last := entries[len(entries)-2]
+			switch i := slices.IndexFunc(entries, func(node *yaml.Node) bool { return node.Value == "ssa" }); {
+			case i >= 0:
+				insert(entries[i+1], len(entries[i+1].Value), "true")
+			case res.API.Style == yaml.FlowStyle:
+				insert(last, 0, "ssa: true, ")
+			default:
+				lines[last.Line-1] = fmt.Sprintf("%s\n%*sssa: true\n", strings.TrimSuffix(lines[last.Line-1], "\n"), last.Column-1, "")
+			}
+		}
+		return strings.Join(lines, ""), nil
+	})
+}

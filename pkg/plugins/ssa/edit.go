@@ -1,0 +1,95 @@
+package ssa
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/kubebuilder/v4/pkg/config"
+	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
+	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/scaffolds"
+)
+
+// edit is the plugin's part of `edit`.
+type edit struct {
+	ssa, strictValidation bool
+	kinds                 string
+
+	config   config.Config
+	selected []kinds.Declaration
+}
+
+func (*edit) UpdateMetadata(cli plugin.CLIMetadata, meta *plugin.SubcommandMetadata) {
+	meta.Examples += fmt.Sprintf(`
+  # Generate apply configurations for the project's kinds, or refresh the copied packages
+  %[1]s edit --ssa
+
+  # Make Create, Update and Patch fail on a field that the cluster does not know
+  %[1]s edit --strict-validation
+`, cli.CommandName)
+}
+
+func (e *edit) BindFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&e.ssa, "ssa", false,
+		"Add apply configurations, their generator and internal/apply to the project. No controller is touched")
+	flags.StringVar(&e.kinds, "kinds", "", "With --ssa, the kinds to generate for (default all that have not opted out)")
+	flags.BoolVar(&e.strictValidation, "strict-validation", false,
+		"Make the manager's client refuse to write fields that the cluster does not know")
+}
+
+func (e *edit) InjectConfig(cfg config.Config) error {
+	e.config = cfg
+	return nil
+}
+
+func (e *edit) PreScaffold(fs machinery.Filesystem) error {
+	if !e.ssa {
+		if e.kinds != "" {
+			return errors.New("--kinds needs --ssa")
+		}
+		return nil
+	}
+	if err := scaffolds.CheckProject(fs.FS); err != nil {
+		return err
+	}
+	declared, err := kinds.Declared(fs.FS)
+	if err != nil {
+		return err
+	}
+	e.selected, err = kinds.Select(declared, splitList(e.kinds))
+	return err
+}
+
+func (e *edit) Scaffold(fs machinery.Filesystem) error {
+	if e.strictValidation {
+		if err := scaffolds.AddStrictValidation(fs.FS); err != nil {
+			return err
+		}
+	}
+	if !e.ssa {
+		return nil
+	}
+	if err := scaffolds.Enable(fs.FS, e.config, e.selected); err != nil {
+		return err
+	}
+	if err := scaffolds.AddSupport(fs.FS); err != nil {
+		return err
+	}
+	return scaffolds.Generate(fs.FS)
+}
+
+func (e *edit) PostScaffold() error {
+	if e.strictValidation {
+		fmt.Println("The manager's client is now strict. Where a CRD may be upgraded after the operator, " +
+			"start the manager with --strict-validation=false until it is.")
+	}
+	if e.ssa {
+		fmt.Println("Next: `make generate` now keeps the apply configurations up to date. Use them in a controller\n" +
+			"with internal/apply (`go doc ./internal/apply`), or scaffold one with:\n" +
+			"$ kubebuilder-ssa create api --group GROUP --version VERSION --kind KIND --resource=false --controller --ssa")
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package scaffolds
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"strings"
+
+	"github.com/spf13/afero"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+)
+
+const (
+	mainFile     = "cmd/main.go"
+	strictOption = "NewClient: newClient(*strictValidation),"
+	strictFlag   = `strictValidation := flag.Bool("strict-validation", true,
+	"Refuse to write fields that the cluster does not know. Turn it off while a CRD is older than the manager.")`
+)
+
+//go:embed templates/strict_client.go.tmpl
+var strictClient string
+
+// strictImports are in the order of their paths.
+var strictImports = []importSpec{
+	{"metav1", "k8s.io/apimachinery/pkg/apis/meta/v1"},
+	{"rest", "k8s.io/client-go/rest"},
+	{"client", controllerRuntime + "/pkg/client"},
+}
+
+// AddStrictValidation wraps the manager's client. If it cannot do so safely, the error holds the lines to add.
+func AddStrictValidation(files afero.Fs) error {
+	file, err := gosource.Parse(files, mainFile)
+	if err == nil {
+		if err = wrapClient(file); err == nil {
+			return file.Save(files)
+		}
+	}
+	var imports []string
+	for _, spec := range strictImports {
+		imports = append(imports, spec.String())
+	}
+	return fmt.Errorf("%s is left alone: %w\n\nAdd these imports:\n\n%s\n\nBefore flag.Parse():\n\n%s\n\n"+
+		"In the manager's options:\n\n%s\n\nAnd this function:\n%s", mainFile, err,
+		strings.Join(imports, "\n"), strictFlag, strictOption, strings.TrimSuffix(strictClient, "\n"))
+}
+
+func wrapClient(file *gosource.File) error {
+	var parse, newManager []*ast.CallExpr
+	names := map[string]bool{}
+	for node := range ast.Preorder(file.File) {
+		switch node := node.(type) {
+		case *ast.Ident:
+			names[node.Name] = true
+		case *ast.CallExpr:
+			switch name := types.ExprString(node.Fun); {
+			case name == "flag.Parse" && file.ImportedAs("flag") == "flag":
+				parse = append(parse, node)
+			case name == file.ImportedAs(controllerRuntime)+".NewManager" && len(node.Args) == 2:
+				newManager = append(newManager, node)
+			}
+		}
+	}
+	switch {
+	case names["WithFieldValidation"]:
+		return nil
+	case len(parse) != 1 || len(newManager) != 1:
+		return errors.New("it does not call flag.Parse and ctrl.NewManager once each")
+	case names["NewClient"] || names["newClient"] || names["strictValidation"]:
+		return errors.New("it has a NewClient, newClient or strictValidation of its own")
+	}
+	options := managerOptions(file, parse[0], newManager[0])
+	if options == nil || file.Line(options.Lbrace) == file.Line(options.Rbrace) ||
+		len(options.Elts) > 0 && file.Line(options.Elts[len(options.Elts)-1].End()) == file.Line(options.Rbrace) {
+		return errors.New("the manager's options are not a literal of several lines that follows flag.Parse in its function")
+	}
+
+	for _, spec := range strictImports {
+		switch name := file.ImportedAs(spec.Path); {
+		case name == spec.Name:
+		case name != "" || names[spec.Name]:
+			return fmt.Errorf("the name %s is not free for %s", spec.Name, spec.Path)
+		default:
+			if err := file.AddImport(spec.Name, spec.Path, controllerRuntime); err != nil {
+				return err
+			}
+		}
+	}
+	file.InsertAbove(parse[0].Pos(), strings.Split(strictFlag, "\n")...)
+	if len(options.Elts) > 0 { // the empty line spares its neighbours a new alignment
+		file.InsertAbove(options.Rbrace, "")
+	}
+	file.InsertAbove(options.Rbrace, "\t"+strictOption)
+	file.Replace(file.FileEnd, file.FileEnd, strictClient)
+	return nil
+}
+
+// managerOptions returns the literal that newManager is given, if a variable declared beside parse is in scope there.
+func managerOptions(file *gosource.File, parse, newManager *ast.CallExpr) *ast.CompositeLit {
+	for _, decl := range file.Decls {
+		function, ok := decl.(*ast.FuncDecl)
+		if !ok || function.Body == nil {
+			continue
+		}
+		options, _ := newManager.Args[1].(*ast.CompositeLit)
+		parsed := false
+		for _, statement := range function.Body.List {
+			switch statement := statement.(type) {
+			case *ast.ExprStmt:
+				parsed = parsed || statement.X == parse
+			case *ast.AssignStmt:
+				if types.ExprString(statement.Lhs[0]) == types.ExprString(newManager.Args[1]) {
+					options, _ = statement.Rhs[0].(*ast.CompositeLit)
+				}
+			}
+		}
+		if parsed && options != nil && parse.End() < options.Pos() && options.End() < function.End() {
+			return options
+		}
+	}
+	return nil
+}
