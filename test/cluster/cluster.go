@@ -33,15 +33,19 @@ func Start(crdPaths ...string) (*Cluster, error) {
 		Set("service-cluster-ip-range", "10.0.0.0/16"). // which no packet is sent to
 		Set("bind-address", "127.0.0.1").
 		Set("shutdown-watch-termination-grace-period", "1s")
-	config, err := env.Start()
+	// A folder of our own keeps the certificates across a restart.
+	dir, err := os.MkdirTemp("", "kube-apiserver-")
 	if err != nil {
 		return nil, err
 	}
-	config.QPS = -1
-	c := &Cluster{Environment: env, Admin: config}
-	c.Kubeconfig = filepath.Join(env.ControlPlane.GetAPIServer().CertDir, "admin.kubeconfig")
+	env.ControlPlane.GetAPIServer().CertDir = dir
+	c := &Cluster{Environment: env, Kubeconfig: filepath.Join(dir, "admin.kubeconfig")}
+	if c.Admin, err = env.Start(); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	c.Admin.QPS = -1
 	if err := os.WriteFile(c.Kubeconfig, env.KubeConfig, 0o600); err != nil {
-		return nil, errors.Join(err, env.Stop())
+		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil
 }
@@ -66,16 +70,13 @@ func (c *Cluster) StartGarbageCollector(log io.Writer) (stop func(), err error) 
 // RestartAPIServer stops the API server, and starts it again on the same etcd and port.
 func (c *Cluster) RestartAPIServer() error {
 	server := c.ControlPlane.GetAPIServer()
-	// Stop would delete the certificates, so they are put back.
-	saved, err := os.MkdirTemp("", "certificates-")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(os.CopyFS(saved, os.DirFS(server.CertDir)), server.Stop()); err != nil {
-		return err
-	}
-	if err := errors.Join(os.RemoveAll(server.CertDir), os.Rename(saved, server.CertDir)); err != nil {
+	if err := server.Stop(); err != nil {
 		return err
 	}
 	return server.Start()
+}
+
+// Stop stops the cluster, and deletes its files.
+func (c *Cluster) Stop() error {
+	return errors.Join(c.Environment.Stop(), os.RemoveAll(filepath.Dir(c.Kubeconfig)))
 }

@@ -1,0 +1,71 @@
+SHELL = /usr/bin/env bash -o pipefail
+.SHELLFLAGS = -ec
+
+K8S_VERSION ?= 1.34.3
+GOLANGCI_LINT_VERSION = v2.13.1
+KUBEBUILDER_VERSION = v4.16.0
+CONTROLLER_GEN_VERSION = v0.23.0
+
+# What the tests run beside our own command: the linter for scaffolds, and the two peers.
+TOOLS = bin/golangci-lint bin/kubebuilder bin/controller-gen
+WITH_SERVER = assets=$$(hack/assets.sh $(K8S_VERSION)); export KUBEBUILDER_ASSETS=$$assets;
+
+.PHONY: build
+build: ## Build bin/kubebuilder-ssa.
+	@echo "Building bin/kubebuilder-ssa (a few minutes the first time)"
+	@go build -o bin/kubebuilder-ssa ./cmd/kubebuilder-ssa
+
+.PHONY: demo
+demo: build ## Scaffold an operator, and show it at work on a local API server.
+	@$(WITH_SERVER) go run ./test/demo
+
+.PHONY: test
+test: test-unit test-server test-e2e ## Run every test.
+
+.PHONY: test-unit
+test-unit: ## Run the tests that need no API server, in seconds.
+	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$ -e /pkg/check$$)
+
+.PHONY: test-server
+test-server: ## Test the packages that talk to an API server, with the race detector.
+	@echo "Testing against kube-apiserver (the first build with -race takes a few minutes)"
+	$(WITH_SERVER) go test -race -count=1 ./pkg/apply
+
+.PHONY: test-e2e
+test-e2e: build $(TOOLS) ## Scaffold projects with the built command, then build, lint and run them.
+	$(WITH_SERVER) go test -count=1 -timeout=40m ./test/e2e -v -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+
+.PHONY: bench
+bench: build $(TOOLS) ## Print each figure of docs/benchmarks.md beside its peers.
+	$(WITH_SERVER) go test ./test/bench -run '^$$' -bench '$(or $(FOCUS),.)' -benchtime=1x -timeout=90m
+
+.PHONY: lint
+lint: bin/golangci-lint ## Run go vet and golangci-lint.
+	go vet ./...
+	bin/golangci-lint run
+
+.PHONY: generate
+generate: ## Pin the generator's versions again, and scaffold testdata/project anew.
+	hack/pin-applygen.sh
+	$(MAKE) build
+	rm -rf testdata/project
+	hack/scaffold-testdata.sh testdata/project
+
+.PHONY: assets
+assets: ## Fetch the API server, and print the value for KUBEBUILDER_ASSETS.
+	@hack/assets.sh $(K8S_VERSION)
+
+.PHONY: help
+help: ## List the targets.
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+install-tool = @echo "Installing $(1) (a few minutes the first time)"; GOBIN="$(CURDIR)/bin" go install $(1)
+
+bin/golangci-lint:
+	$(call install-tool,github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION))
+
+bin/kubebuilder:
+	$(call install-tool,sigs.k8s.io/kubebuilder/v4@$(KUBEBUILDER_VERSION))
+
+bin/controller-gen:
+	$(call install-tool,sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION))

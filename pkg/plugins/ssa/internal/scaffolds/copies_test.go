@@ -1,0 +1,73 @@
+package scaffolds
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/spf13/afero"
+	"golang.org/x/mod/modfile"
+)
+
+func TestScaffolds(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "scaffolds")
+}
+
+var _ = Describe("The copied packages", func() {
+	const (
+		writer  = applyDir + "/writer.go"
+		dropped = applyDir + "/dropped.go"
+		oldBody = "package apply\n"
+	)
+	var files afero.Fs
+	write := func(path, text string) { Expect(afero.WriteFile(files, path, []byte(text), 0o644)).To(Succeed()) }
+	ofOldRelease := fmt.Sprintf(stampFormat, checksum(oldBody)) + oldBody
+	BeforeEach(func() {
+		files = afero.NewMemMapFs()
+		plan, err := planCopies(files)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(plan.commit(files)).To(Succeed())
+	})
+
+	It("are refreshed where they are old, and files of the user's stay", func() {
+		write(writer, ofOldRelease)
+		write(dropped, ofOldRelease)
+		write(applyDir+"/mine.go", oldBody)
+		plan, err := planCopies(files)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(plan.write).To(And(HaveLen(1), HaveKey(writer)))
+		Expect(plan.remove).To(ConsistOf(dropped))
+	})
+
+	It("keep an edit while there is nothing newer", func() {
+		current, err := afero.ReadFile(files, writer)
+		Expect(err).NotTo(HaveOccurred())
+		write(writer, string(current)+"// edited\n")
+		Expect(planCopies(files)).To(Equal(changes{write: map[string][]byte{}}))
+	})
+
+	DescribeTable("are not written over someone's work", func(text, message string) {
+		write(writer, text)
+		_, err := planCopies(files)
+		Expect(err).To(MatchError(HavePrefix(writer + message)))
+	}, Entry("an edit", ofOldRelease+"// edited\n", " was edited"), Entry("a file of that name", oldBody, " is in the way"))
+
+	// Otherwise `create api` and `make generate` could give different bytes.
+	It("pin the generator to the versions that the command is built with", func() {
+		parse := func(path string) *modfile.File {
+			data, err := os.ReadFile("../../../../../" + path)
+			Expect(err).NotTo(HaveOccurred())
+			mod, err := modfile.Parse(path, data, nil)
+			Expect(err).NotTo(HaveOccurred())
+			return mod
+		}
+		ours, pinned := parse("go.mod"), parse("pkg/applygen/gen.mod")
+		Expect(pinned.Require).NotTo(BeEmpty())
+		for _, requirement := range pinned.Require {
+			Expect(required(ours, requirement.Mod.Path)).To(Equal(requirement.Mod.Version), "run `make generate`")
+		}
+	})
+})

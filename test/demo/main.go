@@ -1,0 +1,147 @@
+// Command demo scaffolds an operator, and shows it sharing its objects on a local API server.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
+)
+
+const (
+	deployment = "deployment/application-sample"
+	podSummary = `-o=jsonpath=replicas={.spec.replicas} images={.spec.template.spec.containers[*].image}{"\n"}`
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "The demo failed:", err)
+		os.Exit(1)
+	}
+}
+
+// demo runs steps until one fails.
+type demo struct {
+	ctx     context.Context
+	project *project.Project
+	err     error
+}
+
+func run(ctx context.Context) (err error) {
+	dir, err := os.MkdirTemp("", "kubebuilder-ssa-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	d := &demo{ctx: ctx, project: &project.Project{Dir: dir}}
+
+	d.say("Scaffolding and building an operator (a few minutes the first time)")
+	d.do("kubebuilder-ssa init --domain example.com --repo example.com/demo --project-name demo")
+	d.do("kubebuilder-ssa create api --group apps --version v1 --kind Application --resource --controller " +
+		"--ssa --owns Deployment,Service,ConfigMap")
+	d.do("make manifests")
+	if d.err != nil {
+		return d.err
+	}
+	server, err := cluster.Start(d.project.Path("config/crd/bases"))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Stop()) }()
+	d.project.Env = []string{"KUBECONFIG=" + server.Kubeconfig, "KUBECACHEDIR=" + d.project.Path("bin/cache")}
+	operator, err := d.project.Deploy(server, io.Discard)
+	if err != nil {
+		return err
+	}
+	defer operator.Close()
+	if err := operator.Start(); err != nil {
+		return err
+	}
+
+	d.show()
+	d.restart(operator)
+	return d.err
+}
+
+func (d *demo) show() {
+	d.say("Someone creates an Application. No pod runs here, so it does not become Ready")
+	d.kubectl("apply", "-f", "config/samples/apps_v1_application.yaml")
+	d.await("type: Ready", "application/application-sample", "-o=yaml")
+	d.kubectl("get", "application/application-sample", `-o=jsonpath={.status}{"\n"}`)
+
+	d.say("Someone scales the Deployment and adds a sidecar")
+	d.kubectl("scale", deployment, "--replicas=3")
+	d.kubectl("patch", deployment, "-p", `{"spec":{"template":{"spec":{"containers":[{"name":"proxy","image":"envoy"}]}}}}`)
+
+	d.say("Someone edits the operator's image. It is restored, and the other changes stay")
+	d.kubectl("set", "image", deployment, "app=busybox")
+	d.await("nginx", deployment, podSummary)
+	d.kubectl("get", deployment, podSummary)
+	d.await("FieldsTakenBack", "events")
+	d.kubectl("get", "events", "--field-selector=reason=FieldsTakenBack", "-o=custom-columns=MESSAGE:.message")
+
+	d.say("Who owns which field")
+	for _, object := range []string{"application/application-sample", deployment} {
+		d.kubectl("get", object, "--show-managed-fields",
+			`-o=jsonpath={range .metadata.managedFields[*]}{.manager} {.operation} {.subresource}{"\n    "}{.fieldsV1}{"\n"}{end}`)
+	}
+}
+
+func (d *demo) restart(operator *project.Operator) {
+	d.say("The operator restarts")
+	if d.err != nil {
+		return
+	}
+	operator.Kill()
+	operator.Reset()
+	d.err = operator.Start()
+	time.Sleep(5 * time.Second)
+	fmt.Printf("In 5 seconds it made %d reads and %d writes.\n",
+		len(operator.Requests())-len(operator.Writes()), len(operator.Writes()))
+}
+
+func (d *demo) say(text string) {
+	if d.err = errors.Join(d.err, d.ctx.Err()); d.err == nil {
+		fmt.Printf("\n== %s\n", text)
+	}
+}
+
+func (d *demo) do(line string) {
+	if d.err == nil {
+		fmt.Println("$", line)
+		_, d.err = d.project.Run(line)
+	}
+}
+
+func (d *demo) kubectl(args ...string) {
+	if d.err == nil {
+		fmt.Println("$ kubectl", strings.Split(strings.Join(args, " "), " -o=")[0])
+		output, err := d.project.Command(cluster.Tool("kubectl"), args...).CombinedOutput()
+		fmt.Print(string(output))
+		d.err = err
+	}
+}
+
+// await waits until `kubectl get` prints text.
+func (d *demo) await(text string, args ...string) {
+	if d.err != nil {
+		return
+	}
+	d.err = wait.PollUntilContextTimeout(d.ctx, 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		output, err := d.project.Command(cluster.Tool("kubectl"), append([]string{"get"}, args...)...).Output()
+		return strings.Contains(string(output), text), err
+	})
+}

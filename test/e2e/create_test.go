@@ -1,0 +1,138 @@
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
+)
+
+var _ = Describe("The command", func() {
+	It("goes by its own name", func() {
+		f := emptyFolder()
+		Expect(f.run("kubebuilder-ssa version")).To(MatchRegexp(`^kubebuilder-ssa \S+\nkubebuilder v4\.16\.0\n`))
+		Expect(f.run("kubebuilder-ssa completion bash")).To(ContainSubstring("__start_kubebuilder-ssa"))
+		Expect(f.run("kubebuilder-ssa create api --help")).To(And(
+			ContainSubstring("kubebuilder-ssa create api"), MatchRegexp(`--ssa +Use Server-Side Apply`)))
+	})
+
+	It("is stock kubebuilder without --ssa", func() {
+		scaffold := func(cli string) map[string]string {
+			f := emptyFolder()
+			for _, command := range []string{initDemo, application, " edit --multigroup",
+				" create api --group crew --version v1 --kind Captain --resource --controller --make=false"} {
+				f.run(cli + command)
+			}
+			f.replaceEverywhere("kubebuilder-ssa", "kubebuilder")
+			return f.files()
+		}
+		Expect(differences(scaffold("kubebuilder-ssa"), scaffold("kubebuilder"))).To(BeEmpty())
+	})
+
+	It("scaffolds what testdata/project holds", func() {
+		f := emptyFolder()
+		must(f.Command(filepath.Join(project.Root, "hack", "scaffold-testdata.sh"), f.Dir).Output())
+		golden := folder{&project.Project{Dir: filepath.Join(project.Root, "testdata", "project")}}
+		Expect(differences(golden.files(), f.files())).To(BeEmpty(), "run `make generate`")
+	})
+})
+
+var _ = Describe("A scaffolded project", func() {
+	It("needs nothing of ours to make the same apply configurations again", func() {
+		f := withSSA()
+		before := f.files()
+		f.remove("api/v1/applyconfiguration", "api/v1/zz_generated.deepcopy.go")
+		_, err := f.Run("make verify-applyconfigurations")
+		Expect(err).To(MatchError(ContainSubstring(applicationAC)))
+		f.run("make generate")
+		Expect(differences(before, f.files())).To(BeEmpty())
+		f.run("make verify-applyconfigurations")
+		f.run("go mod tidy -diff")
+
+		By("adding a setter for a new field, while the controller does not compile")
+		f.replace(applicationAPI, "\tFoo *string", "\tSize int32 `json:\"size\"`\n\tFoo *string")
+		f.replace("internal/controller/application_controller.go", "writer.Ready()", "undefined()")
+		f.run("make generate YEAR=1999")
+		Expect(f.read("api/v1/applyconfiguration/api/v1/applicationspec.go")).To(
+			And(ContainSubstring("WithSize(value int32)"), ContainSubstring("Copyright 1999")))
+	})
+
+	It("takes a plain kind from stock kubebuilder", func() {
+		f := withSSA()
+		f.run("kubebuilder create api --group apps --version v1 --kind Plain --resource --controller")
+		f.run("go vet ./...")
+		Expect(f.read("PROJECT")).To(ContainSubstring("fieldOwner: demo-application-controller"))
+		Expect(f.files()).NotTo(HaveKey("api/v1/applyconfiguration/api/v1/plain.go"))
+		Expect(strings.Count(f.read("Makefile"), "\napplyconfigurations:")).To(Equal(1))
+	})
+
+	It("passes its tests and its linter with every way in", func() {
+		f := emptyFolder()
+		f.run("kubebuilder-ssa" + initDemo + " --multigroup --license none")
+		f.replace("Dockerfile", "COPY . .\n", "COPY cmd/main.go cmd/main.go\nCOPY api/ api/\nCOPY internal/controller/ internal/controller/\n")
+		for _, flags := range []string{
+			"--group apps --version v1 --kind Before --controller",
+			"--group apps --version v1 --kind Application --controller --ssa --owns Deployment,Service,ConfigMap --finalizer",
+			"--group apps --version v1 --kind Database --controller --ssa --owns statefulset,SERVICE,v1/Secret,ServiceAccount " +
+				"--migrate-from manager,old",
+			"--group apps --version v1 --kind Client --controller --ssa --namespaced=false " +
+				"--owns Deployment,StatefulSet,Service,ConfigMap,ClusterRole",
+			"--group apps --version v1 --kind After --controller",
+			"--group apps --version v2 --kind Application --controller=false --ssa",
+			"--version v1 --kind Status --controller --ssa --finalizer",
+			"--group sea-creatures.zoo --version v1beta1 --kind HTTPKraken --plural krakenses --controller --ssa " +
+				"--owns Ingress,batch/v1/Job,HorizontalPodAutoscaler,Database",
+		} {
+			f.run("kubebuilder-ssa create api --resource --make=false " + flags)
+		}
+		const oddName = `a "quoted\ $(name) {{ . }}` + "`"
+		f.run("kubebuilder-ssa create api --group apps --version v1 --kind Before --resource=false --controller "+
+			"--controller-name before-mirror --ssa --owns ConfigMap --field-owner", oddName)
+		f.run("kubebuilder-ssa create api --group core --version v1 --kind Namespace --resource=false --controller --ssa --owns ResourceQuota")
+
+		By("answering the prompts")
+		prompted := f.Command("kubebuilder-ssa", strings.Fields("create api --group crew --version v1 --kind Captain --ssa")...)
+		prompted.Stdin = strings.NewReader("y\ny\n")
+		Expect(prompted.CombinedOutput()).To(ContainSubstring("captain_controller.go"))
+		f.run("kubebuilder-ssa create webhook --group crew --version v1 --kind Captain --defaulting --make=false")
+		f.run("kubebuilder-ssa edit --strict-validation")
+		f.replace("api/apps/v1/application_types.go", "// +genclient\n", "// +genclient\n// +kubebuilder:storageversion\n")
+
+		f.run("make test")
+		f.lint()
+		f.run("go mod tidy -diff")
+		Expect(f.read("Dockerfile")).To(ContainSubstring("COPY internal/apply/ internal/apply/"))
+		Expect(f.files()).To(And(
+			HaveKey("api/apps/v2/applyconfiguration/apps/v2/application.go"),
+			HaveKeyWithValue("api/apps/v1/client_types.go", ContainSubstring("// +genclient:nonNamespaced")),
+			HaveKeyWithValue("internal/controller/apps/before_mirror_controller.go", ContainSubstring(`"a \"quoted\\ $(name) {{ . }}`)),
+			Not(HaveKey("api/apps/v1/applyconfiguration/apps/v1/after.go"))))
+	})
+
+	It("builds straight away with --make=false, in a manager of one namespace", func() {
+		f := emptyFolder()
+		f.run("kubebuilder-ssa" + initDemo + " --namespaced")
+		f.run("kubebuilder-ssa" + application + " --ssa --owns Secret --make=false")
+		Expect(f.files()).To(HaveKey(applicationAC))
+		f.run("kubebuilder-ssa edit --strict-validation")
+		f.run("make manifests generate vet")
+		Expect(f.read("config/rbac/role.yaml")).NotTo(ContainSubstring("ClusterRole"))
+	})
+
+	It("keeps its markers and PROJECT in agreement under --force", func() {
+		f := stock()
+		f.run("kubebuilder-ssa" + application + " --force --make=false --ssa --owns Service --field-owner chosen")
+		before := f.files()
+		Expect(before["PROJECT"]).To(ContainSubstring("ssa: true"))
+
+		f.run("kubebuilder-ssa" + application + " --force --make=false")
+		Expect(differences(before, f.files())).To(BeEmpty(), "without --ssa, the recorded options hold")
+
+		f.run("kubebuilder-ssa" + application + " --force --ssa")
+		Expect(f.read("PROJECT")).To(And(ContainSubstring("fieldOwner: chosen"), Not(ContainSubstring("owns"))))
+		f.run("go vet ./...")
+	})
+})

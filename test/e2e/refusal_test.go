@@ -1,0 +1,80 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
+)
+
+const secondKind = "kubebuilder-ssa create api --group apps --version v1 --kind Second --resource --controller"
+
+var _ = Describe("A command that cannot finish changes nothing", func() {
+	DescribeTable("given bad flags", func(message string, flags ...string) {
+		Expect(withSSA().refuse(secondKind, flags...)).To(ContainSubstring(message))
+	},
+		Entry("a long owner", "128", "--ssa", "--field-owner", strings.Repeat("x", 129)),
+		Entry("an owner with a line break", "invalid character", "--ssa", "--field-owner", "a\nb"),
+		Entry("another controller's owner", "that of the Application controller", "--ssa", "--field-owner", "demo-application-controller"),
+		Entry("a kind that exists", "already exists", "--ssa", "--kind", "Application"),
+		Entry("--owns without --ssa", "--owns needs --ssa", "--owns", "Service"),
+		Entry("--finalizer without a controller", "needs --controller", "--ssa", "--finalizer", "--controller=false"),
+		Entry("an unknown child", "the nearest are apps/v1/Deployment", "--ssa", "--owns", "Deploymnet"),
+		Entry("an ambiguous child", "core/v1/Event, events.k8s.io/v1/Event", "--ssa", "--owns", "event"),
+		Entry("a cluster-scoped child", "use --namespaced=false", "--ssa", "--owns", "ClusterRole"),
+		Entry("a kind that is nowhere", "--external-api-path", "--ssa", "--resource=false"),
+	)
+
+	It("where there is no project", func() {
+		Expect(emptyFolder().refuse(secondKind + " --ssa")).To(ContainSubstring("no PROJECT file"))
+		Expect(emptyFolder().refuse("kubebuilder-ssa edit --ssa")).To(ContainSubstring("no PROJECT file"))
+	})
+
+	DescribeTableSubtree("in a project", func(path, old, replacement, message string) {
+		for _, command := range []string{secondKind + " --ssa", "kubebuilder-ssa edit --ssa"} {
+			It(command, func() {
+				f := stock()
+				f.replace(path, old, replacement)
+				Expect(f.refuse(command)).To(MatchRegexp(message))
+			})
+		}
+	},
+		Entry("whose types do not parse", applicationAPI, "Spec struct {", "Spec struct {{", `application_types.go:\d+`),
+		Entry("on an old controller-runtime", "go.mod", "controller-runtime v0.25.0", "controller-runtime v0.22.4",
+			"go get sigs.k8s.io/controller-runtime@"),
+		Entry("of the go/v3 layout", "PROJECT", "go.kubebuilder.io/v4", "go.kubebuilder.io/v3", "kubebuilder alpha generate"),
+		Entry("in which go mod tidy fails", "cmd/main.go", "\t\"os\"\n", "\t\"os\"\n\t_ \"bad import\"\n", "`go mod tidy` failed"),
+	)
+
+	It("when make fails", func() {
+		f := stock()
+		f.write("Makefile", f.read("Makefile")+"generate: broken\nbroken:\n\techo litter >> README.md; mkdir -p bin; touch bin/x; false\n")
+		Expect(f.refuse(secondKind + " --ssa")).To(ContainSubstring("`make generate` failed"))
+	})
+
+	It("on Ctrl-C", func() {
+		f := stock()
+		f.write("Makefile", f.read("Makefile")+"generate: slow\nslow:\n\ttouch litter; echo waiting; sleep 600\n")
+		before, paths := f.files(), f.paths()
+		session := must(gexec.Start(f.Command("kubebuilder-ssa", strings.Fields(secondKind + " --ssa")[1:]...), GinkgoWriter, GinkgoWriter))
+		Eventually(session, "5m").Should(gbytes.Say("\nwaiting"))
+		Eventually(session.Interrupt()).Should(gexec.Exit(130))
+		Expect(differences(before, f.files())).To(BeEmpty())
+		Expect(f.paths()).To(Equal(paths))
+	})
+
+	DescribeTable("when kubebuilder would drop our reconcilers", func(command string) {
+		f := withSSA()
+		f.Env = []string{"PATH=" + os.DevNull} // so that nothing could be started if the guard failed
+		Expect(f.refuse(command)).To(ContainSubstring("kubebuilder-ssa edit --ssa"))
+	}, Entry("alpha generate", "kubebuilder-ssa alpha generate"), Entry("alpha update", "kubebuilder-ssa alpha update"))
+
+	It("when main.go cannot be made strict, and says what to add", func() {
+		f := stock()
+		f.replace("cmd/main.go", "\tflag.Parse()\n", "")
+		Expect(f.refuse("kubebuilder-ssa edit --strict-validation")).To(ContainSubstring("client.WithFieldValidation("))
+	})
+})

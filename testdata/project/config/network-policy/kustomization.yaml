@@ -1,0 +1,2 @@
+resources:
+- allow-metrics-traffic.yaml

@@ -1,0 +1,3 @@
+// +groupName=odd.example.com
+// +kubebuilder:ac:generate=true
+package v1

@@ -1,0 +1,7 @@
+package hidden
+
+type Level string
+
+type Limits struct {
+	Level Level `json:"level"`
+}

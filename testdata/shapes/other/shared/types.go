@@ -1,0 +1,5 @@
+package shared
+
+type Endpoint struct {
+	URL string `json:"url"`
+}
