@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,7 +29,8 @@ func loadProject() (config.Config, error) {
 	}
 	if match := oldLayout.FindSubmatch(raw); match != nil {
 		return nil, fmt.Errorf("PROJECT: the layout %s is older than go/v4; upgrade the project with "+
-			"`kubebuilder alpha generate`, which scaffolds it anew, so commit it first", match[1])
+			"`kubebuilder alpha generate`, which scaffolds it anew, so commit it first. If only PROJECT is behind, "+
+			"give it `layout: [go.kubebuilder.io/v4]` and `version: \"3\"`", cmp.Or(string(match[1]), "of version 2"))
 	}
 	store := yamlstore.New(machinery.Filesystem{FS: afero.NewOsFs()})
 	if err := store.Load(); err != nil {

@@ -71,3 +71,12 @@ func (f *File) Types() iter.Seq2[*ast.TypeSpec, Markers] {
 		}
 	}
 }
+
+// PackageMarkers returns those above the package clause or, in a file that declares no type, anywhere.
+func (f *File) PackageMarkers() Markers {
+	end := f.FileEnd
+	for range f.Types() {
+		end = f.Package
+	}
+	return f.MarkersBetween(f.FileStart, end, len(f.Comments))
+}

@@ -78,11 +78,7 @@ func readPackage(files afero.Fs, paths []string) (*Package, error) {
 		if err != nil {
 			return nil, err
 		}
-		end := file.FileEnd
-		if slices.ContainsFunc(file.Decls, isTypeDecl) {
-			end = file.Package
-		}
-		markers := file.MarkersBetween(file.FileStart, end, len(file.Comments))
+		markers := file.PackageMarkers()
 		if markers.Find(GroupMarker) != nil && pkg.GroupFile == nil {
 			pkg.GroupFile, pkg.Markers = file, append(markers, pkg.Markers...)
 		} else {
@@ -115,11 +111,6 @@ func readPackage(files afero.Fs, paths []string) (*Package, error) {
 		}
 	}
 	return pkg, err
-}
-
-func isTypeDecl(decl ast.Decl) bool {
-	general, ok := decl.(*ast.GenDecl)
-	return ok && general.Tok == token.TYPE
 }
 
 // isKind asks for more than metadata, which a template inside a spec has too: a marker, or a list type.
