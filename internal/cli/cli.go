@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -37,11 +38,11 @@ func Run() int {
 		return external.Serve(os.Stdin, os.Stdout)
 	}
 	slog.SetDefault(slog.New(lineHandler{os.Stdout}))
-	if err := run(); err != nil {
+	err := run()
+	if err != nil && !errors.Is(err, errFindings) {
 		fmt.Fprintln(os.Stderr, "Error:", err)
-		return exitCode(err)
 	}
-	return 0
+	return exitCode(err)
 }
 
 func run() error {
@@ -85,7 +86,7 @@ func run() error {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(pointToHelp)
 	// Added here and not as kubebuilder's extra commands, which fail on a PROJECT that they have no use for.
-	for _, cmd := range []*cobra.Command{pluginCommand()} {
+	for _, cmd := range []*cobra.Command{checkCommand(), pluginCommand()} {
 		cmd.PersistentPreRun = func(*cobra.Command, []string) {}
 		root.AddCommand(cmd)
 	}

@@ -25,7 +25,12 @@ func pointToHelp(cmd *cobra.Command, err error) error {
 }
 
 func exitCode(err error) int {
-	if errors.Is(err, errInterrupted) {
+	switch _, isRefusal := errors.AsType[cannotCheck](err); {
+	case err == nil:
+		return 0
+	case isRefusal:
+		return 2
+	case errors.Is(err, errInterrupted):
 		return 130
 	}
 	return 1

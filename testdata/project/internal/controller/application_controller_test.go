@@ -105,7 +105,7 @@ var _ = Describe("ApplicationReconciler", func() {
 		workload := &appsv1.Deployment{}
 		Expect(k8sClient.Get(ctx, childKey(), workload)).To(Succeed())
 		*workload.Spec.Replicas = 3
-		workload.Spec.Template.Spec.Containers[0].Image += "-edited"
+		workload.Spec.Template.Spec.Containers[0].Image = "example.com/application:edited"
 		Expect(k8sClient.Update(ctx, workload)).To(Succeed())
 
 		reconcile()

@@ -1,0 +1,26 @@
+package check
+
+import "slices"
+
+var portProtocol = &Rule{
+	Name:     "port-protocol",
+	Severity: Warning,
+	Summary:  "a port has no protocol, which is part of its key",
+	keyedList: func(report *reporter, list keyedList) {
+		const protocol = "protocol"
+		i := slices.IndexFunc(list.keys, func(key listKey) bool { return key.name == protocol })
+		if i < 0 || len(list.keys) != 2 {
+			return
+		}
+		number := list.keys[1-i].name
+		for _, port := range list.items {
+			if given := get(port, protocol); text(given) == "" && get(port, number) != nil {
+				finding := report.node(resolved(port), "this port has no protocol, which is part of its key: "+
+					"servers before Kubernetes 1.20 refuse to apply it", "add `protocol: TCP`")
+				if given == nil && list.keys[i].fallback == "TCP" {
+					finding.insertion = insertBeside(port, number, protocol, "TCP")
+				}
+			}
+		}
+	},
+}
