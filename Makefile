@@ -24,12 +24,12 @@ test: test-unit test-server test-e2e ## Run every test.
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no API server, in seconds.
-	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$ -e /pkg/check$$)
+	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$)
 
 .PHONY: test-server
 test-server: ## Test the packages that talk to an API server, with the race detector.
 	@echo "Testing against kube-apiserver (the first build with -race takes a few minutes)"
-	$(WITH_SERVER) go test -race -count=1 ./pkg/apply
+	$(WITH_SERVER) go test -race -count=1 ./pkg/apply ./test/claims
 
 .PHONY: test-e2e
 test-e2e: build $(TOOLS) ## Scaffold projects with the built command, then build, lint and run them.

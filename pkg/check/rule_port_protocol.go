@@ -16,7 +16,7 @@ var portProtocol = &Rule{
 		for _, port := range list.items {
 			if given := get(port, protocol); text(given) == "" && get(port, number) != nil {
 				finding := report.node(resolved(port), "this port has no protocol, which is part of its key: "+
-					"servers before Kubernetes 1.20 refuse to apply it", "add `protocol: TCP`")
+					"older servers refuse to apply it", "add `protocol: TCP`")
 				if given == nil && list.keys[i].fallback == "TCP" {
 					finding.insertion = insertBeside(port, number, protocol, "TCP")
 				}

@@ -3,13 +3,27 @@ package bench
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
 )
+
+const peakMemoryOf = "-peak-memory-of"
+
+// TestMain also serves as a small parent for a measured command, which would inherit our own peak memory.
+func TestMain(m *testing.M) {
+	if len(os.Args) < 3 || os.Args[1] != peakMemoryOf {
+		os.Exit(m.Run())
+	}
+	cmd := exec.Command(os.Args[2], os.Args[3:]...)
+	check(cmd.Run())
+	fmt.Print(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+}
 
 // scaffold makes a project of one kind in each of many groups. Each spec holds a pod template.
 func scaffold(b *testing.B, cli string, groups int) *project.Project {
@@ -42,8 +56,8 @@ func measure(p *project.Project, runs int, name string, args ...string) (seconds
 	}
 	seconds = median(runs, addField, func() {
 		cmd := p.Command(name, args...)
-		must(cmd.Output())
-		memory = max(memory, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss))
+		cmd.Path, cmd.Args = must(os.Executable()), append([]string{"bench", peakMemoryOf, cmd.Path}, args...)
+		memory = max(memory, must(strconv.ParseFloat(string(must(cmd.Output())), 64)))
 	})
 	return seconds, memory
 }

@@ -35,7 +35,6 @@ var _ = Describe("The command", func() {
 	It("scaffolds what testdata/project holds", func() {
 		f := emptyFolder()
 		must(f.Command(filepath.Join(project.Root, "hack", "scaffold-testdata.sh"), f.Dir).Output())
-		golden := folder{&project.Project{Dir: filepath.Join(project.Root, "testdata", "project")}}
 		Expect(differences(golden.files(), f.files())).To(BeEmpty(), "run `make generate`")
 	})
 })
@@ -103,6 +102,7 @@ var _ = Describe("A scaffolded project", func() {
 
 		f.run("make test")
 		f.lint()
+		f.run("kubebuilder-ssa check --strict")
 		f.run("go mod tidy -diff")
 		Expect(f.read("Dockerfile")).To(ContainSubstring("COPY internal/apply/ internal/apply/"))
 		Expect(f.files()).To(And(

@@ -27,7 +27,11 @@ const (
 	applicationAPI = "api/v1/application_types.go"
 )
 
-var scratch string
+var (
+	scratch    string
+	repository = folder{&project.Project{Dir: project.Root}}
+	golden     = folder{&project.Project{Dir: repository.Path("testdata/project")}}
+)
 
 func TestE2E(t *testing.T) {
 	scratch = t.TempDir()

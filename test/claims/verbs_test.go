@@ -1,0 +1,86 @@
+package claims
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// These back docs/update-patch-apply.md.
+var _ = Describe("On an object that changed after it was read", func() {
+	var stale, changed *corev1.ConfigMap
+	BeforeEach(func() {
+		Expect(c.Create(ctx, configMap.with("{metadata: {finalizers: [a.example.com/first]}, data: {a: old}}"), them)).To(Succeed())
+		stale = &corev1.ConfigMap{}
+		Expect(c.Get(ctx, client.ObjectKey{Namespace: ns, Name: name}, stale)).To(Succeed())
+		newer := stale.DeepCopy()
+		newer.Data["b"], newer.Finalizers = "theirs", append(newer.Finalizers, "a.example.com/theirs")
+		Expect(c.Update(ctx, newer, them)).To(Succeed())
+		changed = stale.DeepCopy()
+		changed.Data["a"], changed.Finalizers = "new", append(changed.Finalizers, "a.example.com/ours")
+	})
+
+	It("Update fails, and without a resourceVersion erases what it does not send", func() {
+		Expect(c.Update(ctx, changed)).To(MatchError(apierrors.IsConflict, "IsConflict"))
+		changed.ResourceVersion = ""
+		Expect(c.Update(ctx, changed)).To(Succeed())
+		Expect(configMap.field("data")).To(MatchYAML("a: new"))
+	})
+
+	It("a merge patch keeps other keys, but replaces a list whole", func() {
+		Expect(c.Patch(ctx, changed, client.MergeFrom(stale))).To(Succeed())
+		Expect(configMap.field("data")).To(MatchYAML("{a: new, b: theirs}"))
+		Expect(configMap.live().GetFinalizers()).NotTo(ContainElement("a.example.com/theirs"))
+	})
+
+	It("a merge patch under optimistic lock fails", func() {
+		Expect(c.Patch(ctx, changed, client.MergeFromWithOptions(stale, client.MergeFromWithOptimisticLock{}))).To(
+			MatchError(apierrors.IsConflict, "IsConflict"))
+	})
+
+	It("Apply merges the list, and takes another's field only when forced", func() {
+		const body = "{metadata: {finalizers: [a.example.com/ours]}, data: {a: new}}"
+		Expect(configMap.apply(body, us)).To(MatchError(ContainSubstring(`conflict with "them"`)))
+		Expect(configMap.apply(body, us, client.ForceOwnership)).To(Succeed())
+		Expect(configMap.field("data")).To(MatchYAML("{a: new, b: theirs}"))
+		Expect(configMap.live().GetFinalizers()).To(HaveLen(3))
+	})
+})
+
+var _ = It("On an object that is gone, Update and Patch fail, and Apply creates it", func() {
+	Expect(c.Update(ctx, configMap.with("{}"))).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+	Expect(c.Patch(ctx, configMap.with("{}"), client.RawPatch(types.MergePatchType, []byte("{}")))).To(
+		MatchError(apierrors.IsNotFound, "IsNotFound"))
+	Expect(configMap.apply("data: {a: b}", us)).To(Succeed())
+})
+
+var _ = DescribeTable("A field that the server does not know", func(custom bool) {
+	k, unknown := service, "spec: {ports: [{port: 80}], novelty: 1}"
+	if custom {
+		k = must(define("ports: {type: array, items: {type: object, properties: {port: {type: integer}}}}"))
+	}
+	writes := []func(client.Client) error{
+		func(c client.Client) error { return c.Create(ctx, k.with(unknown)) },
+		func(c client.Client) error {
+			obj := k.live()
+			obj.Object["spec"].(map[string]any)["novelty"] = "x"
+			return c.Update(ctx, obj)
+		},
+		func(c client.Client) error {
+			return c.Patch(ctx, k.live(), client.RawPatch(types.MergePatchType, []byte(`{"spec": {"novelty": 1}}`)))
+		},
+	}
+	for _, write := range writes {
+		Expect(write(client.WithFieldValidation(c, "Strict"))).To(MatchError(ContainSubstring(`unknown field "spec.novelty"`)))
+		Expect(write(c)).To(Succeed())
+		Expect(string(k.field("spec"))).NotTo(ContainSubstring("novelty"))
+	}
+	Expect(c.Patch(ctx, k.with(unknown), client.RawPatch(types.ApplyPatchType, must(k.with(unknown).MarshalJSON())),
+		us, client.FieldValidation("Ignore"))).To(MatchError(ContainSubstring(".spec.novelty: field not declared in schema")))
+},
+	Entry("in a built-in kind is dropped, or refused if strict, and always refused by Apply", false),
+	Entry("in a custom resource fares the same", true),
+)
