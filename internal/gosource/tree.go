@@ -13,7 +13,7 @@ import (
 )
 
 // Walk visits the project's own Go files, tests aside.
-func Walk(files afero.Fs, visit func(path string, info fs.FileInfo) error) error {
+func Walk(files afero.Fs, visit func(file string, info fs.FileInfo) error) error {
 	return afero.Walk(files, ".", func(file string, info fs.FileInfo, err error) error {
 		name := filepath.Base(file)
 		ignored := file != "." && (name[0] == '.' || name[0] == '_')

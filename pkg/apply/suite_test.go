@@ -118,7 +118,7 @@ func refused(config runtime.ApplyConfiguration, reason apply.Reason) error {
 }
 
 // startManager makes the operator read from a cache.
-func startManager(options cache.Options) manager.Manager {
+func startManager(options cache.Options) {
 	GinkgoHelper()
 	options.DefaultNamespaces = map[string]cache.Config{ns: {}}
 	mgr := must(manager.New(wire.Wrap(server.Admin), manager.Options{
@@ -134,7 +134,6 @@ func startManager(options cache.Options) manager.Manager {
 		Expect(<-done).To(Succeed())
 	})
 	Expect(mgr.GetCache().WaitForCacheSync(ctx)).To(BeTrue())
-	return mgr
 }
 
 type object[T any] interface {

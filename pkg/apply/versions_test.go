@@ -71,9 +71,9 @@ func (crd serverCRD) remove(version string) {
 	Eventually(func() error { return admin.Get(ctx, key(), manifest(crd.at(version), serverKind, "{}")) }).ShouldNot(Succeed())
 }
 
-func (crd serverCRD) writeAs(manager client.FieldOwner, version, body string) {
+func (crd serverCRD) personWrites(version, body string) {
 	GinkgoHelper()
-	Expect(admin.Apply(ctx, config(crd.at(version), serverKind, body), manager)).To(Succeed())
+	Expect(admin.Apply(ctx, config(crd.at(version), serverKind, body), client.FieldOwner("person"))).To(Succeed())
 }
 
 func versionsOf(obj client.Object) map[string]string {
@@ -114,7 +114,7 @@ var _ = DescribeTableSubtree("When managedFields name a version", func(removed b
 
 		It("the apply goes through, but not as a dry run", func() {
 			applied(config(crd.at("v1"), serverKind, "spec: {port: 80}"))
-			crd.writeAs("person", "v1", "spec: {note: mine}")
+			crd.personWrites("v1", "spec: {note: mine}")
 			upgrade()
 			_, err := reconcile().Apply(ctx, desired(), client.DryRunAll)
 			Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonNeedsMigration))
@@ -125,7 +125,7 @@ var _ = DescribeTableSubtree("When managedFields name a version", func(removed b
 
 		It("one patch serves a migration too", func() {
 			createChild("old", manifest(crd.at("v1"), serverKind, "{metadata: {labels: {stale: label}}, spec: {port: 80}}"))
-			crd.writeAs("person", "v1", "spec: {note: mine}")
+			crd.personWrites("v1", "spec: {note: mine}")
 			upgrade()
 			writer := reconcile()
 			writer.MigrateFrom("old")
@@ -135,7 +135,7 @@ var _ = DescribeTableSubtree("When managedFields name a version", func(removed b
 	})
 
 	DescribeTable("on the parent", func(write func(*apply.Writer) error) {
-		crd.writeAs("person", "v1", "spec: {port: 80}")
+		crd.personWrites("v1", "spec: {port: 80}")
 		upgrade()
 		Expect(write(applier.For(operator, fetch(crd.at("v2"), serverKind), us))).To(Succeed())
 		Expect(fieldsOf(fetch(crd.at("v2"), serverKind))).To(And(
@@ -181,7 +181,7 @@ var _ = Describe("Behind a conversion webhook that renames a field", func() {
 		}, portOnly, portOnly, "port: {type: integer}, comment: {type: string}")
 		DeferCleanup(func() error { return admin.Delete(ctx, crd.CustomResourceDefinition) })
 		applied(config(crd.at("v1"), serverKind, "spec: {port: 80}"))
-		crd.writeAs("person", "v2", "spec: {note: mine}")
+		crd.personWrites("v2", "spec: {note: mine}")
 	})
 
 	DescribeTable("entries that the server can convert are left alone", func(removeV1 bool) {
@@ -210,7 +210,7 @@ var _ = Describe("When the operator is newer than the CRD", func() {
 	})
 
 	It("the parent's condition names a status field, and it recovers", func() {
-		crd.writeAs("person", "v1", "spec: {port: 80}")
+		crd.personWrites("v1", "spec: {port: 80}")
 		report := func() error {
 			_, err := applier.For(operator, fetch(crd.at("v1"), serverKind), us).Status().Apply(ctx,
 				config(crd.at("v1"), serverKind, `status: {phase: Up, conditions: [{type: Ready, status: "True"}]}`), force)

@@ -74,7 +74,8 @@ var _ = Describe("applygen", func() {
 		write("header.txt", "// Copyright YEAR\n")
 		notes := run(0, "--header=header.txt", "--year=1999")
 		Expect(strings.Split(strings.TrimSpace(notes), "\n")).To(ConsistOf(
-			MatchRegexp(`types.go:\d+:6: Custom has its own MarshalJSON`), MatchRegexp(`types.go:\d+:6: Maybe has its own`)))
+			MatchRegexp(`types.go:\d+:6: Custom has its own MarshalJSON`), MatchRegexp(`types.go:\d+:6: Maybe has its own`),
+			ContainSubstring("on an array"), ContainSubstring("on a uint64")))
 		Expect(files()).To(And(
 			HaveKeyWithValue(oddACs+"shapes.go", HavePrefix("// Copyright 1999\n")),
 			HaveKey("api/served/applyconfiguration/served/v2/gateway.go"),

@@ -79,6 +79,7 @@ func (m *model) convert(t types.Type, at site) *gengo.Type {
 	case *types.Slice:
 		return &gengo.Type{Kind: gengo.Slice, Elem: m.element(deref(shape.Elem()), at)}
 	case *types.Array:
+		m.mod.note(at.pos, "Extract panics on an array; Kubernetes APIs use slices")
 		return &gengo.Type{Kind: gengo.Array, Len: shape.Len(), Elem: m.resolve(m.element(shape.Elem(), at))}
 	case *types.Map:
 		elem := shape.Elem()
@@ -90,6 +91,9 @@ func (m *model) convert(t types.Type, at site) *gengo.Type {
 		m.mod.note(at.pos, "an interface has no apply configuration, and is sent whole")
 		return &gengo.Type{Kind: gengo.Interface}
 	case *types.Basic:
+		if shape.Kind() == types.Uint64 {
+			m.mod.note(at.pos, "Extract panics on a uint64; Kubernetes APIs use int64")
+		}
 		if shape.Kind() != types.Invalid {
 			return &gengo.Type{Kind: gengo.Builtin, Name: gengo.Name{Name: shape.Name()}}
 		}

@@ -119,12 +119,13 @@ func (s *schemaSet) expand(pkg *loader.Package, props apiextensionsv1.JSONSchema
 	for _, name := range slices.Sorted(maps.Keys(props.Properties)) {
 		schema.SetProperty(name, *s.member(pkg, props.Properties[name]))
 	}
-	if props.Type != "" {
+	// controller-tools calls a reference to a slice an array, even if it is written as text, as net.IP is.
+	if props.Type != "" && (props.Type != "array" || schema.Type == nil) {
 		schema.Type, schema.Format = []string{props.Type}, props.Format
 	}
 	if props.Items != nil && props.Items.Schema != nil {
 		schema.Items = &spec.SchemaOrArray{Schema: s.member(pkg, *props.Items.Schema)}
-	} else if props.Type == "array" && schema.Items == nil {
+	} else if schema.Type.Contains("array") && schema.Items == nil {
 		schema.Items = &spec.SchemaOrArray{Schema: &spec.Schema{}}
 	}
 	if values := props.AdditionalProperties; values != nil && values.Schema != nil {
@@ -192,8 +193,8 @@ func sortFields(atom smd.Atom) {
 		sortFields(atom.List.ElementType.Inlined)
 	}
 	if atom.Map != nil {
-		slices.SortFunc(atom.Map.Fields, func(a, b smd.StructField) int { return cmp.Compare(a.Name, b.Name) })
-		for _, field := range atom.Map.Fields {
+		slices.SortFunc(atom.Fields, func(a, b smd.StructField) int { return cmp.Compare(a.Name, b.Name) })
+		for _, field := range atom.Fields {
 			sortFields(field.Type.Inlined)
 		}
 		sortFields(atom.Map.ElementType.Inlined)

@@ -130,20 +130,20 @@ func (c *code) classify(found call) {
 }
 
 func (c *code) isApplyPatch(expr ast.Expr) bool {
-	return c.refersTo(c.origin(expr), clientPackage, "Apply")
+	return c.isClientValue(c.origin(expr), "Apply")
 }
 
-func (c *code) refersTo(expr ast.Expr, pkg, name string) bool {
+func (c *code) isClientValue(expr ast.Expr, name string) bool {
 	if selector, ok := expr.(*ast.SelectorExpr); ok {
 		expr = selector.Sel
 	}
 	ident, _ := expr.(*ast.Ident)
 	obj := c.TypesInfo.Uses[ident]
-	return obj != nil && obj.Pkg() != nil && obj.Pkg().Path() == pkg && obj.Name() == name
+	return obj != nil && obj.Pkg() != nil && obj.Pkg().Path() == clientPackage && obj.Name() == name
 }
 
 func (c *code) isDryRun(w write) bool {
-	return slices.ContainsFunc(w.options, func(option ast.Expr) bool { return c.refersTo(option, clientPackage, "DryRunAll") })
+	return slices.ContainsFunc(w.options, func(option ast.Expr) bool { return c.isClientValue(option, "DryRunAll") })
 }
 
 // kind is as much of a kind's identity as its Go type, or that of its apply configuration, shows.

@@ -103,7 +103,7 @@ func (w *walker) walk(name string, node *yaml.Node, ref smd.TypeRef) {
 		var member smd.TypeRef
 		if atom.Map != nil {
 			member = atom.Map.ElementType
-			if field, ok := atom.Map.FindField(text(key)); ok {
+			if field, ok := atom.FindField(text(key)); ok {
 				member = field.Type
 			}
 		}
@@ -125,7 +125,7 @@ func (w *walker) visitList(name string, node *yaml.Node, list *smd.List) {
 	for _, keyName := range list.Keys {
 		key := listKey{name: keyName}
 		if element.Map != nil {
-			if field, _ := element.Map.FindField(keyName); field.Default != nil {
+			if field, _ := element.FindField(keyName); field.Default != nil {
 				key.fallback = fmt.Sprint(field.Default)
 			}
 		}

@@ -28,7 +28,7 @@ var noFieldOwner = &Rule{
 }
 
 func (c *code) mayNameOwner(option ast.Expr) bool {
-	return !c.refersTo(option, clientPackage, "ForceOwnership") && !c.refersTo(option, clientPackage, "DryRunAll") &&
+	return !c.isClientValue(option, "ForceOwnership") && !c.isClientValue(option, "DryRunAll") &&
 		c.TypesInfo.TypeOf(option).String() != clientPackage+".FieldValidation"
 }
 

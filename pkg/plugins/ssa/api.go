@@ -60,7 +60,7 @@ func (c *createAPI) InjectResource(res *resource.Resource) error {
 // PreScaffold checks all that can be checked before go/v4 writes.
 func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 	res := c.resource
-	if !c.ssa && !(res.HasAPI() && res.API.SSA) {
+	if wasSSA := res.HasAPI() && res.API.SSA; !c.ssa && !wasSSA {
 		return nil
 	}
 	if earlier, err := c.config.GetResource(res.GVK); err == nil && res.HasAPI() && earlier.HasAPI() &&

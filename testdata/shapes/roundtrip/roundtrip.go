@@ -3,6 +3,8 @@ package roundtrip
 
 import (
 	"encoding/json"
+	"fmt"
+	"net"
 	"reflect"
 	"strings"
 
@@ -23,6 +25,8 @@ func filler(seed int64) *randfill.Filler {
 		},
 		func(r *runtime.RawExtension, _ randfill.Continue) { r.Raw = []byte(`{"raw":1}`) },
 		func(j *apiextensionsv1.JSON, _ randfill.Continue) { j.Raw = []byte(`[true]`) },
+		func(ip *net.IP, c randfill.Continue) { *ip = net.IPv4(127, 0, 0, byte(c.Intn(256))) },
+		func(s *string, c randfill.Continue) { *s = fmt.Sprint("s", c.Uint32()) }, // so that keys differ
 		func(j *json.RawMessage, _ randfill.Continue) { *j = []byte(`"raw"`) },
 	)
 }

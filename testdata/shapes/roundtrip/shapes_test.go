@@ -26,6 +26,14 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestTheSchemaFitsTheValues(t *testing.T) {
+	shapes := &odd.Shapes{}
+	filler(1).Fill(&shapes.Scalars)
+	filler(1).Fill(&shapes.Containers)
+	filler(1).Fill(&shapes.Foreign)
+	NewWithT(t).Expect(oddac.ExtractShapes(shapes, "nobody")).To(HaveField("Scalars", BeNil()))
+}
+
 func TestOnlyWhatIsSetIsSent(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(json.Marshal(oddac.Foreign().WithShared(oddac.SharedEndpoint().WithName("web")))).To(MatchJSON(`{"shared": {"name": "web"}}`))

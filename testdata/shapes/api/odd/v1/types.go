@@ -2,6 +2,7 @@ package v1
 
 import (
 	"encoding/json"
+	"net"
 
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -26,9 +27,9 @@ type Shapes struct {
 
 	Foreign    Foreign    `json:"foreign"`
 	Containers Containers `json:"containers"`
-	Inlined    Inlined    `json:"inlined"`
+	Inlined    *Inlined   `json:"inlined,omitempty"`
 	Scalars    Scalars    `json:"scalars"`
-	Unusual    Unusual    `json:"unusual"`
+	Unusual    *Unusual   `json:"unusual,omitempty"`
 }
 
 type Endpoint struct {
@@ -67,7 +68,6 @@ type Containers struct {
 	NamedMap     EndpointMap                    `json:"namedMap"`
 	Optional     *[]Endpoint                    `json:"optional"`
 	AlsoOptional *Endpoints                     `json:"alsoOptional"`
-	Pair         [2]Endpoint                    `json:"pair"`
 	Strings      []*string                      `json:"strings"`
 	Aliases      []Alias                        `json:"aliases"`
 }
@@ -133,12 +133,16 @@ type Scalars struct {
 	Times     []metav1.MicroTime    `json:"times"`
 	Duration  metav1.Duration       `json:"duration"`
 	Bytes     []byte                `json:"bytes"`
+	Addresses []net.IP              `json:"addresses"`
 	Ratio     float64               `json:"ratio"`
 	// +kubebuilder:default="a`b"
 	Quoted string `json:"quoted"`
 }
 
+// Unusual holds what no CRD can.
 type Unusual struct {
+	Huge     uint64           `json:"huge"`
+	Pair     [2]Endpoint      `json:"pair"`
 	Tree     Tree             `json:"tree"`
 	Box      Box[int32]       `json:"box"`
 	Boxes    Box[[]Endpoint]  `json:"boxes"`
