@@ -2,6 +2,7 @@ SHELL = /usr/bin/env bash -o pipefail
 .SHELLFLAGS = -ec
 
 K8S_VERSION ?= 1.34.3
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GOLANGCI_LINT_VERSION = v2.13.1
 KUBEBUILDER_VERSION = v4.16.0
 CONTROLLER_GEN_VERSION = v0.23.0
@@ -34,6 +35,14 @@ test-server: ## Test the packages that talk to an API server, with the race dete
 .PHONY: test-e2e
 test-e2e: build $(TOOLS) ## Scaffold projects with the built command, then build, lint and run them.
 	$(WITH_SERVER) go test -count=1 -timeout=40m ./test/e2e -v -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+
+.PHONY: test-compat
+test-compat: build ## Test on each supported controller-runtime and kube-apiserver. CI does not run this.
+	hack/test-compat.sh
+
+.PHONY: dist
+dist: ## Build archives and their checksums into dist/.
+	hack/dist.sh $(PLATFORMS)
 
 .PHONY: bench
 bench: build $(TOOLS) ## Print each figure of docs/benchmarks.md beside its peers.

@@ -19,7 +19,7 @@ type Applier struct {
 	recorder  events.EventRecorder
 
 	mu      sync.Mutex
-	parents map[types.NamespacedName]memory
+	parents map[types.NamespacedName]*memory
 
 	indexed      sync.Map // of schema.GroupVersionKind to func() error
 	strippedOnce sync.Once
@@ -29,6 +29,7 @@ type Applier struct {
 type memory struct {
 	uid      types.UID
 	verdicts map[uint64]verdict
+	failure  *failureText
 }
 
 // verdict is the outcome of one desired state at one resourceVersion. Losing it only costs a comparison.
@@ -52,12 +53,12 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 	known, ok := a.parents[name]
 	if !ok || known.uid != parent.GetUID() {
 		if a.parents == nil {
-			a.parents = map[types.NamespacedName]memory{}
+			a.parents = map[types.NamespacedName]*memory{}
 		}
-		known = memory{uid: parent.GetUID(), verdicts: map[uint64]verdict{}}
+		known = &memory{uid: parent.GetUID(), verdicts: map[uint64]verdict{}}
 		a.parents[name] = known
 	}
-	return &Writer{applier: a, client: c, parent: parent, owner: string(owner), verdicts: known.verdicts}
+	return &Writer{applier: a, client: c, parent: parent, owner: string(owner), memory: known}
 }
 
 // Forget frees what is remembered of a parent that no longer exists.
@@ -70,13 +71,13 @@ func (a *Applier) Forget(parent types.NamespacedName) {
 func (w *Writer) recall(key uint64) verdict {
 	w.applier.mu.Lock()
 	defer w.applier.mu.Unlock()
-	return w.verdicts[key]
+	return w.memory.verdicts[key]
 }
 
 func (w *Writer) remember(key uint64, v verdict) {
 	w.applier.mu.Lock()
 	defer w.applier.mu.Unlock()
-	w.verdicts[key] = v
+	w.memory.verdicts[key] = v
 }
 
 // target names an object.

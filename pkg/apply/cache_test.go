@@ -88,9 +88,10 @@ var _ = Describe("With a cache", func() {
 		})
 
 		It("someone's object that it hides is left alone", func() {
-			theirs := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: ns}}
+			theirs := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: ns}, Data: map[string]string{"a": "theirs"}}
 			Expect(admin.Create(ctx, theirs)).To(Succeed())
-			_ = refused(configMap(onlyA), apply.ReasonNotOwned)
+			_, err := reconcile().Apply(ctx, configMap(onlyA))
+			Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonNotOwned))
 			_ = refused(configMap(onlyA), apply.ReasonNotOwned)
 			Expect(wire.Writes()).To(BeEmpty(), "one refused create is enough to learn from")
 			Expect(get[corev1.ConfigMap]().ResourceVersion).To(Equal(theirs.ResourceVersion))
@@ -136,6 +137,25 @@ var _ = Describe("Prune", func() {
 		left := &corev1.ConfigMapList{}
 		Expect(admin.List(ctx, left, client.InNamespace(ns))).To(Succeed())
 		Expect(left.Items).To(And(HaveLen(4), Not(ContainElement(HaveField("Name", name)))))
+	})
+
+	It("keeps a child that was passed to a dry run", func() {
+		applied(configMap(onlyA))
+		writer := reconcile()
+		must(writer.Apply(ctx, configMap(onlyA), client.DryRunAll))
+		Expect(writer.Prune(ctx, &corev1.ConfigMap{})).To(Succeed())
+		Expect(exists[corev1.ConfigMap]()).To(BeTrue())
+	})
+
+	It("keeps a cluster-scoped child that was given a namespace", func() {
+		namespace := &corev1.Namespace{}
+		Expect(admin.Get(ctx, client.ObjectKey{Name: ns}, namespace)).To(Succeed())
+		role := manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "{}")
+		role.SetName(ns)
+		writer := applier.For(operator, namespace, us)
+		must(writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(role)))
+		Expect(writer.Prune(ctx, role)).To(Succeed())
+		Expect(admin.Get(ctx, client.ObjectKey{Name: ns}, role)).To(Succeed())
 	})
 
 	It("keeps a child whose apply failed", func() {

@@ -38,10 +38,10 @@ func (w *Writer) applyObject(ctx context.Context, req *request) (Action, error) 
 			return "", err
 		}
 		action, err := w.send(ctx, req)
-		if !isLockFailure(err) {
+		if !isLockFailure(err) && !isFieldConflict(err) && !isVersionError(err) {
 			return action, err
 		}
-		// It exists, out of the cache's sight.
+		// It exists, out of the cache's sight. The server merges before it looks at the precondition.
 		if req.live, err = w.get(ctx, req.target, true); err != nil {
 			return "", err
 		} else if req.live == nil {

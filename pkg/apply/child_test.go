@@ -268,3 +268,12 @@ var _ = Describe("Apply", func() {
 		Expect(apply.HasContent(deployment())).To(BeTrue())
 	})
 })
+
+// A release that computed these otherwise would write every child, and roll every pod, on upgrade.
+var _ = It("What is stored in clusters keeps its form", func() {
+	applied(configMap(onlyA))
+	live := get[corev1.ConfigMap]()
+	Expect(live.Labels).To(Equal(map[string]string{"kubebuilder-ssa/parent-uid": string(owner.UID)}))
+	Expect(live.Annotations).To(HaveKey("kubebuilder-ssa/fingerprint-06e55b63"))
+	Expect(apply.Checksum(onlyA)).To(Equal("9afeb0f2b203f254312ec8ded441d031"))
+})

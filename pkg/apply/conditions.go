@@ -13,7 +13,8 @@ import (
 const (
 	readyType = "Ready"
 	// maxMessage is well under what the server allows, and more than anyone reads.
-	maxMessage = 4096
+	maxMessage  = 4096
+	messageHold = 5 * time.Second
 )
 
 // Ready returns the parent's Ready condition. It is True if errs holds no error, and every Deployment,
@@ -25,6 +26,9 @@ func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 		for _, err := range failures {
 			messages = append(messages, err.Error())
 		}
+		if _, retried := Requeue(failures...); retried != nil {
+			messages = w.steady(reason, messages)
+		}
 	} else if len(w.waitingFor) > 0 {
 		status, reason, messages = metav1.ConditionFalse, "Progressing", w.waitingFor
 	}
@@ -34,6 +38,27 @@ func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 		WithReason(reason).
 		WithMessage(truncate(strings.Join(messages, "; "), maxMessage)).
 		WithObservedGeneration(w.parent.GetGeneration())
+}
+
+// failureText is what the Ready condition last said of errors that are retried.
+type failureText struct {
+	reason     string
+	generation int64
+	messages   []string
+	until      time.Time
+}
+
+// steady holds on to a message for a moment. Each new one is a status write, which starts a reconcile
+// at once, so an error with a request ID or a port number in it would defeat the backoff.
+func (w *Writer) steady(reason string, messages []string) []string {
+	w.applier.mu.Lock()
+	defer w.applier.mu.Unlock()
+	last := w.memory.failure
+	if last == nil || last.reason != reason || last.generation != w.parent.GetGeneration() ||
+		len(last.messages) != len(messages) || time.Now().After(last.until) {
+		w.memory.failure = &failureText{reason, w.parent.GetGeneration(), messages, time.Now().Add(messageHold)}
+	}
+	return w.memory.failure.messages
 }
 
 func conditionsOf(obj jsonMap) jsonList {

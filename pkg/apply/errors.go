@@ -96,12 +96,21 @@ func Requeue(errs ...error) (reconcile.Result, error) {
 	return reconcile.Result{RequeueAfter: slices.Min(delays)}, nil
 }
 
-// flatten undoes errors.Join, and drops nil.
+// joined is what errors.Join returns.
+type joined interface {
+	error
+	Unwrap() []error
+}
+
+// flatten drops nil, and undoes errors.Join at any depth where it would hide a second error behind one of ours.
 func flatten(errs []error) []error {
 	var flat []error
 	for _, err := range errs {
-		if joined, ok := err.(interface{ Unwrap() []error }); ok {
-			flat = append(flat, flatten(joined.Unwrap())...)
+		if join, ok := as[joined](err); ok && slices.ContainsFunc(join.Unwrap(), func(part error) bool {
+			_, isOurs := as[*Error](part)
+			return isOurs
+		}) {
+			flat = append(flat, flatten(join.Unwrap())...)
 		} else if err != nil {
 			flat = append(flat, err)
 		}
@@ -152,8 +161,7 @@ func reasonFor(req *request, err error) Reason {
 	switch text := err.Error(); {
 	case isFieldConflict(err):
 		return ReasonConflict
-	case isLockFailure(err), apierrors.IsNotFound(err) && req.live != nil,
-		apierrors.IsInvalid(err) && strings.Contains(text, " metadata.uid: "):
+	case isLockFailure(err), apierrors.IsInvalid(err) && strings.Contains(text, " metadata.uid: "):
 		return ReasonStale
 	case strings.Contains(text, undeclaredField) && strings.Contains(text, inOurContent):
 		return ReasonOutdatedCRD

@@ -37,7 +37,7 @@ func (w *Writer) patchFinalizers(ctx context.Context, change func(client.Object)
 	parent := req.live.DeepCopyObject().(client.Object)
 	change(parent)
 	patch := client.MergeFromWithOptions(req.live, client.MergeFromWithOptimisticLock{})
-	if err := w.client.Patch(ctx, parent, patch, client.FieldOwner(w.owner)); err != nil {
+	if err := w.patch(ctx, parent, patch); err != nil {
 		return w.failed(ctx, req, err)
 	}
 	w.parent = parent

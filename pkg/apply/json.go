@@ -1,8 +1,6 @@
 package apply
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
@@ -41,22 +39,10 @@ func isZero(v jsonValue) bool {
 	return v == nil || v == "" || v == false || v == int64(0) || v == float64(0)
 }
 
-// equal takes an absent value for a zero one, since a typed object does not tell them apart.
+// equal compares scalars. It takes an absent one for zero, since a typed object does not tell them apart.
 func equal(a, b jsonValue) bool {
-	switch {
-	case asMap(a) != nil || asMap(b) != nil:
-		for _, side := range []jsonMap{asMap(a), asMap(b)} {
-			for key := range side {
-				if !equal(asMap(a)[key], asMap(b)[key]) {
-					return false
-				}
-			}
-		}
-		return (a == nil || asMap(a) != nil) && (b == nil || asMap(b) != nil)
-	case a == nil || b == nil:
+	if a == nil || b == nil {
 		return isZero(a) && isZero(b)
-	case asList(a) != nil && asList(b) != nil:
-		return slices.EqualFunc(asList(a), asList(b), equal)
 	}
 	return value.Equals(value.NewValueInterface(a), value.NewValueInterface(b))
 }

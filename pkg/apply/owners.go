@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -177,8 +178,15 @@ func (w *Writer) patchOwners(
 		return nil, err
 	}
 	obj := req.blank()
-	return obj, w.client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch),
-		append(opts, client.FieldOwner(w.owner))...)
+	return obj, w.patch(ctx, obj, client.RawPatch(types.MergePatchType, patch), opts...)
+}
+
+func (w *Writer) patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	err := w.client.Patch(ctx, obj, patch, append(opts, client.FieldOwner(w.owner))...)
+	if apierrors.IsNotFound(err) {
+		return errChanged
+	}
+	return err
 }
 
 // blank returns the object with nothing but its identity.

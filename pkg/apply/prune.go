@@ -40,7 +40,7 @@ func (w *Writer) Prune(ctx context.Context, kinds ...client.Object) error {
 			child := item.(client.Object)
 			req := &request{target: target{gvk, client.ObjectKeyFromObject(child)}, live: child}
 			if metav1.IsControlledBy(child, w.parent) && child.GetDeletionTimestamp() == nil &&
-				!slices.Contains(w.applied, w.keyOf(req.target, "")) {
+				!slices.Contains(w.wanted, w.keyOf(req.target, "")) {
 				if err := w.deleteChild(ctx, req); err != nil {
 					errs = append(errs, w.failed(ctx, req, err))
 				}
@@ -53,7 +53,7 @@ func (w *Writer) Prune(ctx context.Context, kinds ...client.Object) error {
 	status := w.keyOf(parent, statusField)
 	w.applier.mu.Lock()
 	defer w.applier.mu.Unlock()
-	maps.DeleteFunc(w.verdicts, func(key uint64, _ verdict) bool { return key != status && !slices.Contains(w.applied, key) })
+	maps.DeleteFunc(w.memory.verdicts, func(key uint64, _ verdict) bool { return key != status && !slices.Contains(w.wanted, key) })
 	return errors.Join(append(errs, err)...)
 }
 

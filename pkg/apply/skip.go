@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 // The prefixes of the annotations that a Writer sets.
@@ -38,11 +39,11 @@ func (w *Writer) isCurrent(req *request, live jsonMap, all owners) bool {
 	key := w.annotation(fingerprintPrefix)
 	return req.live.GetAnnotations()[key] == req.content.GetAnnotations()[key] &&
 		secretValuesMatch(req, live) &&
-		w.ownsExactly(req, live, all, isPresent)
+		w.ownsExactly(req, live, all)
 }
 
 // ownsExactly reports whether our entry in managedFields holds the desired fields, and no others.
-func (w *Writer) ownsExactly(req *request, live jsonMap, all owners, same func(want, live jsonValue) bool) bool {
+func (w *Writer) ownsExactly(req *request, live jsonMap, all owners) bool {
 	// The server records no owner for an object's identity.
 	want := maps.Clone(req.content.Object)
 	metadata := maps.Clone(asMap(want["metadata"]))
@@ -63,23 +64,19 @@ func (w *Writer) ownsExactly(req *request, live jsonMap, all owners, same func(w
 	if ours.Empty() {
 		return len(want) == 0
 	}
-	return matcher{same}.matches(want, live, ours, others)
+	return matches(want, live, ours, others)
 }
 
-// matcher walks a desired value beside the fields that we own in it. The set itself shows which lists
+// matches walks a desired value beside the fields that we own in it. The set itself shows which lists
 // are keyed and which values are owned whole, so no schema is needed.
-type matcher struct {
-	same func(want, live jsonValue) bool // for a value that is owned whole
-}
-
-func (m matcher) matches(want, live jsonValue, ours, others *fieldpath.Set) bool {
+func matches(want, live jsonValue, ours, others *fieldpath.Set) bool {
 	if ours.Empty() {
 		// A value whose parts were all taken from us looks like one that is owned whole.
-		return (isZero(want) || others.Empty()) && m.same(want, live)
+		return (isZero(want) || others.Empty()) && isPresent(want, live)
 	}
 	elements := elementsOf(ours)
 	if items, ok := want.(jsonList); ok {
-		return len(items) == len(elements) && m.itemsMatch(items, asList(live), ours, others)
+		return len(items) == len(elements) && itemsMatch(items, asList(live), ours, others)
 	}
 	owned := 0
 	for key, member := range asMap(want) {
@@ -91,7 +88,7 @@ func (m matcher) matches(want, live jsonValue, ours, others *fieldpath.Set) bool
 			return false
 		}
 		owned++
-		if !m.matches(member, asMap(live)[key], ours.WithPrefix(element), others.WithPrefix(element)) {
+		if !matches(member, asMap(live)[key], ours.WithPrefix(element), others.WithPrefix(element)) {
 			return false
 		}
 	}
@@ -99,7 +96,7 @@ func (m matcher) matches(want, live jsonValue, ours, others *fieldpath.Set) bool
 }
 
 // itemsMatch also checks the order, which an apply restores though it has no owner.
-func (m matcher) itemsMatch(items, live jsonList, ours, others *fieldpath.Set) bool {
+func itemsMatch(items, live jsonList, ours, others *fieldpath.Set) bool {
 	elements := elementsOf(ours)
 	for _, item := range items {
 		i := slices.IndexFunc(elements, func(element fieldpath.PathElement) bool {
@@ -111,7 +108,7 @@ func (m matcher) itemsMatch(items, live jsonList, ours, others *fieldpath.Set) b
 		element := elements[i]
 		at := slices.IndexFunc(live, func(candidate jsonValue) bool { return selects(element, candidate, nil) })
 		if at < 0 || element.Key != nil &&
-			!m.matches(item, live[at], ours.WithPrefix(element), others.WithPrefix(element)) {
+			!matches(item, live[at], ours.WithPrefix(element), others.WithPrefix(element)) {
 			return false
 		}
 		live = live[at+1:]
@@ -144,6 +141,21 @@ func isPresent(want, live jsonValue) bool {
 		}
 	}
 	return len(asList(live)) >= len(asList(want))
+}
+
+// valueAt returns null where the path leads nowhere.
+func valueAt(node jsonValue, path fieldpath.Path) value.Value {
+	for _, element := range path {
+		items := asList(node)
+		if element.FieldName != nil {
+			node = asMap(node)[*element.FieldName]
+		} else if i := slices.IndexFunc(items, func(item jsonValue) bool { return selects(element, item, nil) }); i >= 0 {
+			node = items[i]
+		} else {
+			node = nil
+		}
+	}
+	return value.NewValueInterface(node)
 }
 
 func elementsOf(set *fieldpath.Set) []fieldpath.PathElement {

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 const statusField = "status"
@@ -97,7 +99,7 @@ func (w *Writer) writeStatus(ctx context.Context, req *request) (action Action, 
 	plan := w.newPlan(req, before)
 	w.migrateStatus(plan)
 	// A status apply drops annotations, so there is no fingerprint, and values are compared.
-	if !plan.changed && w.ownsExactly(req, live, before, equal) {
+	if !plan.changed && w.ownsExactly(req, live, before) && w.valuesMatch(req, live, before) {
 		return Unchanged, nil
 	}
 	if err := w.commit(ctx, plan); err != nil {
@@ -109,6 +111,21 @@ func (w *Writer) writeStatus(ctx context.Context, req *request) (action Action, 
 	return action, err
 }
 
+// valuesMatch compares each field that we own. The desired status first goes through the parent's
+// Go type, as the live one has, which drops the same zero values from both.
+func (w *Writer) valuesMatch(req *request, live jsonMap, all owners) bool {
+	typed := w.newObject(req.gvk)
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(req.content.Object, typed) != nil {
+		return false
+	}
+	want, err := toJSON(typed)
+	match := err == nil
+	all.applied(w.owner, req.subresource).Leaves().Iterate(func(path fieldpath.Path) {
+		match = match && value.Equals(valueAt(want, path), valueAt(live, path))
+	})
+	return match
+}
+
 var (
 	undeclaredPath = regexp.MustCompile(`\.(status\S*): ` + undeclaredField)
 	listIndex      = regexp.MustCompile(`\[[^]]*]`)
@@ -116,15 +133,15 @@ var (
 
 // dropUndeclared removes the status fields that an error names, and reports whether it found any.
 func dropUndeclared(content jsonMap, err error) (dropped bool) {
-	var drop func(value jsonValue, path []string)
-	drop = func(value jsonValue, path []string) {
-		for _, item := range asList(value) {
+	var drop func(node jsonValue, path []string)
+	drop = func(node jsonValue, path []string) {
+		for _, item := range asList(node) {
 			drop(item, path)
 		}
-		if member, ok := asMap(value)[path[0]]; ok && len(path) > 1 {
+		if member, ok := asMap(node)[path[0]]; ok && len(path) > 1 {
 			drop(member, path[1:])
 		} else if ok {
-			delete(asMap(value), path[0])
+			delete(asMap(node), path[0])
 			dropped = true
 		}
 	}

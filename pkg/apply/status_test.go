@@ -2,6 +2,7 @@ package apply_test
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -59,6 +60,23 @@ var _ = Describe("Status", func() {
 		Expect(counter()).To(Equal(apply.Configured))
 		Expect(reported(ready())).To(Equal(apply.Configured))
 		Expect(fieldsOf(get[parent.Parent]())[string(us)]).NotTo(ContainSubstring("f:count"))
+	})
+
+	It("sees a change of nothing but zero values, inside a value that is owned whole", func() {
+		crd := newServerCRD(nil, portOnly)
+		crd.personWrites("v1", "spec: {port: 80}")
+		for _, step := range []string{"{running: {}}", "{done: {}}", "{done: {}, passed: false}"} {
+			status := config(crd.at("v1"), serverKind, "status: {conditions: ["+step+"]}")
+			Expect(applier.For(operator, fetch(crd.at("v1"), serverKind), us).Status().Apply(ctx, status)).To(
+				HaveField("Action", apply.Configured))
+		}
+	})
+
+	It("is a failure, not a quiet retry, for a kind without that subresource", func() {
+		applied(config("test.example.com/v1", "Widget", "spec: {size: 1}"))
+		_, err := applier.For(operator, fetch("test.example.com/v1", "Widget"), us).Status().Apply(ctx,
+			config("test.example.com/v1", "Widget", "status: {size: 1}"))
+		Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonFailed))
 	})
 
 	It("keeps the conditions of other writers", func() {
@@ -124,7 +142,11 @@ var _ = Describe("Ready", func() {
 		Expect(reconcile().Ready(errors.Join(invalid, nil), outage)).To(And(
 			HaveField("Reason", HaveValue(Equal("Invalid"))),
 			HaveField("Message", HaveValue(MatchRegexp(`^Service .*/app: .*Invalid value: 0.*; the database is down$`)))))
-		Expect(apply.Requeue(errors.Join(invalid, outage))).Error().To(MatchError("the database is down"))
+		Expect(apply.Requeue(fmt.Errorf("children: %w", errors.Join(invalid, outage)))).Error().To(MatchError("the database is down"))
+	})
+
+	It("does not change with each retry of an error whose words vary", func() {
+		Expect(reconcile().Ready(errors.New("request 1 failed"))).To(Equal(reconcile().Ready(errors.New("request 2 failed"))))
 	})
 })
 

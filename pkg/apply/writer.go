@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,9 +36,10 @@ type Writer struct {
 	parent      client.Object
 	owner       string
 	migrateFrom []string
-	verdicts    map[uint64]verdict
+	memory      *memory
 
-	applied     []uint64 // the keys of this reconcile's requests
+	applied     []uint64 // the keys of this reconcile's requests, less dry runs
+	wanted      []uint64 // the keys that Prune spares
 	incomplete  bool     // a request named no object, so it is unknown what to keep
 	waitingFor  []string // workloads that are not available
 	parentLives bool     // as the API server said in this reconcile
@@ -87,6 +89,9 @@ func (w *Writer) begin(req *request, config runtime.ApplyConfiguration) error {
 		w.incomplete = true
 		return because(ReasonInvalid, err)
 	}
+	// The server ignores the namespace of an object that is cluster-scoped.
+	clusterWide := target{req.gvk, client.ObjectKey{Name: req.Name}}
+	w.wanted = append(w.wanted, req.key, w.keyOf(clusterWide, req.subresource))
 	if req.dryRun() {
 		return nil
 	}
@@ -122,6 +127,11 @@ func (w *Writer) send(ctx context.Context, req *request) (Action, error) {
 	}
 	if err == nil {
 		err = w.accept(req, reply)
+	} else if apierrors.IsNotFound(err) && req.live != nil {
+		// That may also be said of a subresource, or of a Role that the object refers to.
+		if now, getErr := w.get(ctx, req.target, true); getErr == nil && now == nil {
+			err = errChanged
+		}
 	}
 	switch {
 	case err != nil:
@@ -153,6 +163,9 @@ func (w *Writer) submit(
 	default:
 		body.SetUID(req.live.GetUID())
 		body.SetResourceVersion(req.lockedVersion)
+		if req.isParent { // or the reply could bring a spec that this reconcile has not seen
+			body.SetResourceVersion(req.version())
+		}
 	}
 	return body, w.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(body), &options)
 }

@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -35,27 +33,24 @@ func startCluster(b *testing.B) *cluster.Cluster {
 	return server
 }
 
-// fleet is a namespace of parents, and a manager that reconciles them.
+// fleet is a cluster of parents, and a manager that reconciles them.
 type fleet struct {
 	cluster.Recorder
 	*operator
-	server    *cluster.Cluster
-	strategy  strategy
-	namespace string
-	parents   int
-	stop      func()
+	server   *cluster.Cluster
+	strategy strategy
+	parents  int
+	stop     func()
 }
 
 // newFleet returns once every parent is reconciled.
-func newFleet(server *cluster.Cluster, s strategy, parents, children int) *fleet {
-	admin := must(client.New(server.Admin, client.Options{Scheme: parent.Scheme()}))
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "bench-"}}
-	check(admin.Create(ctx, namespace))
-	f := &fleet{operator: &operator{children: children}, server: server, strategy: s, namespace: namespace.Name, parents: parents}
+func newFleet(b *testing.B, s strategy, parents, children int) *fleet {
+	f := &fleet{operator: &operator{children: children}, server: startCluster(b), strategy: s, parents: parents}
+	admin := must(client.New(f.server.Admin, client.Options{Scheme: parent.Scheme()}))
 	settle := f.start()
 	for i := range parents {
 		check(admin.Create(ctx, &parent.Parent{
-			ObjectMeta: metav1.ObjectMeta{Name: f.key(i).Name, Namespace: f.namespace}, Spec: parent.Spec{Image: "web"},
+			ObjectMeta: metav1.ObjectMeta{Name: f.key(i).Name, Namespace: metav1.NamespaceDefault}, Spec: parent.Spec{Image: "web"},
 		}))
 	}
 	settle()
@@ -63,7 +58,7 @@ func newFleet(server *cluster.Cluster, s strategy, parents, children int) *fleet
 }
 
 func (f *fleet) key(i int) client.ObjectKey {
-	return client.ObjectKey{Namespace: f.namespace, Name: fmt.Sprint("parent-", i)}
+	return client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint("parent-", i)}
 }
 
 func (f *fleet) reconcile(ctx context.Context, key client.ObjectKey) error {
@@ -79,7 +74,6 @@ func (f *fleet) start() (settle func()) {
 	f.Reset()
 	mgr := must(ctrl.NewManager(f.Wrap(f.server.Admin), ctrl.Options{
 		Scheme:     parent.Scheme(),
-		Cache:      cache.Options{DefaultNamespaces: map[string]cache.Config{f.namespace: {}}},
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	}))
@@ -115,10 +109,9 @@ func (f *fleet) reconcileAll() {
 }
 
 func BenchmarkRequestsPerParent(b *testing.B) {
-	server := startCluster(b)
 	for name, s := range map[string]strategy{"ours": (*operator).ours, "plain-Apply": (*operator).plainApply} {
 		b.Run(name, func(b *testing.B) {
-			f := newFleet(server, s, 300, 3)
+			f := newFleet(b, s, 300, 3)
 			b.ReportMetric(float64(len(f.Writes()))/300, "writes-when-new")
 			f.stop()
 			f.start()()
@@ -133,9 +126,8 @@ func BenchmarkRequestsPerParent(b *testing.B) {
 }
 
 func BenchmarkIdleReconcile(b *testing.B) {
-	server := startCluster(b)
 	milliseconds := func(s strategy) float64 {
-		f := newFleet(server, s, 50, 4)
+		f := newFleet(b, s, 50, 4)
 		defer f.stop()
 		f.Reset()
 		seconds := median(101, nil, f.reconcileAll)
@@ -161,9 +153,8 @@ func heap() float64 {
 
 // BenchmarkManyParents times the costliest pass, the one in which nothing is remembered.
 func BenchmarkManyParents(b *testing.B) {
-	server := startCluster(b)
 	measure := func(parents int) (seconds, bytes float64) {
-		f := newFleet(server, (*operator).ours, parents, 3)
+		f := newFleet(b, (*operator).ours, parents, 3)
 		defer f.stop()
 		f.Reset()
 		forget := func() {
