@@ -47,6 +47,9 @@ Exit codes: 0 for no findings or only warnings; 1 for errors, or warnings under 
 			paths = []string{"."}
 		}
 		outcome, err := check.Run(check.Options{Paths: paths, Stdin: cmd.InOrStdin(), Fix: *fix})
+		if err != nil && *format == "text" && outcome.Summary == (check.Summary{}) {
+			return cannotCheck{err} // with no summary, which would look clean
+		}
 		if err := errors.Join(err, write(cmd.OutOrStdout(), outcome)); err != nil {
 			return cannotCheck{err}
 		}

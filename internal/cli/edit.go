@@ -40,13 +40,17 @@ func takeOverEdit(cmd *cobra.Command, tx *transaction) {
 		var errs []error
 		var foreign string
 		cmd.Flags().Visit(func(flag *pflag.Flag) {
-			if ours.Lookup(flag.Name) != nil {
+			if ours.Lookup(flag.Name) != nil && flag.Value.Type() == "bool" && flag.Value.String() == "false" {
+				errs = append(errs, fmt.Errorf("`edit` cannot undo --%s; revert its changes with git", flag.Name))
+			} else if ours.Lookup(flag.Name) != nil {
 				errs = append(errs, ours.Set(flag.Name, flag.Value.String()))
 			} else if flag.Name != "dry-run" && flag.Name != "plugins" {
 				foreign = flag.Name
 			}
 		})
 		switch {
+		case errors.Join(errs...) != nil:
+			return errors.Join(errs...)
 		case ours.NFlag() == 0 && *dryRun:
 			return errors.New("--dry-run needs --ssa or --strict-validation")
 		case ours.NFlag() == 0:
@@ -58,7 +62,7 @@ func takeOverEdit(cmd *cobra.Command, tx *transaction) {
 		}
 		cmd.PreRunE, cmd.PostRunE = nil, nil
 		cmd.RunE = func(*cobra.Command, []string) error { return runEdit(edit, tx, *dryRun) }
-		return errors.Join(errs...)
+		return nil
 	}
 }
 

@@ -30,6 +30,9 @@ type transaction struct {
 func (t *transaction) guard(cmd *cobra.Command) {
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		if asked, _ := cmd.Flags().GetBool(ssaFlag); asked {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q; write a list with commas and no spaces, and a switch as --flag=false", args[0])
+			}
 			if _, err := loadProject(); err != nil {
 				return err
 			}

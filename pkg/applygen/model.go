@@ -97,7 +97,7 @@ func (m *model) convert(t types.Type, at site) *gengo.Type {
 		if shape.Kind() != types.Invalid {
 			return &gengo.Type{Kind: gengo.Builtin, Name: gengo.Name{Name: shape.Name()}}
 		}
-		m.mod.fail(at.pos, "the type of this field is not defined")
+		m.mod.fail(at.pos, "the type of this field is not defined; is it misspelt, or its package not imported?")
 	default:
 		m.mod.fail(at.pos, "%s cannot be written as JSON; tag the field `json:\"-\"`", t)
 	}

@@ -18,7 +18,7 @@ type Options struct {
 	// Paths are files and folders. "-" stands for Stdin.
 	Paths []string
 	Stdin io.Reader
-	// Fix makes the safe fixes in the files, which are then not reported.
+	// Fix makes the safe fixes in the files, which are then not reported. If an input is refused, none is made.
 	Fix bool
 }
 
@@ -79,7 +79,7 @@ func Run(options Options) (*Report, error) {
 
 	r.shortenPaths()
 	r.dropSilenced()
-	if options.Fix {
+	if options.Fix && errors.Join(r.errs...) == nil {
 		r.fix()
 	}
 	for _, finding := range r.Findings {
@@ -106,6 +106,7 @@ func (r *run) readPath(root string, stdin io.Reader, code *goInputs) error {
 	if root == stdinPath {
 		return r.readManifests("<stdin>", stdin, true)
 	}
+	root = strings.TrimSuffix(root, "/...") // as the go command writes a folder
 	info, err := os.Stat(root)
 	if err != nil {
 		return err

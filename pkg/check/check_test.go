@@ -133,6 +133,19 @@ var _ = Describe("A manifest", func() {
 		Expect(asJSON.Findings).To(HaveLen(len(clean.Findings)+1), "JSON has no comment to silence one with")
 	})
 
+	It("may be a stream of JSON values, with escapes that YAML lacks", func() {
+		const pod = `{"apiVersion": "apps\/v1", "kind": "Deployment", "metadata": {"finalizers": ["\ud83d\ude00", "\ud83d\ude00", "\\/"]}}`
+		Expect(checkText(pod + "\n" + pod + "\n")).To(HaveField("Findings", HaveExactElements(HaveField("Line", 1), HaveField("Line", 2))))
+	})
+
+	It("is not fixed while another input is refused", func() {
+		path := filepath.Join(GinkgoT().TempDir(), "ports.yaml")
+		Expect(os.WriteFile(path, []byte(read(ports)), 0o644)).To(Succeed())
+		_, err := check.Run(check.Options{Paths: []string{path, "absent.yaml"}, Fix: true})
+		Expect(err).To(MatchError(fs.ErrNotExist))
+		Expect(read(path)).To(Equal(read(ports)))
+	})
+
 	DescribeTable("is passed over and counted", func(text string, summary check.Summary) {
 		Expect(checkText(text)).To(HaveField("Summary", summary))
 	},

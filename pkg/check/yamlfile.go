@@ -2,6 +2,7 @@ package check
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ var (
 
 	// templateAction is a "{{" that is in no quotes and no comment.
 	templateAction = regexp.MustCompile(`(?m)^[^"'#\n]*\{[{%]`)
+	tabIndent      = regexp.MustCompile(`(?m)^ *\t`)
+	jsonEscape     = regexp.MustCompile(`\\(?:u[dD][89a-fA-F]|.)`)
 	looksLikeKind  = regexp.MustCompile(`(?m)^[\s{]*"?apiVersion"?:`)
 )
 
@@ -40,7 +43,7 @@ func (r *run) readManifests(file string, in io.Reader, named bool) error {
 	r.sources[file] = src
 
 	size := &measure{}
-	for decoder := yaml.NewDecoder(bytes.NewReader(src)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(src))); ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
@@ -54,6 +57,8 @@ func (r *run) readManifests(file string, in io.Reader, named bool) error {
 		case err != nil && !named && !looksLikeKind.Match(src):
 			r.Summary.NotKubernetes++
 			return nil
+		case err != nil && tabIndent.Match(src):
+			return fmt.Errorf("%s: %w (YAML cannot be indented with tabs)", file, err)
 		case err != nil:
 			return fmt.Errorf("%s: %w", file, err)
 		}
@@ -66,6 +71,32 @@ func (r *run) readManifests(file string, in io.Reader, named bool) error {
 			r.readObject(file, document.Content[0])
 		}
 	}
+}
+
+// jsonAsYAML mends where JSON is not YAML, and keeps the lines: a stream of values, an escaped
+// slash, and an escaped surrogate, whose value no rule reads. Anything else is returned as it is.
+func jsonAsYAML(src []byte) []byte {
+	body := bytes.TrimPrefix(src, []byte("\uFEFF"))
+	var out []byte
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	for from := 0; decoder.More(); from = int(decoder.InputOffset()) {
+		var value json.RawMessage
+		if decoder.Decode(&value) != nil {
+			return src
+		}
+		if out = append(out, body[from:int(decoder.InputOffset())-len(value)]...); from > 0 {
+			out = append(out, "--- "...)
+		}
+		out = append(out, jsonEscape.ReplaceAllFunc(value, func(escape []byte) []byte {
+			if escape[1] == '/' {
+				return escape[1:]
+			} else if len(escape) > 2 {
+				return []byte{'\\', 'u', '2', escape[3]}
+			}
+			return escape
+		})...)
+	}
+	return append(out, body[decoder.InputOffset():]...)
 }
 
 // measure holds a document to the limits before any rule follows its aliases.

@@ -3,6 +3,7 @@ package ssa
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -58,6 +59,9 @@ func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, err
 	} else {
 		e.Owns, e.Finalizer, e.MigrateFrom = splitList(o.owns), o.finalizer, splitList(o.migrateFrom)
 	}
+	if earlier.Finalizer && !e.Finalizer {
+		slog.Warn("The controller had --finalizer, and now will not remove it from the objects that have it")
+	}
 	e.FieldOwner = cmp.Or(o.fieldOwner, earlier.FieldOwner, defaultOwner)
 
 	if err := checkManager(e.FieldOwner); err != nil {
@@ -69,6 +73,10 @@ func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, err
 		}
 	}
 	for _, other := range rec.Resources {
+		if other.FieldOwner != "" && other.Group == e.Group && other.Kind == e.Kind && other.Version != e.Version &&
+			other.Controller == e.Controller {
+			return e, fmt.Errorf("%s has a controller at %s, which serves every version; pass --controller=false", e.Kind, other.Version)
+		}
 		if other.FieldOwner == e.FieldOwner && !other.isSame(e) {
 			return e, fmt.Errorf("the field owner %q is that of the %s controller, and each would erase the other's fields; "+
 				"choose another with --field-owner", e.FieldOwner, other.Kind)

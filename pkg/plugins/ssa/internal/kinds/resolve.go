@@ -41,7 +41,7 @@ func Resolve(cfg config.Config, names []string) ([]Kind, error) {
 		case len(found) == 0 && len(plain) > 0:
 			return nil, fmt.Errorf("%s has no apply configuration; first run `edit --ssa --kinds %s`", plain[0], plain[0].Kind)
 		case len(found) == 0:
-			return nil, fmt.Errorf("%q is neither a built-in kind nor an SSA kind of this project; %s", name, suggest(known, name))
+			return nil, fmt.Errorf("%q is neither a built-in kind nor an SSA kind of this project (a third party's kind is added by hand); %s", name, suggest(known, name))
 		case len(found) > 1:
 			return nil, fmt.Errorf("%q is ambiguous; name one of %s", name, list(found))
 		}
@@ -90,7 +90,7 @@ func suggest(known []Kind, name string) string {
 		return "those with a working builder are Deployment, StatefulSet, Service, ConfigMap, Secret and ServiceAccount"
 	}
 	slices.SortStableFunc(near, func(a, b Kind) int { return cmp.Compare(likeness(b), likeness(a)) })
-	return "the nearest are " + list(near[:min(len(near), 3)])
+	return "nearest: " + list(near[:min(len(near), 3)])
 }
 
 func letterPairs(word string) sets.Set[string] {
