@@ -122,7 +122,7 @@ func flatten(errs []error) []error {
 func because(reason Reason, cause error) *Error { return &Error{Reason: reason, Err: cause} }
 
 func explain(req *request, err error) *Error {
-	failure := &Error{Kind: req.gvk, Object: req.NamespacedName, Reason: reasonFor(req, err), Err: redact(req, err)}
+	failure := &Error{Kind: req.gvk, Object: req.NamespacedName, Reason: reasonFor(err), Err: redact(req, err)}
 	if classified, ok := as[*Error](err); ok {
 		failure.Err, failure.retryAt = classified.Err, classified.retryAt
 	} else if failure.Reason == ReasonOutdatedCRD {
@@ -154,7 +154,7 @@ func (w *Writer) failed(ctx context.Context, req *request, err error) *Error {
 	return failure
 }
 
-func reasonFor(req *request, err error) Reason {
+func reasonFor(err error) Reason {
 	if _, classified := as[*Error](err); classified || err == nil {
 		return ReasonOf(err)
 	}

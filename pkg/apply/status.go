@@ -55,7 +55,7 @@ func (w *Writer) applyStatus(ctx context.Context, req *request) (Action, error) 
 
 	action, err := w.writeStatus(ctx, req)
 	// Say in the status that the CRD lags, with as much of it as the CRD can hold.
-	for cause := err; reasonFor(req, cause) == ReasonOutdatedCRD && !req.dryRun() && dropUndeclared(asGiven.Object, cause); {
+	for cause := err; reasonFor(cause) == ReasonOutdatedCRD && !req.dryRun() && dropUndeclared(asGiven.Object, cause); {
 		req.content = asGiven.DeepCopy()
 		setNotReady(req.content.Object, explain(req, err))
 		_, cause = w.writeStatus(ctx, req)
