@@ -1,4 +1,3 @@
-// Command kubebuilder-ssa is kubebuilder with the Server-Side Apply plugin built in.
 package main
 
 import (

@@ -1,4 +1,3 @@
-// Package projectfile edits PROJECT as text. kubebuilder's own saving loses its comments.
 package projectfile
 
 import (

@@ -1,4 +1,3 @@
-// Package report prints the outcome of a check.
 package report
 
 import (

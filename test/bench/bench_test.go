@@ -1,4 +1,3 @@
-// Package bench measures the product beside its peers, in one run. `make bench` runs it.
 package bench
 
 import (

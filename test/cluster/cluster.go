@@ -1,4 +1,3 @@
-// Package cluster runs a real kube-apiserver on loopback for tests, benchmarks and the demo.
 package cluster
 
 import (

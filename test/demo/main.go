@@ -1,4 +1,3 @@
-// Command demo scaffolds an operator, and shows it sharing its objects on a local API server.
 package main
 
 import (

@@ -1,4 +1,3 @@
-// Package parent is a small custom resource for the tests and benchmarks of pkg/apply.
 package parent
 
 import (

@@ -1,5 +1,3 @@
-// Package kinds finds the kinds that have an apply configuration. It reads the project's own copy
-// of client-go, so that what it finds is what the project can compile against.
 package kinds
 
 import (

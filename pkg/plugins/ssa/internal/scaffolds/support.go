@@ -1,4 +1,3 @@
-// Package scaffolds writes what the plugin adds to a project.
 package scaffolds
 
 import (

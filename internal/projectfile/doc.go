@@ -1,0 +1,2 @@
+// Package projectfile edits PROJECT as text. kubebuilder's own saving loses its comments.
+package projectfile

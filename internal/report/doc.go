@@ -1,0 +1,2 @@
+// Package report prints the outcome of a check.
+package report

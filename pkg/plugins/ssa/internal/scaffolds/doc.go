@@ -1,0 +1,2 @@
+// Package scaffolds writes what the plugin adds to a project.
+package scaffolds
