@@ -3,7 +3,6 @@ package apply
 import (
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -78,10 +77,4 @@ func (w *Writer) remember(key uint64, v verdict) {
 	w.applier.mu.Lock()
 	defer w.applier.mu.Unlock()
 	w.memory.verdicts[key] = v
-}
-
-// target names an object.
-type target struct {
-	gvk schema.GroupVersionKind
-	types.NamespacedName
 }

@@ -76,16 +76,13 @@ func (r *request) setMetadata(collection, key, value string) {
 }
 
 // update brings an object that exists to the desired state.
-func (w *Writer) update(ctx context.Context, req *request) (action Action, err error) {
-	if req.live, err = w.withManagedFields(ctx, req.target, req.live); err != nil {
-		return "", err
-	}
-	before, err := ownersOf(req.live)
+func (w *Writer) update(ctx context.Context, req *request) (Action, error) {
+	p, err := w.newPlan(ctx, req)
 	if err != nil {
 		return "", err
 	}
 	if !req.isParent {
-		if err := w.checkControl(ctx, req, before); err != nil {
+		if err := w.checkControl(ctx, req, p.before); err != nil {
 			return "", err
 		}
 		if req.live.GetDeletionTimestamp() != nil {
@@ -96,25 +93,18 @@ func (w *Writer) update(ctx context.Context, req *request) (action Action, err e
 	if err != nil {
 		return "", err
 	}
-	if w.isCurrent(req, live, before) {
+	if w.isCurrent(req, live, p.before) {
 		return Unchanged, nil
 	}
 
-	plan := w.newPlan(req, before)
 	if !req.isParent {
-		w.migrateChild(plan)
+		w.migrateChild(p)
 	}
-	plan.handOverReplicas()
-	if err := plan.claimObstacles(live); err != nil {
+	p.handOverReplicas()
+	if err := p.claimObstacles(live); err != nil {
 		return "", err
 	}
-	if err := w.commit(ctx, plan); err != nil {
-		return "", err
-	}
-	if action, err = w.send(ctx, req); err == nil && !req.dryRun() {
-		w.reportFight(ctx, plan, before)
-	}
-	return action, err
+	return w.carryOut(ctx, p)
 }
 
 // checkControl refuses an object that is not the parent's child.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,15 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-const (
-	// rejectionDelay is not for ever, because a policy that denied the object may be changed.
-	rejectionDelay = 10 * time.Minute
-	// staleDelay is a fallback: the watch event of the change usually comes first.
-	staleDelay = 500 * time.Millisecond
-)
+// rejectionDelay is not for ever, because a policy that denied the object may be changed.
+const rejectionDelay = 10 * time.Minute
 
 // Reason classifies an [Error]. It is also the reason of a Ready condition that is False.
 type Reason string
@@ -72,50 +66,6 @@ func ReasonOf(err error) Reason {
 		return ReasonFailed
 	}
 	return ""
-}
-
-// Requeue turns the errors of a reconcile into its return values. Those that a retry
-// cannot mend, or that are no fault, are not returned, and so are neither logged nor backed off.
-func Requeue(errs ...error) (reconcile.Result, error) {
-	var failures []error
-	var delays []time.Duration
-	for _, err := range flatten(errs) {
-		switch failure, _ := as[*Error](err); ReasonOf(err) {
-		case ReasonDeleting:
-		case ReasonStale:
-			delays = append(delays, staleDelay)
-		case ReasonInvalid:
-			delays = append(delays, max(time.Until(failure.retryAt), time.Second))
-		default:
-			failures = append(failures, err)
-		}
-	}
-	if failures != nil || delays == nil {
-		return reconcile.Result{}, errors.Join(failures...)
-	}
-	return reconcile.Result{RequeueAfter: slices.Min(delays)}, nil
-}
-
-// joined is what errors.Join returns.
-type joined interface {
-	error
-	Unwrap() []error
-}
-
-// flatten drops nil, and undoes errors.Join at any depth where it would hide a second error behind one of ours.
-func flatten(errs []error) []error {
-	var flat []error
-	for _, err := range errs {
-		if join, ok := as[joined](err); ok && slices.ContainsFunc(join.Unwrap(), func(part error) bool {
-			_, isOurs := as[*Error](part)
-			return isOurs
-		}) {
-			flat = append(flat, flatten(join.Unwrap())...)
-		} else if err != nil {
-			flat = append(flat, err)
-		}
-	}
-	return flat
 }
 
 // because classifies a cause. explain adds the object.

@@ -45,17 +45,10 @@ func (w *Writer) patchFinalizers(ctx context.Context, change func(client.Object)
 }
 
 // preserveOwners mends managedFields that a patch would otherwise erase.
-func (w *Writer) preserveOwners(ctx context.Context, req *request) (err error) {
-	if req.live, err = w.withManagedFields(ctx, req.target, req.live); err != nil {
-		return err
-	}
-	current, err := ownersOf(req.live)
+func (w *Writer) preserveOwners(ctx context.Context, req *request) error {
+	p, err := w.newPlan(ctx, req)
 	if err != nil {
 		return err
 	}
-	p := w.newPlan(req, current)
-	if err := w.checkVersions(ctx, p); err != nil || !p.changed {
-		return err
-	}
-	return w.rewrite(ctx, p)
+	return w.commit(ctx, p)
 }

@@ -30,14 +30,14 @@ func count(req *request, result string) {
 }
 
 // reportFight names the managers that lost fields to an apply. It names no values.
-func (w *Writer) reportFight(ctx context.Context, p *plan, before owners) {
+func (w *Writer) reportFight(ctx context.Context, p *plan) {
 	after, err := ownersOf(p.req.live)
 	if err != nil {
 		return
 	}
 	ours := after.applied(w.owner, p.req.subresource)
 	var losses []string
-	for _, other := range before {
+	for _, other := range p.before {
 		if other.Manager == w.owner || other.Manager == handoverManager ||
 			p.changed && slices.Contains(w.migrateFrom, other.Manager) {
 			continue

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"hash/maphash"
 	"reflect"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -89,11 +88,6 @@ func (r *request) version() string {
 		return ""
 	}
 	return r.live.GetResourceVersion()
-}
-
-// String names an object as kubectl users know it.
-func (t target) String() string {
-	return strings.TrimSpace(t.gvk.Kind + " " + strings.TrimPrefix(t.NamespacedName.String(), "/"))
 }
 
 // decode fills content, less the values that mean nothing and do harm.

@@ -82,11 +82,8 @@ func (w *Writer) readParent(ctx context.Context, req *request) (err error) {
 	return nil
 }
 
-func (w *Writer) writeStatus(ctx context.Context, req *request) (action Action, err error) {
-	if req.live, err = w.withManagedFields(ctx, req.target, req.live); err != nil {
-		return "", err
-	}
-	before, err := ownersOf(req.live)
+func (w *Writer) writeStatus(ctx context.Context, req *request) (Action, error) {
+	p, err := w.newPlan(ctx, req)
 	if err != nil {
 		return "", err
 	}
@@ -96,19 +93,12 @@ func (w *Writer) writeStatus(ctx context.Context, req *request) (action Action, 
 	}
 	completeConditions(req, live)
 
-	plan := w.newPlan(req, before)
-	w.migrateStatus(plan)
+	w.migrateStatus(p)
 	// A status apply drops annotations, so there is no fingerprint, and values are compared.
-	if !plan.changed && w.ownsExactly(req, live, before) && w.valuesMatch(req, live, before) {
+	if !p.changed && w.ownsExactly(req, live, p.before) && w.valuesMatch(req, live, p.before) {
 		return Unchanged, nil
 	}
-	if err := w.commit(ctx, plan); err != nil {
-		return "", err
-	}
-	if action, err = w.send(ctx, req); err == nil && !req.dryRun() {
-		w.reportFight(ctx, plan, before)
-	}
-	return action, err
+	return w.carryOut(ctx, p)
 }
 
 // valuesMatch compares each field that we own. The desired status first goes through the parent's

@@ -30,12 +30,10 @@ func isVersionError(err error) bool {
 
 // mendVersions answers a version error with a patch of managedFields.
 func (w *Writer) mendVersions(ctx context.Context, req *request, cause error) error {
-	current, err := ownersOf(req.live)
-	if err != nil {
-		return err
-	}
-	p := w.newPlan(req, current)
+	p, err := w.newPlan(ctx, req)
 	switch {
+	case err != nil:
+		return err
 	case p.otherVersions() == nil:
 		return cause
 	case req.dryRun():
