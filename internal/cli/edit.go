@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
@@ -74,17 +73,11 @@ func runEdit(edit ssaEdit, tx *transaction, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	files := overlay.New()
 	if err := edit.InjectConfig(cfg); err != nil {
 		return err
 	}
-	if err := edit.PreScaffold(machinery.Filesystem{FS: files}); err != nil {
-		return err
-	}
-	if err := edit.Scaffold(machinery.Filesystem{FS: files}); err != nil {
-		return err
-	}
-	changes, err := files.Changes()
+	files := overlay.New()
+	changes, err := files.Scaffold(edit)
 	switch {
 	case err != nil:
 		return err

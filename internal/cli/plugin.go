@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/external"
@@ -8,11 +10,10 @@ import (
 
 func pluginCommand() *cobra.Command {
 	action := func(use, short, done string, do func() (string, error)) *cobra.Command {
-		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 			path, err := do()
 			if err == nil {
-				cmd.SetOut(cmd.OutOrStdout())
-				cmd.Printf(done, path)
+				fmt.Printf(done, path)
 			}
 			return err
 		}}

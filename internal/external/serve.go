@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 	cfgv3 "sigs.k8s.io/kubebuilder/v4/pkg/config/v3"
-	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin/external"
@@ -88,17 +87,10 @@ func scaffold(hooks createAPI, flags *pflag.FlagSet, request *external.PluginReq
 	if err != nil {
 		return err
 	}
-	files := overlay.New()
 	if err := errors.Join(hooks.InjectConfig(cfg), hooks.InjectResource(res)); err != nil {
 		return err
 	}
-	if err := hooks.PreScaffold(machinery.Filesystem{FS: files}); err != nil {
-		return err
-	}
-	if err := hooks.Scaffold(machinery.Filesystem{FS: files}); err != nil {
-		return err
-	}
-	changes, err := files.Changes()
+	changes, err := overlay.New().Scaffold(hooks)
 	for _, change := range changes {
 		if change.After == nil { // which a reply cannot express
 			err = errors.Join(err, change.Commit())

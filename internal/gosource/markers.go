@@ -1,10 +1,21 @@
 package gosource
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"iter"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The markers that say what a type or a package is.
+const (
+	GenerateMarker = "kubebuilder:ac:generate"
+	GroupMarker    = "groupName"
+	RootMarker     = "kubebuilder:object:root"
+	ClientMarker   = "genclient"
 )
 
 // Markers are comments such as "// +genclient", with or without the space.
@@ -27,6 +38,19 @@ func (all Markers) Value(name string) string {
 	}
 	return ""
 }
+
+// IsAPIPackage reports whether a package with these markers is one that CRDs are generated from.
+func (all Markers) IsAPIPackage() bool {
+	return all.Find(GroupMarker) != nil && all.Find("kubebuilder:skip") == nil
+}
+
+// GroupVersion returns that of an API package.
+func (all Markers) GroupVersion(packageName string) schema.GroupVersion {
+	return schema.GroupVersion{Group: all.Value(GroupMarker), Version: cmp.Or(all.Value("versionName"), packageName)}
+}
+
+// IsRoot reports whether a type with these markers is a kind, or the list of one.
+func (all Markers) IsRoot() bool { return all.Find(RootMarker) != nil || all.Find(ClientMarker) != nil }
 
 // MarkerText returns a marker without its comment sign and its plus, and nothing for another comment.
 func MarkerText(comment *ast.Comment) string {

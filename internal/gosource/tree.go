@@ -12,20 +12,23 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
+// IsIgnored reports whether a file or folder of this name holds nothing of the project's own source.
+func IsIgnored(name string) bool {
+	return name[0] == '.' || name[0] == '_' || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)
+}
+
 // Walk visits the project's own Go files, tests aside.
-func Walk(files afero.Fs, visit func(file string, info fs.FileInfo) error) error {
+func Walk(files afero.Fs, visit func(file string) error) error {
 	return afero.Walk(files, ".", func(file string, info fs.FileInfo, err error) error {
-		name := filepath.Base(file)
-		ignored := file != "." && (name[0] == '.' || name[0] == '_')
-		switch {
+		switch ignored := file != "." && IsIgnored(filepath.Base(file)); {
 		case info == nil:
 			return err
-		case info.IsDir() && (err != nil || ignored || slices.Contains([]string{"vendor", "testdata", "node_modules"}, name)):
+		case info.IsDir() && (err != nil || ignored):
 			return filepath.SkipDir
-		case info.IsDir() || ignored || filepath.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+		case info.IsDir() || ignored || filepath.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go"):
 			return nil
 		}
-		return visit(file, info)
+		return visit(file)
 	})
 }
 

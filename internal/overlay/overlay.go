@@ -13,6 +13,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/afero"
+	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
+	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 )
 
 // FS reads from the disk what has not been written to it.
@@ -37,14 +39,30 @@ func (o *FS) Remove(name string) error {
 // RemoveAll is Remove, for a file that may be absent.
 func (o *FS) RemoveAll(name string) error { return o.Remove(name) }
 
+// Subcommand is the hooks of a plugin that read and write files.
+type Subcommand interface {
+	plugin.HasPreScaffold
+	plugin.Scaffolder
+}
+
+// Scaffold runs a subcommand on the view, and lists what it would change, by path.
+func (o *FS) Scaffold(subcommand Subcommand) ([]Change, error) {
+	if err := subcommand.PreScaffold(machinery.Filesystem{FS: o}); err != nil {
+		return nil, err
+	}
+	if err := subcommand.Scaffold(machinery.Filesystem{FS: o}); err != nil {
+		return nil, err
+	}
+	return o.changes()
+}
+
 // Change is a file that differs from the disk.
 type Change struct {
 	Path          string
 	Before, After []byte // nil for a file that is added, or removed
 }
 
-// Changes lists the changes, by path.
-func (o *FS) Changes() ([]Change, error) {
+func (o *FS) changes() ([]Change, error) {
 	after := map[string][]byte{}
 	err := afero.Walk(o.layer, ".", func(path string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() {

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,17 +15,13 @@ import (
 func moduleFiles(module string, wanted func(name string) bool) []string {
 	var texts []string
 	// What cannot be read cannot be taken into account.
-	_ = filepath.WalkDir(module, func(path string, entry fs.DirEntry, err error) error {
-		switch name := filepath.Base(path); {
-		case err != nil:
-			return fs.SkipDir
-		case entry.IsDir() && path != module && (name[0] == '.' || slices.Contains([]string{"vendor", "testdata", "node_modules", "bin"}, name)):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && wanted(name):
-			src, _ := os.ReadFile(path)
-			texts = append(texts, string(src))
+	_ = walk(module, func(path string) error {
+		if !wanted(filepath.Base(path)) {
+			return nil
 		}
-		return nil
+		src, err := os.ReadFile(path)
+		texts = append(texts, string(src))
+		return err
 	})
 	return texts
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/packages"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
 )
@@ -71,7 +70,7 @@ func (s *goSource) indexFields(file *gosource.File, fields *ast.FieldList) {
 func (s *goSource) kinds() (all []*apiVersion) {
 	for _, pkg := range s.packages {
 		pkgMarkers := s.packageMarkers[pkg.Types]
-		if pkgMarkers.Find("groupName") == nil || pkgMarkers.Find("kubebuilder:skip") != nil {
+		if !pkgMarkers.IsAPIPackage() {
 			continue
 		}
 		for _, name := range pkg.Types.Scope().Names() {
@@ -80,17 +79,12 @@ func (s *goSource) kinds() (all []*apiVersion) {
 				continue
 			}
 			markers := s.markers[typeName.Pos()]
-			if markers.Find("kubebuilder:object:root") == nil && markers.Find("genclient") == nil ||
+			if !markers.IsRoot() ||
 				!slices.ContainsFunc(jsonFields(typeName.Type()), func(f jsonField) bool { return f.key == metadata && f.isMetadata() }) {
 				continue
 			}
-			const generate = "kubebuilder:ac:generate"
-			v := &apiVersion{
-				gvk: schema.GroupVersionKind{
-					Group: pkgMarkers.Value("groupName"), Version: cmp.Or(pkgMarkers.Value("versionName"), pkg.Name), Kind: name,
-				},
-				inGo: &goKind{typeName, s, cmp.Or(markers.Value(generate), pkgMarkers.Value(generate)) == "true"},
-			}
+			generate := cmp.Or(markers.Value(gosource.GenerateMarker), pkgMarkers.Value(gosource.GenerateMarker))
+			v := &apiVersion{gvk: pkgMarkers.GroupVersion(pkg.Name).WithKind(name), inGo: &goKind{typeName, s, generate == "true"}}
 			s.readStruct(v, typeName.Type(), "", false, nil)
 			all = append(all, v)
 		}

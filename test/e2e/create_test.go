@@ -66,6 +66,7 @@ var _ = Describe("A scaffolded project", func() {
 		Expect(f.read("PROJECT")).To(ContainSubstring("fieldOwner: demo-application-controller"))
 		Expect(f.files()).NotTo(HaveKey("api/v1/applyconfiguration/api/v1/plain.go"))
 		Expect(strings.Count(f.read("Makefile"), "\napplyconfigurations:")).To(Equal(1))
+		Expect(f.run(secondKind + " --ssa --make=false")).To(ContainSubstring("`edit --ssa --kinds Plain`"))
 	})
 
 	It("passes its tests and its linter with every way in", func() {
@@ -128,7 +129,7 @@ var _ = Describe("A scaffolded project", func() {
 		before := f.files()
 		Expect(before["PROJECT"]).To(ContainSubstring("ssa: true"))
 
-		f.run("kubebuilder-ssa" + application + " --force --make=false")
+		Expect(f.run("kubebuilder-ssa" + application + " --force --make=false")).To(ContainSubstring("stays one"))
 		Expect(differences(before, f.files())).To(BeEmpty(), "without --ssa, the recorded options hold")
 
 		f.run("kubebuilder-ssa" + application + " --force --ssa")

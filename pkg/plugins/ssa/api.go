@@ -3,6 +3,7 @@ package ssa
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
@@ -60,8 +61,11 @@ func (c *createAPI) InjectResource(res *resource.Resource) error {
 // PreScaffold checks all that can be checked before go/v4 writes.
 func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 	res := c.resource
-	if wasSSA := res.HasAPI() && res.API.SSA; !c.ssa && !wasSSA {
-		return nil
+	if !c.ssa {
+		if wasSSA := res.HasAPI() && res.API.SSA; !wasSSA {
+			return nil
+		}
+		slog.Info(res.Kind + " is an SSA kind, and stays one, with the options that PROJECT records")
 	}
 	if earlier, err := c.config.GetResource(res.GVK); err == nil && res.HasAPI() && earlier.HasAPI() &&
 		earlier.API.Namespaced && !res.API.Namespaced {
@@ -71,7 +75,7 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 	if c.record, err = loadRecord(c.config); err != nil {
 		return err
 	}
-	c.scaffold = &scaffolds.API{Config: c.config, Resource: res}
+	c.scaffold = &scaffolds.API{Config: c.config, Resource: res, Catalog: kinds.NewCatalog(c.config)}
 	if err := c.scaffold.Check(fs.FS); err != nil {
 		return err
 	}
@@ -88,7 +92,7 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 	// The types file serves each of the kind's controllers, also those that are not scaffolded now.
 	for _, e := range c.record.Resources {
 		if e.GVK == res.GVK && e.FieldOwner != "" {
-			owned, err := kinds.Resolve(c.config, e.Owns)
+			owned, err := c.scaffold.Catalog.Resolve(e.Owns)
 			if err != nil {
 				return err
 			}
@@ -109,7 +113,7 @@ func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, err
 	if err != nil {
 		return e, err
 	}
-	owned, err := kinds.Resolve(c.config, e.Owns)
+	owned, err := c.scaffold.Catalog.Resolve(e.Owns)
 	if err != nil {
 		return e, fmt.Errorf("--owns: %w", err)
 	}

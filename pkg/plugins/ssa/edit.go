@@ -19,6 +19,7 @@ type edit struct {
 	kinds                 string
 
 	config   config.Config
+	support  *scaffolds.Support
 	selected []kinds.Declaration
 }
 
@@ -45,14 +46,14 @@ func (e *edit) InjectConfig(cfg config.Config) error {
 	return nil
 }
 
-func (e *edit) PreScaffold(fs machinery.Filesystem) error {
+func (e *edit) PreScaffold(fs machinery.Filesystem) (err error) {
 	if !e.ssa {
 		if e.kinds != "" {
 			return errors.New("--kinds needs --ssa")
 		}
 		return nil
 	}
-	if err := scaffolds.CheckProject(fs.FS); err != nil {
+	if e.support, err = scaffolds.PlanSupport(fs.FS); err != nil {
 		return err
 	}
 	declared, err := kinds.Declared(fs.FS)
@@ -75,10 +76,7 @@ func (e *edit) Scaffold(fs machinery.Filesystem) error {
 	if err := scaffolds.Enable(fs.FS, e.config, e.selected); err != nil {
 		return err
 	}
-	if err := scaffolds.AddSupport(fs.FS); err != nil {
-		return err
-	}
-	return scaffolds.Generate(fs.FS)
+	return e.support.Write(fs.FS)
 }
 
 func (e *edit) PostScaffold() error {

@@ -2,11 +2,9 @@ package kinds
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"go/ast"
 	"go/token"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"path/filepath"
@@ -14,16 +12,8 @@ import (
 	"strings"
 
 	"github.com/spf13/afero"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
-)
-
-// Markers that say what a type or a package is.
-const (
-	GenerateMarker = "kubebuilder:ac:generate"
-	RootMarker     = "kubebuilder:object:root"
-	GroupMarker    = "groupName"
 )
 
 // Declaration is a kind as the project's source has it. PROJECT may be stale, or may not know the kind.
@@ -47,11 +37,11 @@ type Package struct {
 // Declared finds the project's kinds.
 func Declared(files afero.Fs) ([]Declaration, error) {
 	byDir, isAPI := map[string][]string{}, map[string]bool{}
-	err := gosource.Walk(files, func(path string, _ fs.FileInfo) error {
+	err := gosource.Walk(files, func(path string) error {
 		src, err := afero.ReadFile(files, path)
 		if dir := filepath.Dir(path); !strings.HasPrefix(filepath.Base(path), "zz_generated") {
 			byDir[dir] = append(byDir[dir], path)
-			isAPI[dir] = isAPI[dir] || bytes.Contains(src, []byte("+"+GroupMarker+"="))
+			isAPI[dir] = isAPI[dir] || bytes.Contains(src, []byte("+"+gosource.GroupMarker+"="))
 		}
 		return err
 	})
@@ -79,14 +69,14 @@ func readPackage(files afero.Fs, paths []string) (*Package, error) {
 			return nil, err
 		}
 		markers := file.PackageMarkers()
-		if markers.Find(GroupMarker) != nil && pkg.GroupFile == nil {
+		if markers.Find(gosource.GroupMarker) != nil && pkg.GroupFile == nil {
 			pkg.GroupFile, pkg.Markers = file, append(markers, pkg.Markers...)
 		} else {
 			pkg.Markers = append(pkg.Markers, markers...)
 		}
 		pkg.Files = append(pkg.Files, file)
 	}
-	if pkg.GroupFile == nil || pkg.Markers.Find("kubebuilder:skip") != nil {
+	if !pkg.Markers.IsAPIPackage() {
 		return pkg, nil
 	}
 	importPath, err := gosource.ImportPath(files, filepath.Dir(paths[0]))
@@ -95,11 +85,8 @@ func readPackage(files afero.Fs, paths []string) (*Package, error) {
 			if !pkg.isKind(spec, markers) {
 				continue
 			}
-			kind := Kind{Package: importPath, Namespaced: true, GroupVersionKind: schema.GroupVersionKind{
-				Group:   pkg.Markers.Value(GroupMarker),
-				Version: cmp.Or(pkg.Markers.Value("versionName"), file.Name.Name),
-				Kind:    spec.Name.Name,
-			}}
+			gvk := pkg.Markers.GroupVersion(file.Name.Name).WithKind(spec.Name.Name)
+			kind := Kind{GroupVersionKind: gvk, Package: importPath, Namespaced: true}
 			kind.ShortGroup, _, _ = strings.Cut(kind.Group, ".")
 			for _, marker := range markers {
 				text := strings.ReplaceAll(gosource.MarkerText(marker), `"`, "")
@@ -115,7 +102,7 @@ func readPackage(files afero.Fs, paths []string) (*Package, error) {
 
 // isKind asks for more than metadata, which a template inside a spec has too: a marker, or a list type.
 func (p *Package) isKind(spec *ast.TypeSpec, markers gosource.Markers) bool {
-	isMarked := markers.Find(RootMarker) != nil || markers.Find("genclient") != nil
+	isMarked := markers.IsRoot()
 	fields, isStruct := spec.Type.(*ast.StructType)
 	if !isStruct { // such as `type Gateway v1.Gateway`
 		return isMarked && !spec.Assign.IsValid() && !strings.HasSuffix(spec.Name.Name, "List")
@@ -135,15 +122,15 @@ func Select(declared []Declaration, names []string) ([]Declaration, error) {
 	for _, d := range declared {
 		all = append(all, d.Kind)
 		isNamed := slices.ContainsFunc(names, func(name string) bool { return matching([]Kind{d.Kind}, name) != nil })
-		if isNamed || names == nil && d.Markers.Value(GenerateMarker) != "false" {
+		if isNamed || names == nil && d.Markers.Value(gosource.GenerateMarker) != "false" {
 			selected = append(selected, d)
 		} else if names == nil {
-			slog.Info(fmt.Sprintf("%s is marked +%s=false; name it in --kinds to include it", d.Kind, GenerateMarker))
+			slog.Info(fmt.Sprintf("%s is marked +%s=false; name it in --kinds to include it", d.Kind, gosource.GenerateMarker))
 		}
 	}
 	if all == nil {
 		return nil, fmt.Errorf("no kind was found: a kind is a struct with metav1.ObjectMeta and +%s=true, "+
-			"in a package with +%s; add one with `create api --ssa`", RootMarker, GroupMarker)
+			"in a package with +%s; add one with `create api --ssa`", gosource.RootMarker, gosource.GroupMarker)
 	}
 	for _, name := range names {
 		if matching(all, name) == nil {

@@ -3,7 +3,6 @@ package kinds
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -33,7 +32,7 @@ var (
 // Inspect finds the generated apply configuration of a kind, wherever the project's markers put it.
 func Inspect(files afero.Fs, kind Kind) (*Generated, error) {
 	var found *Generated
-	err := gosource.Walk(files, func(file string, _ fs.FileInfo) error {
+	err := gosource.Walk(files, func(file string) error {
 		if found != nil || filepath.Base(file) != fileOf(kind.Kind) {
 			return nil
 		}

@@ -29,7 +29,7 @@ type Kind struct {
 	ShortGroup string
 }
 
-// String returns the form that Resolve reads without doubt.
+// String returns the form that a Catalog resolves without doubt.
 func (k Kind) String() string { return path.Join(k.GroupVersion().String(), k.Kind) }
 
 // IsBuiltin reports whether Kubernetes defines the kind.
@@ -63,8 +63,7 @@ func readConstructor(src []byte) (Kind, bool) {
 	}, true
 }
 
-// Builtins lists the kinds of Kubernetes, in each of their versions.
-func Builtins() ([]Kind, error) {
+func readBuiltins() ([]Kind, error) {
 	cmd := exec.Command("go", "list", "-find", "-f", "{{.Dir}}", clientGoACs+"/meta/v1")
 	var stderr strings.Builder
 	cmd.Stderr = &stderr

@@ -2,6 +2,7 @@ package scaffolds
 
 import (
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"strings"
 
@@ -10,7 +11,6 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -18,17 +18,19 @@ import (
 type API struct {
 	Config   config.Config
 	Resource *resource.Resource
+	Catalog  *kinds.Catalog
 	// HasReconciler and AllOwned tell of all the kind's controllers, which read fields of its type.
 	HasReconciler bool
 	AllOwned      []kinds.Kind
 
+	support    *Support
 	controller *controllerView
 	existing   *kinds.Declaration // the kind, if it is the project's and is not scaffolded now
 }
 
 // Check refuses a project, or an API package, that Write would fail on.
-func (a *API) Check(files afero.Fs) error {
-	if err := CheckProject(files); err != nil || !a.Resource.HasAPI() {
+func (a *API) Check(files afero.Fs) (err error) {
+	if a.support, err = PlanSupport(files); err != nil || !a.Resource.HasAPI() {
 		return err
 	}
 	neighbours, _ := afero.Glob(files, filepath.Join(filepath.Dir(a.typesFile()), "*.go"))
@@ -54,18 +56,32 @@ func (a *API) Write(files afero.Fs) error {
 			return err
 		}
 	}
+	if a.Resource.HasAPI() {
+		if err := a.explainNeighbours(); err != nil {
+			return err
+		}
+	}
 	if a.existing != nil {
 		if err := Enable(files, a.Config, []kinds.Declaration{*a.existing}); err != nil {
 			return err
 		}
 	}
-	if err := AddSupport(files); err != nil {
-		return err
-	}
-	if err := Generate(files); err != nil || a.controller == nil {
+	if err := a.support.Write(files); err != nil || a.controller == nil {
 		return err
 	}
 	return a.writeController(files)
+}
+
+// explainNeighbours names the kinds that go/v4 opts out, without a word, when their package gets an SSA kind.
+func (a *API) explainNeighbours() error {
+	resources, err := a.Config.GetResources()
+	for _, res := range resources {
+		if res.HasAPI() && !res.API.SSA && res.Group == a.Resource.Group && res.Version == a.Resource.Version {
+			slog.Info(fmt.Sprintf("%s is marked +%s=false; `edit --ssa --kinds %[1]s` gives it an apply configuration too",
+				res.Kind, gosource.GenerateMarker))
+		}
+	}
+	return err
 }
 
 // groupDir returns the folder that a multi-group project has for the group.
@@ -78,64 +94,4 @@ func (a *API) groupDir() string {
 
 func (a *API) typesFile() string {
 	return filepath.Join("api", a.groupDir(), a.Resource.Version, strings.ToLower(a.Resource.Kind)+"_types.go")
-}
-
-// fields says which fields the spec needs for the builders of its children.
-type fields struct {
-	Workload, Port, Config, Namespace bool
-}
-
-func newFields(owned []kinds.Kind, namespaced bool) (f fields) {
-	for _, kind := range owned {
-		f.Workload = f.Workload || is(kind, "Deployment") || is(kind, "StatefulSet")
-		f.Port = f.Port || is(kind, "Service")
-		f.Config = f.Config || is(kind, "ConfigMap")
-		f.Namespace = f.Namespace || kind.Namespaced && !namespaced
-	}
-	return f
-}
-
-// is reports whether kind is the stable built-in kind of that name.
-func is(kind kinds.Kind, name string) bool {
-	return kind.IsBuiltin() && kind.Version == "v1" && kind.Kind == name
-}
-
-func (a *API) extendTypes(files afero.Fs, wanted fields) error {
-	file, err := gosource.Parse(files, a.typesFile())
-	if err != nil {
-		return err
-	}
-	spec, status := file.Struct(a.Resource.Kind+"Spec"), file.Struct(a.Resource.Kind+"Status")
-	if spec == nil || status == nil {
-		return fmt.Errorf("%s: the spec and status that go/v4 scaffolds are not there", file.Path)
-	}
-	if wanted != (fields{}) {
-		text, err := render("spec.go.tmpl", wanted)
-		if err != nil {
-			return err
-		}
-		file.Replace(spec.Fields.Opening+1, spec.Fields.Closing, text)
-	}
-	if !strings.Contains(file.Text(status), "ObservedGeneration") {
-		file.Replace(status.Fields.Closing, status.Fields.Closing, `
-	// observedGeneration is the generation of the spec that this status describes.
-	// +optional
-	ObservedGeneration int64 `+"`json:\"observedGeneration,omitempty\"`\n")
-	}
-	return file.Save(files)
-}
-
-func (a *API) fillSample(files afero.Fs, wanted fields) error {
-	name := strings.TrimPrefix(a.Resource.Replacer().Replace("%[group]_%[version]_%[kind].yaml"), "_")
-	path := filepath.Join("config", "samples", name)
-	if exists, err := afero.Exists(files, path); !exists || wanted == (fields{}) {
-		return err
-	}
-	spec, err := render("sample.yaml.tmpl", wanted)
-	if err != nil {
-		return err
-	}
-	return textfile.Edit(files, path, func(text string) (string, error) {
-		return strings.Replace(text, "spec:\n  # TODO(user): Add fields here\n", spec, 1), nil
-	})
 }

@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"go/token"
-	"go/types"
 	"path/filepath"
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/afero"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,58 +23,6 @@ type Controller struct {
 	Finalizer   bool
 	MigrateFrom []string
 	Owned       []kinds.Kind
-}
-
-// controllerView is what the templates see.
-type controllerView struct {
-	Controller
-	Package, Type string
-	Prefix        string // of the names that the files declare
-	Var           string // the variable that holds the parent
-	Parent        kindView
-	Generated     kinds.Generated // zero for a kind of someone else's
-	IsNew         bool            // the kind is scaffolded now, so its spec is known
-	Fields        fields
-	Children      []childView
-	FinalizerName string
-	RBACScope     string
-	Imports       []importSpec
-
-	stem, testFile string
-	testBefore     []byte // the test file before go/v4 ran
-	hadChildren    bool
-	isOwnKind      bool
-}
-
-type kindView struct {
-	kinds.Kind
-	API, AC string // the names that its two packages are imported by
-}
-
-// RBACGroup returns the group as an RBAC marker names it.
-func (k kindView) RBACGroup() string { return cmp.Or(k.Group, "core") }
-
-type childView struct {
-	kindView
-	Builder   string
-	Template  string // the kind, if there is a working builder for it
-	Arguments string // of its apply configuration's constructor
-}
-
-// Has reports whether there is a working builder for a kind.
-func (v *controllerView) Has(kind string) bool {
-	return slices.ContainsFunc(v.Children, func(child childView) bool { return child.Template == kind })
-}
-
-// Namespace returns the expression for the children's namespace.
-func (v *controllerView) Namespace() string {
-	switch {
-	case v.Parent.Namespaced:
-		return v.Var + ".Namespace"
-	case v.IsNew:
-		return v.Var + ".Spec.Namespace"
-	}
-	return "metav1.NamespaceDefault"
 }
 
 // PlanController checks the options, and notes which files exist before go/v4 writes.
@@ -175,72 +119,4 @@ func (a *API) writeController(files afero.Fs) error {
 		}
 	}
 	return writeGoFiles(files, a.Config, view, goFiles)
-}
-
-// complete adds what is known only once the apply configurations are generated.
-func (v *controllerView) complete(files afero.Fs, module string) error {
-	imports := newImports(module)
-	working := []string{"ServiceAccount", "ConfigMap", "Secret", "Service", "Deployment", "StatefulSet"}
-	// What a pod needs is applied before the workload.
-	rank := func(kind kinds.Kind) int {
-		if i := slices.IndexFunc(working, func(name string) bool { return is(kind, name) }); i >= 0 && v.IsNew {
-			return i
-		}
-		return len(working)
-	}
-	owned := slices.SortedStableFunc(slices.Values(v.Owned), func(a, b kinds.Kind) int { return rank(a) - rank(b) })
-	for _, kind := range owned {
-		if !kind.IsBuiltin() {
-			generated, err := kinds.Inspect(files, kind)
-			if err != nil {
-				return err
-			}
-			kind.Package, kind.ACPackage = generated.APIPackage, generated.Package
-		}
-		child := childView{kindView: imports.add(kind), Builder: v.Prefix + kind.Kind}
-		if slices.ContainsFunc(v.Children, func(other childView) bool { return other.Builder == child.Builder }) {
-			child.Builder = v.Prefix + strings.ToUpper(child.API[:1]) + child.API[1:] + kind.Kind
-		}
-		if rank(kind) < len(working) {
-			child.Template = kind.Kind
-		}
-		v.Children = append(v.Children, child)
-	}
-
-	if v.isOwnKind {
-		generated, err := kinds.Inspect(files, v.Parent.Kind)
-		if err != nil {
-			return err
-		}
-		v.Generated, v.Parent.Package, v.Parent.ACPackage = *generated, generated.APIPackage, generated.Package
-	}
-	v.Parent = imports.add(v.Parent.Kind)
-	v.Imports = imports
-
-	v.Var = lowerCamel(v.Parent.Kind.Kind)
-	if token.IsKeyword(v.Var) || types.Universe.Lookup(v.Var) != nil || imports.has(v.Var) ||
-		slices.Contains(templateNames, v.Var) {
-		v.Var = "parent"
-	}
-	for i, child := range v.Children {
-		if v.Children[i].Arguments = v.Var + ".Name"; child.Namespaced {
-			v.Children[i].Arguments += ", " + v.Namespace()
-		}
-	}
-	return nil
-}
-
-// templateNames are the variables of the templates, and of go/v4's test suite.
-var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
-	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey`)
-
-// lowerCamel lowers a name's first word, which may be an acronym.
-func lowerCamel(name string) string {
-	end := strings.IndexFunc(name, unicode.IsLower)
-	if end < 0 {
-		end = len(name)
-	} else if end > 1 {
-		end--
-	}
-	return strings.ToLower(name[:end]) + name[end:]
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/projectfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
@@ -22,12 +23,12 @@ func Enable(files afero.Fs, cfg config.Config, selected []kinds.Declaration) err
 	}
 	for _, pkg := range packages {
 		// With a marker that is there, the other kinds are already as the user wants them.
-		if pkg.Markers.Find(kinds.GenerateMarker) == nil {
-			pkg.GroupFile.InsertAbove(pkg.Markers.Find(kinds.GroupMarker).Pos(), "// +"+kinds.GenerateMarker+"=true")
+		if pkg.Markers.Find(gosource.GenerateMarker) == nil {
+			pkg.GroupFile.InsertAbove(pkg.Markers.Find(gosource.GroupMarker).Pos(), "// +"+gosource.GenerateMarker+"=true")
 			for _, kind := range pkg.Kinds {
 				isSelected := slices.ContainsFunc(selected, func(other kinds.Declaration) bool { return other.Kind == kind.Kind })
-				if !isSelected && kind.Markers.Find(kinds.GenerateMarker) == nil {
-					addMarker(kind, kinds.GenerateMarker+"=false")
+				if !isSelected && kind.Markers.Find(gosource.GenerateMarker) == nil {
+					addMarker(kind, gosource.GenerateMarker+"=false")
 				}
 			}
 		}
@@ -41,23 +42,23 @@ func Enable(files afero.Fs, cfg config.Config, selected []kinds.Declaration) err
 }
 
 func markKind(kind kinds.Declaration) {
-	if kind.Markers.Find("genclient") == nil {
-		addMarker(kind, "genclient")
+	if kind.Markers.Find(gosource.ClientMarker) == nil {
+		addMarker(kind, gosource.ClientMarker)
 	}
 	if !kind.Namespaced && kind.Markers.Find("genclient:nonNamespaced") == nil {
 		addMarker(kind, "genclient:nonNamespaced")
 	}
-	if marker := kind.Markers.Find(kinds.GenerateMarker); marker == nil {
-		addMarker(kind, kinds.GenerateMarker+"=true")
-	} else if kind.Markers.Value(kinds.GenerateMarker) == "false" {
-		kind.File.Replace(marker.Pos(), marker.End(), "// +"+kinds.GenerateMarker+"=true")
+	if marker := kind.Markers.Find(gosource.GenerateMarker); marker == nil {
+		addMarker(kind, gosource.GenerateMarker+"=true")
+	} else if kind.Markers.Value(gosource.GenerateMarker) == "false" {
+		kind.File.Replace(marker.Pos(), marker.End(), "// +"+gosource.GenerateMarker+"=true")
 	}
 }
 
 // addMarker joins a comment that is there. One more above the type would push another out of controller-gen's sight.
 func addMarker(kind kinds.Declaration, marker string) {
 	at := kind.Pos
-	if root := kind.Markers.Find(kinds.RootMarker); root != nil {
+	if root := kind.Markers.Find(gosource.RootMarker); root != nil {
 		at = root.Pos()
 	} else if len(kind.Markers) > 0 {
 		at = kind.Markers[0].Pos()

@@ -1,6 +1,9 @@
 package scaffolds
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"path"
 	"slices"
 	"strconv"
@@ -43,6 +46,31 @@ func newImports(module string) imports {
 		{"controllerutil", "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"},
 		{"apply", module + "/" + applyDir},
 	}
+}
+
+// usedBy selects those that declarations refer to. kubebuilder's machinery sorts imports, and drops none.
+func (all imports) usedBy(declarations string) (imports, error) {
+	file, err := parser.ParseFile(token.NewFileSet(), "", "package p\n"+declarations, parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
+	}
+	qualifiers := map[string]bool{}
+	for node := range ast.Preorder(file) {
+		if selector, ok := node.(*ast.SelectorExpr); ok {
+			if name, ok := selector.X.(*ast.Ident); ok {
+				qualifiers[name.Name] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(spec importSpec) bool { return !qualifiers[spec.Name] }), nil
+}
+
+func (all imports) block() string {
+	lines := make([]string, len(all))
+	for i, spec := range all {
+		lines[i] = spec.String()
+	}
+	return "import (\n" + strings.Join(lines, "\n") + "\n)"
 }
 
 func (all imports) has(name string) bool {

@@ -39,7 +39,7 @@ func (a *API) findParent(files afero.Fs) (kinds.Kind, error) {
 	}
 
 	if res.Core {
-		builtins, err := kinds.Builtins()
+		builtins, err := a.Catalog.Builtins()
 		if err != nil {
 			return kinds.Kind{}, err
 		}

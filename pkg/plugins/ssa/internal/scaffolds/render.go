@@ -4,9 +4,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"io/fs"
 	"log/slog"
 	"strings"
@@ -61,38 +58,16 @@ func writeGoFiles(files afero.Fs, cfg config.Config, view *controllerView, goFil
 		if err != nil {
 			return err
 		}
-		used, err := usedImports(view.Imports, body)
+		used, err := view.Imports.usedBy(body)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.path, err)
 		}
 		if strings.HasSuffix(file.path, "_test.go") {
-			used = append([]string{`. "github.com/onsi/ginkgo/v2"`, `. "github.com/onsi/gomega"`}, used...)
+			used = append(used, importSpec{".", "github.com/onsi/ginkgo/v2"}, importSpec{".", "github.com/onsi/gomega"})
 		}
-		builder := &rendered{Text: fmt.Sprintf("package %s\n\nimport (\n%s\n)\n\n%s", view.Package, strings.Join(used, "\n"), body)}
+		builder := &rendered{Text: fmt.Sprintf("package %s\n\n%s\n\n%s", view.Package, used.block(), body)}
 		builder.Path, builders[i] = file.path, builder
 	}
 	return machinery.NewScaffold(machinery.Filesystem{FS: files},
 		machinery.WithConfig(cfg), machinery.WithBoilerplate(boilerplate)).Execute(builders...)
-}
-
-func usedImports(all []importSpec, body string) ([]string, error) {
-	file, err := parser.ParseFile(token.NewFileSet(), "", "package p\n"+body, parser.SkipObjectResolution)
-	if err != nil {
-		return nil, err
-	}
-	qualifiers := map[string]bool{}
-	for node := range ast.Preorder(file) {
-		if selector, ok := node.(*ast.SelectorExpr); ok {
-			if name, ok := selector.X.(*ast.Ident); ok {
-				qualifiers[name.Name] = true
-			}
-		}
-	}
-	var used []string
-	for _, spec := range all {
-		if qualifiers[spec.Name] {
-			used = append(used, spec.String())
-		}
-	}
-	return used, nil
 }

@@ -24,7 +24,7 @@ const (
 var strictClient string
 
 // strictImports are in the order of their paths.
-var strictImports = []importSpec{
+var strictImports = imports{
 	{"metav1", "k8s.io/apimachinery/pkg/apis/meta/v1"},
 	{"rest", "k8s.io/client-go/rest"},
 	{"client", controllerRuntime + "/pkg/client"},
@@ -38,13 +38,9 @@ func AddStrictValidation(files afero.Fs) error {
 			return file.Save(files)
 		}
 	}
-	var imports []string
-	for _, spec := range strictImports {
-		imports = append(imports, spec.String())
-	}
 	return fmt.Errorf("%s is left alone: %w\n\nAdd these imports:\n\n%s\n\nBefore flag.Parse():\n\n%s\n\n"+
 		"In the manager's options:\n\n%s\n\nAnd this function:\n%s", mainFile, err,
-		strings.Join(imports, "\n"), strictFlag, strictOption, strings.TrimSuffix(strictClient, "\n"))
+		strictImports.block(), strictFlag, strictOption, strings.TrimSuffix(strictClient, "\n"))
 }
 
 func wrapClient(file *gosource.File) error {

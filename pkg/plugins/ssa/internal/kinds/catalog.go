@@ -5,26 +5,39 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/version"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 )
 
+// Catalog holds the kinds that a project can apply: the built-in ones, and its own SSA kinds.
+type Catalog struct {
+	config config.Config
+	// Builtins lists the kinds of Kubernetes, in each of their versions. It reads client-go on its first call.
+	Builtins func() ([]Kind, error)
+}
+
+// NewCatalog returns that of the project in the working directory.
+func NewCatalog(cfg config.Config) *Catalog {
+	return &Catalog{config: cfg, Builtins: sync.OnceValues(readBuiltins)}
+}
+
 // Resolve finds kinds by name, in any letter case, as Kind, version/Kind or group/version/Kind.
-// It looks among the built-in kinds and the project's SSA kinds.
-func Resolve(cfg config.Config, names []string) ([]Kind, error) {
+func (c *Catalog) Resolve(names []string) ([]Kind, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	known, err := Builtins()
+	builtins, err := c.Builtins()
 	if err != nil {
 		return nil, err
 	}
-	resources, err := cfg.GetResources()
+	resources, err := c.config.GetResources()
 	if err != nil {
 		return nil, err
 	}
+	known := slices.Clone(builtins)
 	var withoutSSA []Kind
 	for _, res := range resources {
 		if res.HasAPI() && res.API.SSA {
@@ -41,7 +54,8 @@ func Resolve(cfg config.Config, names []string) ([]Kind, error) {
 		case len(found) == 0 && len(plain) > 0:
 			return nil, fmt.Errorf("%s has no apply configuration; first run `edit --ssa --kinds %s`", plain[0], plain[0].Kind)
 		case len(found) == 0:
-			return nil, fmt.Errorf("%q is neither a built-in kind nor an SSA kind of this project (a third party's kind is added by hand); %s", name, suggest(known, name))
+			return nil, fmt.Errorf("%q is neither a built-in kind nor an SSA kind of this project "+
+				"(a third party's kind is added by hand); %s", name, suggest(known, name))
 		case len(found) > 1:
 			return nil, fmt.Errorf("%q is ambiguous; name one of %s", name, list(found))
 		}

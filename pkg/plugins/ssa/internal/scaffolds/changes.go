@@ -1,0 +1,33 @@
+package scaffolds
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/afero"
+	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
+)
+
+// changes are to files that no one edits by hand.
+type changes struct {
+	write  map[string][]byte
+	remove []string
+}
+
+func (c changes) commit(files afero.Fs) error {
+	for _, path := range c.remove {
+		if err := files.Remove(path); err != nil {
+			return err
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.write)) {
+		if err := files.MkdirAll(filepath.Dir(path), machinery.DefaultDirectoryPermission); err != nil {
+			return err
+		}
+		if err := afero.WriteFile(files, path, c.write[path], machinery.DefaultFilePermission); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package scaffolds
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/afero"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+)
+
+// fields says which fields the spec needs for the builders of its children.
+type fields struct {
+	Workload, Port, Config, Namespace bool
+}
+
+func newFields(owned []kinds.Kind, namespaced bool) (f fields) {
+	for _, kind := range owned {
+		f.Workload = f.Workload || is(kind, "Deployment") || is(kind, "StatefulSet")
+		f.Port = f.Port || is(kind, "Service")
+		f.Config = f.Config || is(kind, "ConfigMap")
+		f.Namespace = f.Namespace || kind.Namespaced && !namespaced
+	}
+	return f
+}
+
+// is reports whether kind is the stable built-in kind of that name.
+func is(kind kinds.Kind, name string) bool {
+	return kind.IsBuiltin() && kind.Version == "v1" && kind.Kind == name
+}
+
+func (a *API) extendTypes(files afero.Fs, wanted fields) error {
+	file, err := gosource.Parse(files, a.typesFile())
+	if err != nil {
+		return err
+	}
+	spec, status := file.Struct(a.Resource.Kind+"Spec"), file.Struct(a.Resource.Kind+"Status")
+	if spec == nil || status == nil {
+		return fmt.Errorf("%s: the spec and status that go/v4 scaffolds are not there", file.Path)
+	}
+	if wanted != (fields{}) {
+		text, err := render("spec.go.tmpl", wanted)
+		if err != nil {
+			return err
+		}
+		file.Replace(spec.Fields.Opening+1, spec.Fields.Closing, text)
+	}
+	if !strings.Contains(file.Text(status), "ObservedGeneration") {
+		file.Replace(status.Fields.Closing, status.Fields.Closing, `
+	// observedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `+"`json:\"observedGeneration,omitempty\"`\n")
+	}
+	return file.Save(files)
+}
+
+func (a *API) fillSample(files afero.Fs, wanted fields) error {
+	name := strings.TrimPrefix(a.Resource.Replacer().Replace("%[group]_%[version]_%[kind].yaml"), "_")
+	path := filepath.Join("config", "samples", name)
+	if exists, err := afero.Exists(files, path); !exists || wanted == (fields{}) {
+		return err
+	}
+	spec, err := render("sample.yaml.tmpl", wanted)
+	if err != nil {
+		return err
+	}
+	return textfile.Edit(files, path, func(text string) (string, error) {
+		return strings.Replace(text, "spec:\n  # TODO(user): Add fields here\n", spec, 1), nil
+	})
+}
