@@ -11,7 +11,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
@@ -23,6 +25,7 @@ const (
 )
 
 func main() {
+	logf.SetLogger(logr.Discard()) // or controller-runtime prints a stack trace after a slow first build
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx)
 	stop()
