@@ -1,6 +1,7 @@
 package projectfile
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,10 @@ import (
 // MarkSSA sets `ssa: true` on a resource, which tells kubebuilder that the kind has apply configurations.
 func MarkSSA(files afero.Fs, gvk resource.GVK) error {
 	return textfile.Edit(files, "PROJECT", func(text string) (string, error) {
+		// YAML counts these as line breaks too, so its positions would not be ours.
+		if strings.ContainsAny(text, "\r\u0085\u2028\u2029") {
+			return "", errors.New("a line ends in a lone CR or a Unicode line separator; save the file with LF or CRLF")
+		}
 		var project struct {
 			Resources []struct {
 				Group, Version, Kind string
@@ -31,7 +36,8 @@ func MarkSSA(files afero.Fs, gvk resource.GVK) error {
 				continue
 			}
 			insert := func(at *yaml.Node, remove int, text string) {
-				lines[at.Line-1] = lines[at.Line-1][:at.Column-1] + text + lines[at.Line-1][at.Column-1+remove:]
+				line := []rune(lines[at.Line-1])
+				lines[at.Line-1] = string(line[:at.Column-1]) + text + string(line[at.Column-1+remove:])
 			}
 			last := entries[len(entries)-2]
 			switch i := slices.IndexFunc(entries, func(node *yaml.Node) bool { return node.Value == "ssa" }); {

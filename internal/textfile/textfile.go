@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/afero"
 )
 
@@ -19,25 +20,47 @@ func normalize(raw string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(raw, byteOrderMark), "\r\n", "\n")
 }
 
-// Edit passes the text, as Read returns it, through change. It writes only if the text changes.
+// Edit passes the text, as Read returns it, through change, and writes the lines that differ.
+// Those end as most of the file's do. The others stay as they were.
 func Edit(fs afero.Fs, path string, change func(text string) (string, error)) error {
 	data, err := afero.ReadFile(fs, path)
 	if err != nil {
 		return err
 	}
 	raw := string(data)
-	text, err := change(normalize(raw))
+	before := normalize(raw)
+	after, err := change(before)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if text == normalize(raw) {
+	if after == before {
 		return nil
 	}
+	ending := "\n"
 	if 2*strings.Count(raw, "\r\n") > strings.Count(raw, "\n") {
-		text = strings.ReplaceAll(text, "\n", "\r\n")
+		ending = "\r\n"
 	}
-	if strings.HasPrefix(raw, byteOrderMark) {
-		text = byteOrderMark + text
+	edits := udiff.Lines(before, after)
+	for i, edit := range edits {
+		edits[i] = udiff.Edit{
+			Start: rawOffset(raw, edit.Start), End: rawOffset(raw, edit.End), New: strings.ReplaceAll(edit.New, "\n", ending),
+		}
 	}
-	return afero.WriteFile(fs, path, []byte(text), 0o644) // a file that exists keeps its mode
+	edited, err := udiff.Apply(raw, edits)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return afero.WriteFile(fs, path, []byte(edited), 0o644) // a file that exists keeps its mode
+}
+
+// rawOffset returns where an offset of the normalized text lies in the file.
+func rawOffset(raw string, offset int) int {
+	at := len(raw) - len(strings.TrimPrefix(raw, byteOrderMark))
+	for range offset {
+		if strings.HasPrefix(raw[at:], "\r\n") {
+			at++
+		}
+		at++
+	}
+	return at
 }
