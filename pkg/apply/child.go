@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func (w *Writer) applyObject(ctx context.Context, req *request) (Action, error) 
 		// It exists, out of the cache's sight. The server merges before it looks at the precondition.
 		if req.live, err = w.get(ctx, req.target, true); err != nil {
 			return "", err
-		} else if req.live == nil {
+		} else if _, wasGotten := w.gotten[req.key]; req.live == nil || wasGotten {
 			return "", errChanged
 		}
 	}
@@ -56,6 +57,7 @@ func (w *Writer) prepare(req *request) error {
 	if err := req.decode(); err != nil {
 		return err
 	}
+	req.lockedVersion = cmp.Or(req.lockedVersion, w.gotten[req.key])
 	if !req.isParent {
 		if err := controllerutil.SetControllerReference(w.parent, req.content, w.client.Scheme()); err != nil {
 			return because(ReasonInvalid, err)

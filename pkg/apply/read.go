@@ -28,25 +28,59 @@ func (w *Writer) newObject(gvk schema.GroupVersionKind) client.Object {
 	return obj
 }
 
+// Get reads a child whose desired state depends on what it holds, such as a password that is generated once.
+//
+// Unlike a cache, it says NotFound only if the API server does, at the price of a request. If the object
+// changes before it is passed to Apply in the same reconcile, that fails with [ReasonStale].
+func (w *Writer) Get(ctx context.Context, key client.ObjectKey, obj client.Object) error {
+	gvk, err := w.client.GroupVersionKindFor(obj)
+	if err != nil {
+		return err
+	}
+	t := target{gvk, key}
+	cached, err := w.get(ctx, t, false)
+	if err != nil {
+		return err
+	}
+	id := w.keyOf(t, "")
+	err = w.reader(obj, cached == nil || isBehind(cached.GetResourceVersion(), w.recall(id).version)).Get(ctx, key, obj)
+	if w.gotten == nil {
+		w.gotten = map[uint64]string{}
+	}
+	if w.gotten[id] = ""; err == nil {
+		w.gotten[id] = obj.GetResourceVersion()
+	}
+	return err
+}
+
+func (w *Writer) reader(obj client.Object, uncached bool) client.Reader {
+	if _, isUnstructured := obj.(runtime.Unstructured); uncached && w.applier.apiReader != nil {
+		return w.applier.apiReader
+	} else if isUnstructured && w.applier.cache != nil {
+		return w.applier.cache // which the manager's client passes over for these
+	}
+	return w.client
+}
+
 // get returns nil for an object that does not exist.
 func (w *Writer) get(ctx context.Context, t target, uncached bool) (client.Object, error) {
 	obj := w.newObject(t.gvk)
-	var reader client.Reader = w.client
-	if _, isUnstructured := obj.(runtime.Unstructured); uncached && w.applier.apiReader != nil {
-		reader = w.applier.apiReader
-	} else if isUnstructured && w.applier.cache != nil {
-		reader = w.applier.cache // which the manager's client passes over for these
-	}
-	if err := reader.Get(ctx, t.NamespacedName, obj); err != nil {
+	if err := w.reader(obj, uncached).Get(ctx, t.NamespacedName, obj); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return obj, nil
 }
 
 // read finds the live object in the cache, unless the cache is known to be behind or to hide it.
+// An object that the caller has read must still be as it was.
 func (w *Writer) read(ctx context.Context, req *request) (err error) {
-	if req.live, err = w.get(ctx, req.target, false); err == nil && isBehind(req.version(), w.recall(req.key).version) {
+	gotten, wasGotten := w.gotten[req.key]
+	req.live, err = w.get(ctx, req.target, false)
+	if err == nil && (isBehind(req.version(), w.recall(req.key).version) || wasGotten && req.version() != gotten) {
 		req.live, err = w.get(ctx, req.target, true)
+	}
+	if err == nil && wasGotten && req.version() != gotten {
+		return errChanged
 	}
 	return err
 }

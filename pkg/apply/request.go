@@ -28,7 +28,7 @@ type request struct {
 
 	live          client.Object              // nil if there is none
 	content       *unstructured.Unstructured // json, decoded once it is needed
-	lockedVersion string                     // a resourceVersion that the caller set
+	lockedVersion string                     // a resourceVersion that the caller set, or read with Get
 }
 
 // typedConfig is what the apply configuration of a kind has, and that of a mere field lacks.

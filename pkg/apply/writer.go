@@ -38,18 +38,20 @@ type Writer struct {
 	migrateFrom []string
 	memory      *memory
 
-	applied     []uint64 // the keys of this reconcile's requests, less dry runs
-	wanted      []uint64 // the keys that Prune spares
-	incomplete  bool     // a request named no object, so it is unknown what to keep
-	waitingFor  []string // workloads that are not available
-	parentLives bool     // as the API server said in this reconcile
-	stale       bool     // this reconcile acts on an old view
+	applied     []uint64          // the keys of this reconcile's requests, less dry runs
+	wanted      []uint64          // the keys that Prune spares
+	gotten      map[uint64]string // the resourceVersions that Get returned, by key; empty for none
+	incomplete  bool              // a request named no object, so it is unknown what to keep
+	waitingFor  []string          // workloads that are not available
+	parentLives bool              // as the API server said in this reconcile
+	stale       bool              // this reconcile acts on an old view
 }
 
 // Apply makes an object a child of the parent, with the fields of config.
 // For a kind that has no apply configuration, use client.ApplyConfigurationFromUnstructured.
 //
 // Without client.ForceOwnership, a field that another manager changed gives [ReasonConflict].
+// A resourceVersion in config is a precondition.
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(
 	ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption,
