@@ -89,9 +89,10 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 	if res.HasController() || c.record.find(current).GVK != res.GVK {
 		c.record.put(current)
 	}
-	// The types file serves each of the kind's controllers, also those that are not scaffolded now.
+	// The types file serves each of the kind's controllers, also those that are not scaffolded now,
+	// and those at another version, whose fields have to survive a conversion to this one.
 	for _, e := range c.record.Resources {
-		if e.GVK == res.GVK && e.FieldOwner != "" {
+		if e.QualifiedGroup() == res.QualifiedGroup() && e.Kind == res.Kind && e.FieldOwner != "" {
 			owned, err := c.scaffold.Catalog.Resolve(e.Owns)
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package scaffolds
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -69,7 +70,7 @@ func (a *API) Write(files afero.Fs) error {
 	if err := a.support.Write(files); err != nil || a.controller == nil {
 		return err
 	}
-	return a.writeController(files)
+	return errors.Join(a.writeController(files), extendAgentsGuide(files))
 }
 
 // explainNeighbours names the kinds that go/v4 opts out, without a word, when their package gets an SSA kind.
