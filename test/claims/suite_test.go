@@ -59,8 +59,9 @@ func must[T any](value T, err error) T {
 type kind struct{ apiVersion, name string }
 
 var (
-	configMap = kind{"v1", "ConfigMap"}
-	service   = kind{"v1", "Service"}
+	configMap  = kind{"v1", "ConfigMap"}
+	service    = kind{"v1", "Service"}
+	definition = kind{"apiextensions.k8s.io/v1", "CustomResourceDefinition"}
 )
 
 func (k kind) with(body string) *unstructured.Unstructured {
@@ -98,7 +99,7 @@ func define(properties ...string) (kind, error) {
 		versions += fmt.Sprintf(`{name: v%d, served: true, storage: %t, schema: {openAPIV3Schema:
   {type: object, properties: {spec: {type: object, properties: {%s}}}}}},`, i+1, i == 0, spec)
 	}
-	crd := kind{"apiextensions.k8s.io/v1", "CustomResourceDefinition"}.with(fmt.Sprintf(
+	crd := definition.with(fmt.Sprintf(
 		`spec: {group: %s.example.com, scope: Namespaced, names: {kind: Thing, plural: things}, versions: [%s]}`, ns, versions))
 	crd.SetName("things." + ns + ".example.com")
 	if err := c.Create(ctx, crd); err != nil {
