@@ -11,7 +11,7 @@ for platform in "$@"; do
 	echo "Building $name"
 	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "dist/$name/" \
 		-ldflags "-s -w -X $(go list -m)/internal/cli.version=$version" ./cmd/kubebuilder-ssa
-	cp LICENSE README.md "dist/$name"
+	cp -R LICENSE README.md docs "dist/$name"
 	tar -C dist -czf "dist/$name.tar.gz" "$name"
 	rm -r "dist/$name"
 done

@@ -68,7 +68,7 @@ var _ = Describe("The manual", func() {
 		f.run(editSSA)
 		f.write(controller, goFile("controller", code[1]))
 		f.write("internal/controller/cache.go",
-			goFile("controller", "func filter(options *ctrl.Options) {\n"+blocks("docs/reconciler.md", "go")[0]+"}"))
+			goFile("controller", "func filtered() (ctrl.Manager, error) {\n"+blocks("docs/reconciler.md", "go")[0]+"return mgr, err\n}"))
 		f.run("go vet ./internal/...")
 		f.run("kubebuilder-ssa check --strict")
 	})
