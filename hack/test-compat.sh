@@ -1,35 +1,61 @@
 #!/usr/bin/env bash
-# Runs the scaffolded operator's tests on each supported controller-runtime and kube-apiserver,
-# and those of pkg/apply and of the manual's claims on each kube-apiserver.
+# Runs the scaffolded operator's tests on each pair of a supported controller-runtime and kube-apiserver.
+# Those of pkg/apply take longer, so they run once on each controller-runtime, and once on each kube-apiserver.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-runtimes=${RUNTIMES-v0.23.3 v0.24.1 v0.25.0}
+runtimes=${RUNTIMES-v0.23.0 v0.23.3 v0.24.0 v0.24.1 v0.25.0}
 servers=${SERVERS-1.31.4 1.32.3 1.33.4 1.34.3}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+results=()
+failed=0
 
-on_server() {
-	local assets
+runtime_here() { go list -m -f '{{.Version}}' sigs.k8s.io/controller-runtime; }
+
+# run_tests SERVER WHAT PACKAGE... goes on after a failure, so that one run shows all that differs.
+run_tests() {
+	local assets subject result=ok
+	subject="controller-runtime $(runtime_here), kube-apiserver $1: $2"
+	echo "== $subject"
 	assets=$(KUBEBUILDER_ASSETS='' "$root/hack/assets.sh" "$1")
-	KUBEBUILDER_ASSETS=$assets "${@:2}"
+	KUBEBUILDER_ASSETS=$assets go test -count=1 "${@:3}" || result=FAIL failed=1
+	results+=("$(printf '%-4s  %s' "$result" "$subject")")
 }
 
-for runtime in $runtimes; do
-	cp -R "$root/testdata/project" "$work/$runtime"
-	cd "$work/$runtime"
-	# Everything else, the Go version too, then follows from controller-runtime.
-	printf 'module example.com/demo\n\ngo 1.25.0\n' >go.mod
-	go get "sigs.k8s.io/controller-runtime@$runtime"
+# start_module PATH GO RUNTIME lets every other version follow from that of controller-runtime.
+start_module() {
+	printf 'module %s\n\ngo %s\n' "$1" "$2" >go.mod
+	go get "sigs.k8s.io/controller-runtime@$3"
 	go mod tidy
+}
+
+cd "$root"
+module=$(go list -m)
+our_runtime=$(runtime_here)
+
+for runtime in $runtimes; do
+	cp -R "$root/testdata/project" "$work/project-$runtime"
+	cd "$work/project-$runtime"
+	start_module example.com/demo 1.25.0 "$runtime"
 	"$root/bin/kubebuilder-ssa" edit --ssa
 	for server in $servers; do
-		echo "== controller-runtime $runtime, kube-apiserver $server"
-		on_server "$server" go test -count=1 ./internal/controller
+		run_tests "$server" "the scaffolded operator" ./internal/controller
 	done
+
+	if [ "$runtime" != "$our_runtime" ]; then
+		mkdir "$work/apply-$runtime"
+		cd "$work/apply-$runtime"
+		tar -C "$root" -cf - pkg/apply test/cluster test/parent | tar -xf -
+		start_module "$module" 1.26.0 "$runtime"
+		run_tests "${servers##* }" pkg/apply ./pkg/apply
+	fi
 done
 
 cd "$root"
 for server in $servers; do
-	echo "== pkg/apply and the claims, kube-apiserver $server"
-	on_server "$server" go test -count=1 ./pkg/apply ./test/claims
+	run_tests "$server" "pkg/apply and the manual's claims" ./pkg/apply ./test/claims
 done
+
+printf '\n'
+printf '%s\n' "${results[@]}"
+exit "$failed"

@@ -45,7 +45,9 @@ var _ = Describe("A Secret", func() {
 		}
 		weak := map[string]string{"password": "hunter2"}
 		const value = "hunter2|aHVudGVyMg"
-		Eventually(func() error { return admin.Apply(ctx, secret(weak), us, client.DryRunAll) }).Should(MatchError(MatchRegexp(value)))
+		Eventually(func() error { // by Create, as a typed Apply loses the server's words on controller-runtime v0.24.0
+			return admin.Create(ctx, manifest("v1", "Secret", "stringData: {password: hunter2}"), client.DryRunAll)
+		}).Should(MatchError(MatchRegexp(value)))
 		Expect(refused(secret(weak), apply.ReasonInvalid).Error()).NotTo(MatchRegexp(value))
 	})
 })
