@@ -162,7 +162,8 @@ func BenchmarkManyParents(b *testing.B) {
 				f.applier.Forget(f.key(i))
 			}
 		}
-		seconds = median(7, forget, f.reconcileAll)
+		// Each size is timed for equally long: a second's worth of passes is at the mercy of the machine.
+		seconds = median(21*3000/parents, forget, f.reconcileAll)
 		remembering := heap()
 		forget()
 		return seconds, remembering - heap()
