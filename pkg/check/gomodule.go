@@ -14,8 +14,10 @@ import (
 // moduleFiles returns the text of the files that wanted selects by name.
 func moduleFiles(module string, wanted func(name string) bool) []string {
 	var texts []string
+	// Go passes over folders such as _deploy and _hack, but their roles and scripts are in use.
+	skip := func(dir string) bool { return isIgnored(dir) && dir[0] != '_' }
 	// What cannot be read cannot be taken into account.
-	_ = walk(module, func(path string) error {
+	_ = walk(module, skip, func(path string) error {
 		if !wanted(filepath.Base(path)) {
 			return nil
 		}

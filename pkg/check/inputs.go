@@ -29,17 +29,19 @@ func (r *run) readPath(root string, stdin io.Reader, code *goInputs) error {
 	if !info.IsDir() {
 		return r.readFile(filepath.Clean(root), true, code)
 	}
-	return walk(root, func(path string) error { return r.readFile(path, false, code) })
+	return walk(root, isIgnored, func(path string) error { return r.readFile(path, false, code) })
 }
 
+func isIgnored(dir string) bool { return gosource.IsIgnored(dir) || dir == "bin" }
+
 // walk visits the files below root, and goes on after an error.
-func walk(root string, visit func(path string) error) error {
+func walk(root string, skip func(dir string) bool, visit func(path string) error) error {
 	var errs []error
 	_ = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch name := filepath.Base(path); {
+		switch {
 		case err != nil:
 			errs = append(errs, fmt.Errorf("%s: %w", root, err))
-		case entry.IsDir() && path != "." && (gosource.IsIgnored(name) || name == "bin"):
+		case entry.IsDir() && path != "." && skip(entry.Name()):
 			return fs.SkipDir
 		case entry.Type().IsRegular():
 			errs = append(errs, visit(filepath.Join(root, path)))

@@ -1,0 +1,9 @@
+# Written by hand, in a folder that Go passes over.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: operator
+rules:
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [create, patch]
