@@ -156,10 +156,16 @@ var (
 		f.run("kubebuilder create api --group apps --version v1 --kind Application --resource --controller=false")
 		f.replace(applicationAPI, "Conditions []metav1.Condition", "Conditions []string")
 		f.replace(applicationAPI, "\t// +listType=map\n\t// +listMapKey=type\n", "")
+		f.write("AGENTS.md", "Our own guide.\n")
 		Expect(f.run("kubebuilder-ssa" + application + " --resource=false --ssa --owns Deployment")).To(
 			ContainSubstring("Conditions []metav1.Condition"))
 		f.run("make generate vet")
 		Expect(f.read(applicationAPI)).NotTo(ContainSubstring("Image"))
+		Expect(f.read("AGENTS.md")).To(Equal("Our own guide.\n"))
+
+		By("adding a version, which gets no field that the first cannot fill")
+		f.run("kubebuilder-ssa create api --group apps --version v2 --kind Application --resource --controller=false --ssa --make=false")
+		Expect(f.read("api/v2/application_types.go")).NotTo(ContainSubstring("Image"))
 	})
 })
 

@@ -92,13 +92,12 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 	// The types file serves each of the kind's controllers, also those that are not scaffolded now,
 	// and those at another version, whose fields have to survive a conversion to this one.
 	for _, e := range c.record.Resources {
-		if e.QualifiedGroup() == res.QualifiedGroup() && e.Kind == res.Kind && e.FieldOwner != "" {
+		if res.HasAPI() && e.QualifiedGroup() == res.QualifiedGroup() && e.Kind == res.Kind && e.FieldOwner != "" {
 			owned, err := c.scaffold.Catalog.Resolve(e.Owns)
 			if err != nil {
 				return err
 			}
-			c.scaffold.HasReconciler = true
-			c.scaffold.AllOwned = append(c.scaffold.AllOwned, owned...)
+			c.scaffold.AddFields(fs.FS, e.Version, owned)
 		}
 	}
 	return nil

@@ -20,13 +20,13 @@ type API struct {
 	Config   config.Config
 	Resource *resource.Resource
 	Catalog  *kinds.Catalog
-	// HasReconciler and AllOwned tell of all the kind's controllers, which read fields of its type.
-	HasReconciler bool
-	AllOwned      []kinds.Kind
 
 	support    *Support
 	controller *controllerView
 	existing   *kinds.Declaration // the kind, if it is the project's and is not scaffolded now
+	// These tell of all the kind's controllers, which read fields of its type.
+	hasReconciler bool
+	fields        fields
 }
 
 // Check refuses a project, or an API package, that Write would fail on.
@@ -48,17 +48,13 @@ func (a *API) Check(files afero.Fs) (err error) {
 
 // Write runs after go/v4 has written its files.
 func (a *API) Write(files afero.Fs) error {
-	if a.Resource.HasAPI() && a.HasReconciler {
-		fields := newFields(a.AllOwned, a.Resource.API.Namespaced)
-		if err := a.extendTypes(files, fields); err != nil {
-			return err
-		}
-		if err := a.fillSample(files, fields); err != nil {
+	if a.hasReconciler {
+		if err := errors.Join(a.extendTypes(files), a.fillSample(files)); err != nil {
 			return err
 		}
 	}
 	if a.Resource.HasAPI() {
-		if err := a.explainNeighbours(); err != nil {
+		if err := a.explainNeighbours(files); err != nil {
 			return err
 		}
 	}
@@ -74,12 +70,12 @@ func (a *API) Write(files afero.Fs) error {
 }
 
 // explainNeighbours names the kinds that go/v4 opts out, without a word, when their package gets an SSA kind.
-func (a *API) explainNeighbours() error {
-	resources, err := a.Config.GetResources()
-	for _, res := range resources {
-		if res.HasAPI() && !res.API.SSA && res.Group == a.Resource.Group && res.Version == a.Resource.Version {
+func (a *API) explainNeighbours(files afero.Fs) error {
+	declared, err := kinds.Declared(files)
+	for _, kind := range declared {
+		if kind.GroupVersion() == kinds.OfResource(*a.Resource).GroupVersion() && kind.Markers.Value(gosource.GenerateMarker) == "false" {
 			slog.Info(fmt.Sprintf("%s is marked +%s=false; `edit --ssa --kinds %[1]s` gives it an apply configuration too",
-				res.Kind, gosource.GenerateMarker))
+				kind.Kind.Kind, gosource.GenerateMarker))
 		}
 	}
 	return err
@@ -93,6 +89,8 @@ func (a *API) groupDir() string {
 	return ""
 }
 
-func (a *API) typesFile() string {
-	return filepath.Join("api", a.groupDir(), a.Resource.Version, strings.ToLower(a.Resource.Kind)+"_types.go")
+func (a *API) typesFile() string { return a.typesFileAt(a.Resource.Version) }
+
+func (a *API) typesFileAt(version string) string {
+	return filepath.Join("api", a.groupDir(), version, strings.ToLower(a.Resource.Kind)+"_types.go")
 }

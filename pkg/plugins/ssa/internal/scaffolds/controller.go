@@ -102,9 +102,7 @@ func (a *API) writeController(files afero.Fs) error {
 	if err := view.complete(files, module); err != nil {
 		return err
 	}
-	if view.IsNew {
-		view.Fields = newFields(a.AllOwned, view.Parent.Namespaced)
-	}
+	view.Fields = a.fields
 	a.explainStatus()
 
 	goFiles := []goFile{{path: view.stem + "_controller.go", template: "controller.go.tmpl"}}

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"regexp"
 	"strings"
 
@@ -29,11 +30,14 @@ func extendDockerfile(files afero.Fs) error {
 var agentsSection string
 
 // extendAgentsGuide corrects go/v4's guide for coding agents, which tells them to use Update.
+// A guide that the user wrote is left alone.
 func extendAgentsGuide(files afero.Fs) error {
-	return editIfPresent(files, "AGENTS.md", func(text string) string {
-		if strings.Contains(text, applyDir) {
+	const guide = "AGENTS.md"
+	return editIfPresent(files, guide, func(text string) string {
+		if !strings.Contains(text, " - AI Agent Guide\n") || strings.Contains(text, applyDir) {
 			return text
 		}
+		slog.Info(guide)
 		return text + agentsSection
 	})
 }

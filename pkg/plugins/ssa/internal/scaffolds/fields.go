@@ -3,6 +3,7 @@ package scaffolds
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -17,14 +18,32 @@ type fields struct {
 	Workload, Port, Config, Namespace bool
 }
 
-func newFields(owned []kinds.Kind, namespaced bool) (f fields) {
-	for _, kind := range owned {
-		f.Workload = f.Workload || is(kind, "Deployment") || is(kind, "StatefulSet")
-		f.Port = f.Port || is(kind, "Service")
-		f.Config = f.Config || is(kind, "ConfigMap")
-		f.Namespace = f.Namespace || kind.Namespaced && !namespaced
+// AddFields notes what a controller of the kind reads from its spec, for the builders of what it owns.
+// For a controller at another version, that is no more than the spec of that version has.
+func (a *API) AddFields(files afero.Fs, version string, owned []kinds.Kind) {
+	has := func(string) bool { return true }
+	if version != a.Resource.Version {
+		spec := a.specAt(files, version)
+		has = func(name string) bool { return regexp.MustCompile(`json:"` + name + `[",]`).MatchString(spec) }
 	}
-	return f
+	a.hasReconciler = true
+	f := &a.fields
+	for _, kind := range owned {
+		f.Workload = f.Workload || (is(kind, "Deployment") || is(kind, "StatefulSet")) && has("image")
+		f.Port = f.Port || is(kind, "Service") && has("port")
+		f.Config = f.Config || is(kind, "ConfigMap") && has("config")
+		f.Namespace = f.Namespace || kind.Namespaced && !a.Resource.API.Namespaced && has("namespace")
+	}
+}
+
+// specAt returns the source of the kind's spec at a version, or nothing if it is not where go/v4 puts it.
+func (a *API) specAt(files afero.Fs, version string) string {
+	if file, err := gosource.Parse(files, a.typesFileAt(version)); err == nil {
+		if spec := file.Struct(a.Resource.Kind + "Spec"); spec != nil {
+			return file.Text(spec)
+		}
+	}
+	return ""
 }
 
 // is reports whether kind is the stable built-in kind of that name.
@@ -32,7 +51,7 @@ func is(kind kinds.Kind, name string) bool {
 	return kind.IsBuiltin() && kind.Version == "v1" && kind.Kind == name
 }
 
-func (a *API) extendTypes(files afero.Fs, wanted fields) error {
+func (a *API) extendTypes(files afero.Fs) error {
 	file, err := gosource.Parse(files, a.typesFile())
 	if err != nil {
 		return err
@@ -41,8 +60,8 @@ func (a *API) extendTypes(files afero.Fs, wanted fields) error {
 	if spec == nil || status == nil {
 		return fmt.Errorf("%s: the spec and status that go/v4 scaffolds are not there", file.Path)
 	}
-	if wanted != (fields{}) {
-		text, err := render("spec.go.tmpl", wanted)
+	if a.fields != (fields{}) {
+		text, err := render("spec.go.tmpl", a.fields)
 		if err != nil {
 			return err
 		}
@@ -57,13 +76,13 @@ func (a *API) extendTypes(files afero.Fs, wanted fields) error {
 	return file.Save(files)
 }
 
-func (a *API) fillSample(files afero.Fs, wanted fields) error {
+func (a *API) fillSample(files afero.Fs) error {
 	name := strings.TrimPrefix(a.Resource.Replacer().Replace("%[group]_%[version]_%[kind].yaml"), "_")
 	path := filepath.Join("config", "samples", name)
-	if exists, err := afero.Exists(files, path); !exists || wanted == (fields{}) {
+	if exists, err := afero.Exists(files, path); !exists || a.fields == (fields{}) {
 		return err
 	}
-	spec, err := render("sample.yaml.tmpl", wanted)
+	spec, err := render("sample.yaml.tmpl", a.fields)
 	if err != nil {
 		return err
 	}
