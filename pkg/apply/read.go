@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,13 +38,16 @@ func (w *Writer) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	if err != nil {
 		return err
 	}
-	t := target{gvk, key}
-	cached, err := w.get(ctx, t, false)
-	if err != nil {
+	id := w.keyOf(target{gvk, key}, "")
+	cached := obj.DeepCopyObject().(client.Object) // so that obj never holds what is out of date
+	switch err = w.reader(obj, false).Get(ctx, key, cached); {
+	case client.IgnoreNotFound(err) != nil:
 		return err
+	case err != nil || isBehind(cached.GetResourceVersion(), w.recall(id).version):
+		err = w.reader(obj, true).Get(ctx, key, obj)
+	default:
+		reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(cached).Elem())
 	}
-	id := w.keyOf(t, "")
-	err = w.reader(obj, cached == nil || isBehind(cached.GetResourceVersion(), w.recall(id).version)).Get(ctx, key, obj)
 	if w.gotten == nil {
 		w.gotten = map[uint64]string{}
 	}

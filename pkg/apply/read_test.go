@@ -57,6 +57,20 @@ var _ = Describe("A value that is generated once, and read back with Get", func(
 			HaveField("Data", HaveKeyWithValue("token", first)), HaveField("Labels", HaveKey(apply.ParentLabel))))
 	})
 
+	It("is read from the server where the cache is behind, and leaves nothing of the cached one", func() {
+		Expect(keep()).To(Succeed())
+		cached := frozen{operator, get[corev1.ConfigMap]()}
+		changeParent()
+		awaitCache()
+		Expect(keep()).To(Succeed())
+		Expect(admin.Delete(ctx, cached.at.DeepCopy())).To(Succeed())
+
+		operator = cached
+		live := &corev1.ConfigMap{}
+		Expect(reconcile().Get(ctx, key(), live)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		Expect(live.Data).To(BeEmpty())
+	})
+
 	It("is not put back from a cache that has missed its rotation", func() {
 		Expect(keep()).To(Succeed())
 		cached := operator
