@@ -32,8 +32,10 @@ var _ = Describe("A Secret", func() {
 
 	It("is not quoted in an error, though a policy quotes it", func() {
 		for kind, spec := range map[string]string{
+			// The server enforces a policy for a moment after its deletion, so it covers this spec's namespace alone.
 			"ValidatingAdmissionPolicy": `spec:
   matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + ns + `}}
     resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}]
   validations: [{expression: "!('password' in object.data)", messageExpression: "'weak: ' + string(object.data.password)"}]`,
 			"ValidatingAdmissionPolicyBinding": "spec: {policyName: app, validationActions: [Deny]}",
