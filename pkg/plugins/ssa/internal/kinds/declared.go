@@ -51,7 +51,7 @@ func Declared(files afero.Fs) ([]Declaration, error) {
 	var all []Declaration
 	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
 		if isAPI[dir] {
-			pkg, err := readPackage(files, byDir[dir])
+			pkg, err := ReadPackage(files, byDir[dir])
 			if err != nil {
 				return nil, err
 			}
@@ -61,7 +61,8 @@ func Declared(files afero.Fs) ([]Declaration, error) {
 	return all, nil
 }
 
-func readPackage(files afero.Fs, paths []string) (*Package, error) {
+// ReadPackage finds the kinds in the files of one folder.
+func ReadPackage(files afero.Fs, paths []string) (*Package, error) {
 	pkg := &Package{}
 	for _, path := range paths {
 		file, err := gosource.Parse(files, path)

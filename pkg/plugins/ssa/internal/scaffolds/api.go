@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -34,10 +35,8 @@ func (a *API) Check(files afero.Fs) (err error) {
 	if a.support, err = PlanSupport(files); err != nil || !a.Resource.HasAPI() {
 		return err
 	}
-	neighbours, _ := afero.Glob(files, filepath.Join(filepath.Dir(a.typesFile()), "*.go"))
-	for _, path := range neighbours {
-		// The kind's own file is about to be replaced, and the deepcopy file to be generated again.
-		if path != a.typesFile() && !strings.HasPrefix(filepath.Base(path), "zz_generated") {
+	for _, path := range a.packageFiles(files) {
+		if path != a.typesFile() { // which is about to be replaced
 			if _, err := gosource.Parse(files, path); err != nil {
 				return err
 			}
@@ -71,14 +70,23 @@ func (a *API) Write(files afero.Fs) error {
 
 // explainNeighbours names the kinds that go/v4 opts out, without a word, when their package gets an SSA kind.
 func (a *API) explainNeighbours(files afero.Fs) error {
-	declared, err := kinds.Declared(files)
-	for _, kind := range declared {
-		if kind.GroupVersion() == kinds.OfResource(*a.Resource).GroupVersion() && kind.Markers.Value(gosource.GenerateMarker) == "false" {
+	pkg, err := kinds.ReadPackage(files, a.packageFiles(files))
+	if err != nil {
+		return err
+	}
+	for _, kind := range pkg.Kinds {
+		if kind.Markers.Value(gosource.GenerateMarker) == "false" {
 			slog.Info(fmt.Sprintf("%s is marked +%s=false; `edit --ssa --kinds %[1]s` gives it an apply configuration too",
 				kind.Kind.Kind, gosource.GenerateMarker))
 		}
 	}
-	return err
+	return nil
+}
+
+// packageFiles lists the Go files of the kind's package, less those that are generated again.
+func (a *API) packageFiles(files afero.Fs) []string {
+	paths, _ := afero.Glob(files, filepath.Join(filepath.Dir(a.typesFile()), "*.go"))
+	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(filepath.Base(path), "zz_generated") })
 }
 
 // groupDir returns the folder that a multi-group project has for the group.

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -77,16 +76,15 @@ func (a *API) extendTypes(files afero.Fs) error {
 }
 
 func (a *API) fillSample(files afero.Fs) error {
-	name := strings.TrimPrefix(a.Resource.Replacer().Replace("%[group]_%[version]_%[kind].yaml"), "_")
-	path := filepath.Join("config", "samples", name)
-	if exists, err := afero.Exists(files, path); !exists || a.fields == (fields{}) {
-		return err
+	if a.fields == (fields{}) {
+		return nil
 	}
 	spec, err := render("sample.yaml.tmpl", a.fields)
 	if err != nil {
 		return err
 	}
-	return textfile.Edit(files, path, func(text string) (string, error) {
-		return strings.Replace(text, "spec:\n  # TODO(user): Add fields here\n", spec, 1), nil
+	name := strings.TrimPrefix(a.Resource.Replacer().Replace("%[group]_%[version]_%[kind].yaml"), "_")
+	return editIfPresent(files, filepath.Join("config", "samples", name), func(text string) string {
+		return strings.Replace(text, "spec:\n  # TODO(user): Add fields here\n", spec, 1)
 	})
 }
