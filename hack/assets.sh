@@ -3,6 +3,7 @@
 # It is KUBEBUILDER_ASSETS if that is set. Otherwise they are fetched once, into bin/.
 set -euo pipefail
 version=$1
+setup_envtest=v0.25.3
 bin=$(cd "$(dirname "$0")/.." && pwd)/bin
 dir=$bin/k8s-$version
 
@@ -18,7 +19,7 @@ if [ ! -e "$dir/complete" ]; then
 			"kubernetes-server=$version" "kubernetes-client=$version" etcd >&2
 	else
 		echo "Fetching Kubernetes ${version%.*} with setup-envtest" >&2
-		GOBIN=$bin go install sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.0
+		GOBIN=$bin go install sigs.k8s.io/controller-runtime/tools/setup-envtest@$setup_envtest
 		fetched=$("$bin/setup-envtest" use "${version%.*}" --bin-dir "$bin/envtest" -p path)
 		mkdir -p "$dir/bin"
 		cp "$fetched"/* "$dir/bin"
