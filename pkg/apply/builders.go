@@ -6,7 +6,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
+
+// ParentLabel is on every child, and holds the UID of its parent. A cache may select by it.
+const ParentLabel = ownership.ParentLabel
 
 // ChecksumAnnotation is a key for the result of [Checksum].
 const ChecksumAnnotation = "kubebuilder-ssa/config-checksum"
@@ -22,14 +27,14 @@ func labelValue(text string) string {
 	if len(text) <= validation.LabelValueMaxLength {
 		return text
 	}
-	return text[:validation.LabelValueMaxLength-hashLength-1] + "-" + digest([]byte(text))[:hashLength]
+	return text[:validation.LabelValueMaxLength-hashLength-1] + "-" + ownership.Digest([]byte(text))[:hashLength]
 }
 
 // Checksum sums up configuration. As an annotation of a pod template, it rolls the pods when data changes.
 // Do not give it secrets: whoever can read the annotation could guess them.
 func Checksum(data map[string]string) string {
 	sorted, _ := json.Marshal(data) // which cannot fail for strings
-	return digest(sorted)
+	return ownership.Digest(sorted)
 }
 
 // HasContent reports whether config sets anything besides the object's identity and metadata.

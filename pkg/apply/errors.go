@@ -1,22 +1,14 @@
 package apply
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	logf "sigs.k8s.io/controller-runtime/pkg/log"
 )
-
-// rejectionDelay is not for ever, because a policy that denied the object may be changed.
-const rejectionDelay = 10 * time.Minute
 
 // Reason classifies an [Error]. It is also the reason of a Ready condition that is False.
 type Reason string
@@ -53,7 +45,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return strings.TrimPrefix(fmt.Sprintf("%s: %v", target{e.Kind, e.Object}, e.Err), ": ")
+	return strings.TrimPrefix(fmt.Sprintf("%s: %v", target{gvk: e.Kind, NamespacedName: e.Object}, e.Err), ": ")
 }
 
 func (e *Error) Unwrap() error { return e.Err }
@@ -68,65 +60,25 @@ func ReasonOf(err error) Reason {
 	return ""
 }
 
-// because classifies a cause. explain adds the object.
-func because(reason Reason, cause error) *Error { return &Error{Reason: reason, Err: cause} }
+var (
+	errChanged        = withReason(ReasonStale, errors.New("changed since it was read"))
+	errDeleting       = withReason(ReasonDeleting, errors.New("not written, because the parent is being deleted"))
+	errNeedsMigration = withReason(ReasonNeedsMigration,
+		errors.New("a dry run cannot tell the outcome, because managedFields would have to be rewritten first"))
+)
 
-func explain(req *request, err error) *Error {
-	failure := &Error{Kind: req.gvk, Object: req.NamespacedName, Reason: reasonFor(err), Err: redact(req, err)}
-	if classified, ok := as[*Error](err); ok {
-		failure.Err, failure.retryAt = classified.Err, classified.retryAt
-	} else if failure.Reason == ReasonOutdatedCRD {
-		failure.Err = fmt.Errorf("the operator sets a field that the cluster does not know; upgrade the CRD: %w", failure.Err)
-	} else if runtime.IsMissingKind(err) {
-		failure.Err = fmt.Errorf("written, but the reply is not JSON; do not set a protobuf ContentType in rest.Config: %w", err)
-	}
-	return failure
-}
-
-// failed explains err, and remembers what the next reconcile should know of it.
-func (w *Writer) failed(ctx context.Context, req *request, err error) *Error {
-	failure := explain(req, err)
-	outcome := verdict{version: req.version()}
-	if failure.Reason == ReasonInvalid {
-		if failure.retryAt.IsZero() {
-			failure.retryAt = time.Now().Add(rejectionDelay)
-			logf.FromContext(ctx).Error(failure, "The object is invalid, and is not sent again until it changes")
-		}
-		outcome.desired, outcome.rejection = req.hash, failure
-	}
-	switch {
-	case req.dryRun():
-	case failure.Reason == ReasonStale || failure.Reason == ReasonDeleting && w.parent.GetDeletionTimestamp() == nil:
-		w.stale = true
-	case req.key != 0 && (req.live != nil || outcome.rejection != nil):
-		w.remember(req.key, outcome)
-	}
-	return failure
-}
-
-func reasonFor(err error) Reason {
-	if _, classified := as[*Error](err); classified || err == nil {
-		return ReasonOf(err)
-	}
-	switch text := err.Error(); {
-	case isFieldConflict(err):
-		return ReasonConflict
-	case isLockFailure(err), apierrors.IsInvalid(err) && strings.Contains(text, " metadata.uid: "):
-		return ReasonStale
-	case strings.Contains(text, undeclaredField) && strings.Contains(text, inOurContent):
-		return ReasonOutdatedCRD
-	case apierrors.IsInvalid(err), apierrors.IsRequestEntityTooLargeError(err), strings.Contains(text, inOurContent):
-		return ReasonInvalid
-	}
-	return ReasonFailed
-}
-
-func isFieldConflict(err error) bool {
-	return apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
-}
+// withReason classifies a cause. newError adds the object.
+func withReason(reason Reason, cause error) *Error { return &Error{Reason: reason, Err: cause} }
 
 // as is errors.AsType, which a project on Go 1.25 lacks.
 func as[E error](err error) (found E, ok bool) {
 	ok = errors.As(err, &found)
 	return found, ok
+}
+
+func truncate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len("...")], "") + "..."
 }

@@ -2,53 +2,39 @@ package apply
 
 import (
 	"context"
+	"slices"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
 // AddFinalizer adds a finalizer to the parent, unless it is there or the parent is being deleted.
 func (w *Writer) AddFinalizer(ctx context.Context, finalizer string) error {
-	if controllerutil.ContainsFinalizer(w.parent, finalizer) || w.parent.GetDeletionTimestamp() != nil {
+	parent := w.policy.Parent
+	if slices.Contains(parent.GetFinalizers(), finalizer) || parent.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	return w.patchFinalizers(ctx, func(parent client.Object) { controllerutil.AddFinalizer(parent, finalizer) })
+	return w.setFinalizers(ctx, append(slices.Clone(parent.GetFinalizers()), finalizer))
 }
 
 // RemoveFinalizer removes a finalizer from the parent, whichever manager added it.
 func (w *Writer) RemoveFinalizer(ctx context.Context, finalizer string) error {
-	if !controllerutil.ContainsFinalizer(w.parent, finalizer) {
+	finalizers := w.policy.Parent.GetFinalizers()
+	if !slices.Contains(finalizers, finalizer) {
 		return nil
 	}
-	return w.patchFinalizers(ctx, func(parent client.Object) { controllerutil.RemoveFinalizer(parent, finalizer) })
+	return w.setFinalizers(ctx, slices.DeleteFunc(slices.Clone(finalizers), func(name string) bool { return name == finalizer }))
 }
 
-// patchFinalizers sends the metadata alone. An Update would make us an owner of the spec,
-// and an Apply cannot remove a finalizer that another manager also owns.
-func (w *Writer) patchFinalizers(ctx context.Context, change func(client.Object)) error {
-	name, err := w.parentTarget()
+func (w *Writer) setFinalizers(ctx context.Context, finalizers []string) error {
+	parent, err := targetOf(w.policy.Scheme, w.policy.Parent)
 	if err != nil {
 		return err
 	}
-	req := &request{target: name, isParent: true, live: w.parent, content: name.blank()}
-	if err := w.preserveOwners(ctx, req); err != nil {
-		return w.failed(ctx, req, err)
+	req := request{target: parent, isParent: true}
+	out, err := w.write(ctx, req, w.policy.Parent, plan.Finalizers(finalizers))
+	if err != nil {
+		return w.recordFailure(ctx, req, out.live, err)
 	}
-	parent := req.live.DeepCopyObject().(client.Object)
-	change(parent)
-	patch := client.MergeFromWithOptions(req.live, client.MergeFromWithOptimisticLock{})
-	if err := w.patch(ctx, parent, patch); err != nil {
-		return w.failed(ctx, req, err)
-	}
-	w.parent = parent
+	w.policy.Parent = out.live
 	return nil
-}
-
-// preserveOwners mends managedFields that a patch would otherwise erase.
-func (w *Writer) preserveOwners(ctx context.Context, req *request) error {
-	p, err := w.newPlan(ctx, req)
-	if err != nil {
-		return err
-	}
-	return w.commit(ctx, p)
 }

@@ -2,144 +2,151 @@ package apply
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"reflect"
-	"strconv"
+	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-var (
-	errChanged  = because(ReasonStale, errors.New("changed since it was read"))
-	errDeleting = because(ReasonDeleting, errors.New("not written, because the parent is being deleted"))
-)
+// sources are what Setup adds to a reconciler's client. Both may be nil.
+type sources struct {
+	apiReader client.Reader
+	cache     cache.Cache
 
-func (w *Writer) newObject(gvk schema.GroupVersionKind) client.Object {
-	known, _ := w.client.Scheme().New(gvk)
-	obj, ok := known.(client.Object)
-	if !ok {
-		obj = &unstructured.Unstructured{}
-	}
-	obj.GetObjectKind().SetGroupVersionKind(gvk)
-	return obj
+	indexed      sync.Map // of schema.GroupVersionKind to func() error
+	strippedOnce sync.Once
 }
 
-// Get reads a child whose desired state depends on what it holds, such as a password that is generated once.
-//
-// Unlike a cache, it says NotFound only if the API server does, at the price of a request. If the object
-// changes before it is passed to Apply in the same reconcile, that fails with [ReasonStale].
-func (w *Writer) Get(ctx context.Context, key client.ObjectKey, obj client.Object) error {
-	gvk, err := w.client.GroupVersionKindFor(obj)
+// reader is the first stage. Its methods return a nil object for one that does not exist.
+type reader struct {
+	client client.Client
+	*sources
+}
+
+// get reads from the cache, unless that is behind a version that was seen before, or hides the object.
+func (r reader) get(ctx context.Context, t target, seen string) (client.Object, error) {
+	obj := newObject(r.client.Scheme(), t.gvk)
+	live, err := read(ctx, r.cacheFor(obj), t.NamespacedName, obj)
+	if err != nil || !isBehind(versionOf(live), seen) {
+		return live, err
+	}
+	return r.getUncached(ctx, t)
+}
+
+// getInto is get for the caller's own object. It says NotFound only if the API server does.
+func (r reader) getInto(ctx context.Context, key client.ObjectKey, obj client.Object, seen string) error {
+	// A copy is filled first, so that obj never holds what is out of date.
+	cached, err := read(ctx, r.cacheFor(obj), key, obj.DeepCopyObject().(client.Object))
 	if err != nil {
 		return err
+	} else if cached == nil || isBehind(cached.GetResourceVersion(), seen) {
+		return r.server().Get(ctx, key, obj)
 	}
-	id := w.keyOf(target{gvk, key}, "")
-	cached := obj.DeepCopyObject().(client.Object) // so that obj never holds what is out of date
-	switch err = w.reader(obj, false).Get(ctx, key, cached); {
-	case client.IgnoreNotFound(err) != nil:
-		return err
-	case err != nil || isBehind(cached.GetResourceVersion(), w.recall(id).version):
-		err = w.reader(obj, true).Get(ctx, key, obj)
-	default:
-		reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(cached).Elem())
-	}
-	if w.gotten == nil {
-		w.gotten = map[uint64]string{}
-	}
-	if w.gotten[id] = ""; err == nil {
-		w.gotten[id] = obj.GetResourceVersion()
-	}
-	return err
+	reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(cached).Elem())
+	return nil
 }
 
-func (w *Writer) reader(obj client.Object, uncached bool) client.Reader {
-	if _, isUnstructured := obj.(runtime.Unstructured); uncached && w.applier.apiReader != nil {
-		return w.applier.apiReader
-	} else if isUnstructured && w.applier.cache != nil {
-		return w.applier.cache // which the manager's client passes over for these
+func (r reader) cacheFor(obj client.Object) client.Reader {
+	if _, isUnstructured := obj.(runtime.Unstructured); isUnstructured && r.cache != nil {
+		return r.cache // which the manager's client skips for these
 	}
-	return w.client
+	return r.client
 }
 
-// get returns nil for an object that does not exist.
-func (w *Writer) get(ctx context.Context, t target, uncached bool) (client.Object, error) {
-	obj := w.newObject(t.gvk)
-	if err := w.reader(obj, uncached).Get(ctx, t.NamespacedName, obj); err != nil {
+func (r reader) server() client.Reader {
+	if r.apiReader != nil {
+		return r.apiReader
+	}
+	return r.client
+}
+
+func (r reader) getUncached(ctx context.Context, t target) (client.Object, error) {
+	return read(ctx, r.server(), t.NamespacedName, newObject(r.client.Scheme(), t.gvk))
+}
+
+func read(ctx context.Context, from client.Reader, key client.ObjectKey, obj client.Object) (client.Object, error) {
+	if err := from.Get(ctx, key, obj); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return obj, nil
 }
 
-// read finds the live object in the cache, unless the cache is known to be behind or to hide it.
-// An object that the caller has read must still be as it was.
-func (w *Writer) read(ctx context.Context, req *request) (err error) {
-	gotten, wasGotten := w.gotten[req.key]
-	req.live, err = w.get(ctx, req.target, false)
-	if err == nil && (isBehind(req.version(), w.recall(req.key).version) || wasGotten && req.version() != gotten) {
-		req.live, err = w.get(ctx, req.target, true)
-	}
-	if err == nil && wasGotten && req.version() != gotten {
-		return errChanged
-	}
-	return err
-}
-
-// isBehind reports whether a version is older than one seen before. Being wrong costs a read.
+// isBehind reports whether a version may be older than one seen before. Being wrong costs a read.
 func isBehind(version, seen string) bool {
 	if seen == "" || version == seen {
 		return false
 	}
-	older, err := strconv.ParseUint(version, 10, 64)
-	newer, seenErr := strconv.ParseUint(seen, 10, 64)
-	return err != nil || seenErr != nil || older < newer
+	order, err := resourceversion.CompareResourceVersion(version, seen)
+	return err != nil || order < 0
 }
 
-// withManagedFields reads obj again, if it came from a cache that strips them.
-func (w *Writer) withManagedFields(ctx context.Context, t target, obj client.Object) (client.Object, error) {
-	if len(obj.GetManagedFields()) > 0 {
-		return obj, nil
-	}
-	whole, err := w.get(ctx, t, true)
+// withManagedFields reads an object again that came without them, as from a cache that strips them.
+func (r reader) withManagedFields(ctx context.Context, t target, cached client.Object) (client.Object, error) {
+	whole, err := r.getUncached(ctx, t)
 	switch {
 	case err != nil:
-		return obj, err
-	case whole == nil || whole.GetResourceVersion() != obj.GetResourceVersion():
-		return obj, errChanged
+		return cached, err
+	case versionOf(whole) != cached.GetResourceVersion():
+		return cached, errChanged
 	case len(whole.GetManagedFields()) > 0:
-		w.applier.strippedOnce.Do(func() {
-			logf.FromContext(ctx).Info("The cache strips managedFields, so each change to an object costs a read",
-				"kind", t.gvk.Kind)
+		r.strippedOnce.Do(func() {
+			logf.FromContext(ctx).Info("The cache strips managedFields, so each change to an object costs a read", "kind", t.gvk.Kind)
 		})
 	}
 	return whole, nil
 }
 
-// checkParentLives asks the API server. The garbage collector may delete or orphan a child
-// before the cache learns that the parent is being deleted.
-func (w *Writer) checkParentLives(ctx context.Context) error {
-	if w.parentLives {
-		return nil
-	}
-	name, err := w.parentTarget()
+// checkParent asks the API server whether the parent is still there, and not being deleted.
+func (r reader) checkParent(ctx context.Context, parent client.Object) error {
+	name, err := targetOf(r.client.Scheme(), parent)
 	if err != nil {
 		return err
 	}
-	parent, err := w.get(ctx, name, true)
-	if err != nil {
-		return err
-	}
-	if parent == nil || parent.GetUID() != w.parent.GetUID() || parent.GetDeletionTimestamp() != nil {
+	live, err := r.getUncached(ctx, name)
+	if err == nil && (live == nil || live.GetUID() != parent.GetUID() || live.GetDeletionTimestamp() != nil) {
 		return errDeleting
 	}
-	w.parentLives = true
-	return nil
+	return err
 }
 
-func isLockFailure(err error) bool {
-	return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) && !isFieldConflict(err)
+// listChildren returns at least the objects of a kind that the parent controls. They must not be changed.
+// It uses an index, without which each reconcile would look at every object of the kind.
+func (r reader) listChildren(ctx context.Context, parent client.Object, gvk schema.GroupVersionKind) (client.ObjectList, error) {
+	listKind := gvk.GroupVersion().WithKind(gvk.Kind + "List")
+	known, _ := r.client.Scheme().New(listKind)
+	list, ok := known.(client.ObjectList)
+	if !ok {
+		list = &unstructured.UnstructuredList{}
+	}
+	list.GetObjectKind().SetGroupVersionKind(listKind)
+
+	namespace := client.InNamespace(parent.GetNamespace())
+	if r.cache == nil {
+		return list, r.client.List(ctx, list, namespace)
+	}
+	index := fmt.Sprintf("apply.controller.%p", r.sources) // two controllers may own one kind
+	addIndex, _ := r.indexed.LoadOrStore(gvk, sync.OnceValue(func() error {
+		return r.cache.IndexField(ctx, newObject(r.client.Scheme(), gvk), index, controllerUID)
+	}))
+	if err := addIndex.(func() error)(); err != nil {
+		r.indexed.Delete(gvk) // its CRD may yet be installed
+		return nil, err
+	}
+	return list, r.cache.List(ctx, list, namespace, client.UnsafeDisableDeepCopy,
+		client.MatchingFields{index: string(parent.GetUID())})
+}
+
+func controllerUID(obj client.Object) []string {
+	if controller := metav1.GetControllerOfNoCopy(obj); controller != nil {
+		return []string{string(controller.UID)}
+	}
+	return nil
 }

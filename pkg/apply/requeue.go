@@ -12,7 +12,7 @@ import (
 const staleDelay = 500 * time.Millisecond
 
 // Requeue turns the errors of a reconcile into its return values. Those that a retry
-// cannot mend, or that are no fault, are not returned, and so are neither logged nor backed off.
+// cannot repair, or that are no fault, are not returned, and so are neither logged nor backed off.
 func Requeue(errs ...error) (reconcile.Result, error) {
 	var failures []error
 	var delays []time.Duration

@@ -1,17 +1,30 @@
 package apply
 
 import (
+	"hash/maphash"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// target names an object.
+var seed = maphash.MakeSeed()
+
+// target names an object, or a subresource of it.
 type target struct {
 	gvk schema.GroupVersionKind
 	types.NamespacedName
+	subresource string
+}
+
+// objectID stands for a target at any API version, as one field owner writes it.
+type objectID uint64
+
+func (t target) id(fieldOwner string) objectID {
+	return objectID(maphash.Comparable(seed, [...]string{t.gvk.Group, t.gvk.Kind, t.Namespace, t.Name, t.subresource, fieldOwner}))
 }
 
 // String names an object as kubectl users know it.
@@ -26,4 +39,23 @@ func (t target) blank() *unstructured.Unstructured {
 	obj.SetNamespace(t.Namespace)
 	obj.SetName(t.Name)
 	return obj
+}
+
+// newObject is typed if the scheme knows the kind.
+func newObject(scheme *runtime.Scheme, gvk schema.GroupVersionKind) client.Object {
+	known, _ := scheme.New(gvk)
+	obj, ok := known.(client.Object)
+	if !ok {
+		obj = &unstructured.Unstructured{}
+	}
+	obj.GetObjectKind().SetGroupVersionKind(gvk)
+	return obj
+}
+
+// versionOf returns nothing for no object.
+func versionOf(obj client.Object) string {
+	if obj == nil {
+		return ""
+	}
+	return obj.GetResourceVersion()
 }

@@ -3,6 +3,7 @@ package scaffolds
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -18,15 +19,17 @@ func TestScaffolds(t *testing.T) {
 
 var _ = Describe("The copied packages", func() {
 	const (
-		writer  = applyDir + "/writer.go"
-		dropped = applyDir + "/dropped.go"
-		oldBody = "package apply\n"
+		writer       = applyDir + "/writer.go"
+		dropped      = applyDir + "/dropped.go"
+		droppedBelow = applyDir + "/internal/gone/gone.go"
+		oldBody      = "package apply\n"
 	)
 	var files afero.Fs
 	write := func(path, text string) { Expect(afero.WriteFile(files, path, []byte(text), 0o644)).To(Succeed()) }
 	ofOldRelease := fmt.Sprintf(stampFormat, checksum(oldBody)) + oldBody
 	BeforeEach(func() {
 		files = afero.NewMemMapFs()
+		write("go.mod", "module example.com/demo\n")
 		plan, err := planCopies(files)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(plan.commit(files)).To(Succeed())
@@ -35,11 +38,24 @@ var _ = Describe("The copied packages", func() {
 	It("are refreshed where they are old, and files of the user's stay", func() {
 		write(writer, ofOldRelease)
 		write(dropped, ofOldRelease)
+		write(droppedBelow, ofOldRelease)
 		write(applyDir+"/mine.go", oldBody)
 		plan, err := planCopies(files)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(plan.write).To(And(HaveLen(1), HaveKey(writer)))
-		Expect(plan.remove).To(ConsistOf(dropped))
+		Expect(plan.remove).To(ConsistOf(dropped, droppedBelow))
+	})
+
+	It("import each other through the project's module, which may be renamed", func() {
+		current, err := afero.ReadFile(files, writer)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(string(current)).To(ContainSubstring(`"example.com/demo/internal/apply/internal/ownership"`))
+
+		old := oldBody + "import _ \"example.com/demo/internal/apply/internal/plan\"\n"
+		write(writer, strings.ReplaceAll(fmt.Sprintf(stampFormat, checksum(old))+old, "/demo/", "/demo/v2/"))
+		write("go.mod", "module example.com/demo/v2\n")
+		Expect(planCopies(files)).To(WithTransform(func(plan changes) string { return string(plan.write[writer]) },
+			ContainSubstring(`"example.com/demo/v2/internal/apply/internal/ownership"`)))
 	})
 
 	It("keep an edit while there is nothing newer", func() {

@@ -1,0 +1,68 @@
+package apply
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// The server has no codes for these causes, only words.
+const (
+	inOurContent    = "failed to create typed patch object"
+	undeclaredField = "field not declared in schema"
+	removedVersion  = "request to convert CR to an invalid group/version"
+	lostMetadata    = "missing metadata in converted object"
+)
+
+// newError names the object and the reason, and words the server's error so that a user can act on it.
+func newError(req request, live client.Object, err error) *Error {
+	failure := &Error{Kind: req.gvk, Object: req.NamespacedName, Reason: reasonFor(err)}
+	if classified, ok := as[*Error](err); ok {
+		failure.Err, failure.retryAt = classified.Err, classified.retryAt
+		return failure
+	}
+	failure.Err = redact(req, live, err)
+	if failure.Reason == ReasonOutdatedCRD {
+		failure.Err = fmt.Errorf("the operator sets a field that the cluster does not know; upgrade the CRD: %w", failure.Err)
+	} else if runtime.IsMissingKind(err) {
+		failure.Err = fmt.Errorf("written, but the reply is not JSON; do not set a protobuf ContentType in rest.Config: %w", err)
+	}
+	return failure
+}
+
+func reasonFor(err error) Reason {
+	if _, classified := as[*Error](err); classified || err == nil {
+		return ReasonOf(err)
+	}
+	switch text := err.Error(); {
+	case isFieldConflict(err):
+		return ReasonConflict
+	case isLockFailure(err), apierrors.IsInvalid(err) && strings.Contains(text, " metadata.uid: "):
+		return ReasonStale
+	case strings.Contains(text, undeclaredField) && strings.Contains(text, inOurContent):
+		return ReasonOutdatedCRD
+	case apierrors.IsInvalid(err), apierrors.IsRequestEntityTooLargeError(err), strings.Contains(text, inOurContent):
+		return ReasonInvalid
+	}
+	return ReasonFailed
+}
+
+func isFieldConflict(err error) bool {
+	return apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
+}
+
+func isLockFailure(err error) bool {
+	return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) && !isFieldConflict(err)
+}
+
+// isVersionError reports whether the server could not view the object at an API version that managedFields name.
+func isVersionError(err error) bool {
+	return err != nil && !strings.Contains(err.Error(), inOurContent) &&
+		slices.ContainsFunc([]string{undeclaredField, removedVersion, lostMetadata},
+			func(words string) bool { return strings.Contains(err.Error(), words) })
+}

@@ -1,0 +1,46 @@
+package ownership
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+// ParentLabel holds the UID of the parent that an object was made for.
+const ParentLabel = "kubebuilder-ssa/parent-uid"
+
+// FingerprintAnnotation holds the hash of the desired state that was last applied.
+func (p Policy) FingerprintAnnotation() string { return p.annotation("fingerprint") }
+
+// MigratedAnnotation holds the names of the managers that were taken over.
+func (p Policy) MigratedAnnotation() string { return p.annotation("migrated") }
+
+// annotation gives each field owner a key of its own, so that two on one object do not fight over it.
+func (p Policy) annotation(name string) string {
+	return "kubebuilder-ssa/" + name + "-" + Digest([]byte(p.Manager))[:8]
+}
+
+// Migrated is the value of the MigratedAnnotation.
+func (p Policy) Migrated() string { return strings.Join(p.MigrateFrom, ",") }
+
+// Mark adds to a child's desired state what ties it to the parent.
+func (p Policy) Mark(child *unstructured.Unstructured) error {
+	if err := controllerutil.SetControllerReference(p.Parent, child, p.Scheme); err != nil {
+		return err
+	}
+	// These fail only on metadata of the wrong shape, which the server then names.
+	_ = unstructured.SetNestedField(child.Object, string(p.Parent.GetUID()), "metadata", "labels", ParentLabel)
+	if p.MigrateFrom != nil {
+		_ = unstructured.SetNestedField(child.Object, p.Migrated(), "metadata", "annotations", p.MigratedAnnotation())
+	}
+	return nil
+}
+
+// Digest is the hash of all that is stored in clusters, so it never changes.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:16])
+}

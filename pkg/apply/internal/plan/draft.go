@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+)
+
+// draft is a plan in the making, for an object that exists.
+// It gathers the changes of ownership that must come before an apply, so that one patch makes them all.
+type draft struct {
+	Input
+	us            managedfields.Applier
+	desired       *unstructured.Unstructured // as it is sent
+	live          content.Map
+	before, after managedfields.Entries
+	annotations   map[string]string
+	claimed       []fieldpath.Path
+}
+
+// mayBeStripped reports whether a cache may have taken the live object's managedFields.
+func (in Input) mayBeStripped() bool { return !in.IsUncached && len(in.Live.GetManagedFields()) == 0 }
+
+func newDraft(in Input, desired *unstructured.Unstructured) (*draft, error) {
+	entries, err := managedfields.Decode(in.Live.GetManagedFields())
+	if err != nil {
+		return nil, err
+	}
+	live, err := content.Of(in.Live)
+	return &draft{Input: in, us: in.Applier(), desired: desired, live: live, before: entries, after: entries}, err
+}
+
+// apply returns the step that writes the desired state to this very object, at a resourceVersion if one is given.
+func (d *draft) apply(resourceVersion string) Apply {
+	body := d.desired.DeepCopy()
+	body.SetResourceVersion(resourceVersion)
+	if d.Subresource == "" {
+		body.SetUID(d.Live.GetUID())
+	}
+	return Apply{Object: body, Subresource: d.Subresource, Force: d.Force}
+}
+
+// finish puts the changes of ownership before the steps.
+//
+// If managedFields name an API version to which the server cannot convert the object, an apply fails, and any
+// other write succeeds at the price of all managedFields. So that is ruled out before the first patch.
+func (d *draft) finish(steps ...Step) Plan {
+	d.repairVersions()
+	if !d.after.Equal(d.before) {
+		steps = append([]Step{RewriteManagedFields{d.after, d.annotations}}, steps...)
+	}
+	if _, startsWithApply := steps[0].(Apply); !startsWithApply && !d.VersionsChecked &&
+		d.before.OtherVersions(d.us.APIVersion) != nil {
+		trial := d.apply(d.Live.GetResourceVersion())
+		trial.Force = true
+		return Plan{Question: AskVersions, Steps: []Step{trial}}
+	}
+	return Plan{Steps: steps, Claimed: d.claimed}
+}
+
+// repairVersions leaves alone the entries that the server can convert: they may name fields that were renamed.
+func (d *draft) repairVersions() {
+	d.after = d.after.Relabel(d.Unconvertible, d.us.APIVersion)
+	if !d.ConversionLosesMetadata {
+		return
+	}
+	// To prune, the server takes out what we applied at the old version, and has the rest converted.
+	// If that was all of the metadata, it refuses the webhook's reply. The apply owns it again.
+	d.after = d.after.Release(func(entry managedfields.Entry) *fieldpath.Set {
+		if !d.us.Wrote(entry.ManagedFieldsEntry) {
+			return nil
+		}
+		return managedfields.Within(entry.Fields, fieldpath.MakePathOrDie("metadata"))
+	})
+}

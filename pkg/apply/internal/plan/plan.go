@@ -1,0 +1,95 @@
+// Package plan decides what to write. Its functions are pure: they take the desired state, the live object
+// and the ownership policy, and return steps to execute, a question for the API server, or a refusal.
+package plan
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+)
+
+// Planner is each of the functions that plan one sort of write.
+type Planner func(Input) (Plan, error)
+
+// Input is all that a plan depends on. No planner changes it.
+type Input struct {
+	// Desired is the object as the caller stated it. A resourceVersion in it is a precondition.
+	Desired     *unstructured.Unstructured
+	Subresource string
+	Force       bool
+	// Live is nil if there is no such object.
+	Live   client.Object
+	Policy ownership.Policy
+	Now    time.Time
+	Facts
+}
+
+// Applier identifies our entry in managedFields.
+func (in Input) Applier() managedfields.Applier {
+	return managedfields.Applier{Manager: in.Policy.Manager, Subresource: in.Subresource, APIVersion: in.Desired.GetAPIVersion()}
+}
+
+// Facts are what the API server has said so far, in answer to a Question or to a step.
+type Facts struct {
+	// ParentExists is true once the server has confirmed that the parent is not being deleted.
+	ParentExists bool
+	// IsUncached is true if Live came from the server, so that nothing was stripped from it.
+	IsUncached bool
+	// VersionsChecked is true once the next two are known.
+	VersionsChecked bool
+	// Unconvertible are the API versions in managedFields to which the server cannot convert the object.
+	Unconvertible []string
+	// ConversionLosesMetadata is true if a conversion webhook fails on what is left without our fields.
+	ConversionLosesMetadata bool
+	// UnknownFields are the fields of the status that the CRD lacks, and SchemaError is the error for them.
+	UnknownFields [][]string
+	SchemaError   error
+}
+
+// Question is something to find out before a plan can be made. Each costs a request, so it is asked only if it matters.
+type Question int
+
+const (
+	// NoQuestion means that the plan is final.
+	NoQuestion Question = iota
+	// AskParent is for Facts.ParentExists.
+	AskParent
+	// AskUncached is for Facts.IsUncached.
+	AskUncached
+	// AskVersions is for Facts.VersionsChecked. The plan's one step is the apply to try as a dry run.
+	AskVersions
+)
+
+// Plan is a question, a refusal, or steps. With none of them, the object is as it should be.
+type Plan struct {
+	Question Question
+	Steps    []Step
+	Refusal  *Refusal
+	// Claimed are the fields of other managers that the apply removes.
+	Claimed []fieldpath.Path
+}
+
+// Reason has the values of apply.Reason.
+type Reason string
+
+// The reasons for which a planner refuses.
+const (
+	Invalid  Reason = "Invalid"
+	NotOwned Reason = "NotOwned"
+	Conflict Reason = "Conflict"
+)
+
+// Refusal says why the desired state is not written.
+type Refusal struct {
+	Reason Reason
+	Err    error
+}
+
+func refuse(reason Reason, cause error) Plan {
+	return Plan{Refusal: &Refusal{reason, cause}}
+}

@@ -1,0 +1,35 @@
+package plan
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+)
+
+// Step is one write. Each but Apply fails if the object has changed since the read or the step before.
+type Step interface{ isStep() }
+
+// RewriteManagedFields changes who owns which fields, and no value. A plan that is cut short after it is made again.
+type RewriteManagedFields struct {
+	Entries     managedfields.Entries
+	Annotations map[string]string
+}
+
+// Apply is a Server-Side Apply. The object's uid and resourceVersion are its preconditions.
+type Apply struct {
+	Object      *unstructured.Unstructured
+	Subresource string
+	Force       bool
+}
+
+// SetFinalizers patches the metadata alone. An Update would make us an owner of the spec,
+// and an Apply cannot remove a finalizer that another manager also owns.
+type SetFinalizers struct{ Finalizers []string }
+
+// Delete deletes the object, and its dependents in the background.
+type Delete struct{}
+
+func (RewriteManagedFields) isStep() {}
+func (Apply) isStep()                {}
+func (SetFinalizers) isStep()        {}
+func (Delete) isStep()               {}
