@@ -25,7 +25,7 @@ test: test-unit test-server test-e2e ## Run every test.
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no API server, in seconds.
-	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$)
+	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$) ./test/layers
 
 .PHONY: test-server
 test-server: ## Test the packages that talk to an API server, with the race detector.

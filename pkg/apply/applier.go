@@ -1,8 +1,6 @@
 package apply
 
 import (
-	"sync"
-
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,9 +14,7 @@ import (
 type Applier struct {
 	sources  sources
 	recorder events.EventRecorder
-
-	mu      sync.Mutex
-	parents map[types.NamespacedName]*parentState
+	parents  parentStates
 }
 
 // Setup lets the Applier read past the manager's cache, and raise Events under the controller's name.
@@ -32,31 +28,13 @@ func (a *Applier) Setup(mgr manager.Manager, controllerName string) {
 func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldOwner) *Writer {
 	return &Writer{
 		reader:   reader{c, &a.sources},
-		executor: executor{c, owner},
+		executor: &executor{client: c, owner: owner},
 		recorder: a.recorder,
 		policy:   ownership.Policy{Parent: parent, Scheme: c.Scheme(), Manager: string(owner)},
-		state:    a.stateOf(parent),
+		parents:  &a.parents,
+		state:    a.parents.of(parent),
 	}
 }
 
 // Forget frees what is remembered of a parent that no longer exists.
-func (a *Applier) Forget(parent types.NamespacedName) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	delete(a.parents, parent)
-}
-
-func (a *Applier) stateOf(parent client.Object) *parentState {
-	name := client.ObjectKeyFromObject(parent)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	state, ok := a.parents[name]
-	if !ok || state.uid != parent.GetUID() {
-		if a.parents == nil {
-			a.parents = map[types.NamespacedName]*parentState{}
-		}
-		state = &parentState{uid: parent.GetUID(), lastApplies: map[objectID]lastApply{}}
-		a.parents[name] = state
-	}
-	return state
-}
+func (a *Applier) Forget(parent types.NamespacedName) { a.parents.forget(parent) }

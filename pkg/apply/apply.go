@@ -21,6 +21,7 @@ const maxPlans = 12
 //
 // Without client.ForceOwnership, a field that another manager changed gives [ReasonConflict].
 // A resourceVersion in config is a precondition.
+// If config refers to a child that this Writer could not write, a change to it waits, with [ReasonWaiting].
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
 	return w.apply(ctx, config, "", *new(client.ApplyOptions).ApplyOptions(opts))
@@ -52,20 +53,18 @@ func (w *Writer) apply(
 
 // begin names the object, and notes that it is wanted.
 func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, options client.ApplyOptions) (request, error) {
-	req, err := newRequest(w.policy, config, subresource)
+	req, err := newRequest(w.reader, w.policy, config, subresource)
 	req.options = options
-	req.readVersion, req.wasRead = w.readVersions[req.id]
 	if err != nil {
-		w.incomplete = true
-		return req, withReason(ReasonInvalid, err)
+		return req, err
 	}
-	// The server ignores the namespace of an object that is cluster-scoped.
-	clusterWide := target{req.gvk, client.ObjectKey{Name: req.Name}, subresource}
-	w.wanted = append(w.wanted, req.id, clusterWide.id(w.policy.Manager))
+	req.readVersion, req.wasRead = w.readVersions[req.id]
+	w.wanted = append(w.wanted, req.id)
 	switch {
 	case subresource != "" && !req.isParent:
 		return req, withReason(ReasonInvalid, errors.New("is not the parent, whose status alone a Writer applies"))
-	case req.isDryRun():
+	case len(options.DryRun) > 0:
+		w.tried = append(w.tried, req.id)
 	case slices.Contains(w.applied, req.id):
 		return req, errors.New("applied twice in one reconcile, which would erase the fields of the first apply")
 	default:
@@ -78,8 +77,8 @@ func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, op
 func (w *Writer) read(ctx context.Context, req request) (client.Object, error) {
 	parent, last := w.policy.Parent, w.state.lastApply(req.id)
 	switch {
-	case req.subresource != "" && w.stale:
-		return nil, errChanged
+	case req.subresource != "" && w.outdated != nil:
+		return nil, w.outdated
 	case req.isParent && !isBehind(parent.GetResourceVersion(), last.version):
 		return parent, nil
 	case req.isParent: // which is older than our last write to it
@@ -88,7 +87,7 @@ func (w *Writer) read(ctx context.Context, req request) (client.Object, error) {
 			return nil, errChanged
 		}
 		return live, err
-	case parent.GetDeletionTimestamp() != nil:
+	case parent.GetDeletionTimestamp() != nil, w.state.isInTerminatingNamespace.Load():
 		return nil, errDeleting
 	}
 	live, err := w.reader.get(ctx, req.target, last.version)
@@ -106,11 +105,14 @@ func (w *Writer) write(ctx context.Context, req request, live client.Object, pla
 	if err != nil {
 		return outcome{live: live}, withReason(ReasonInvalid, err)
 	}
+	last, now := w.state.lastApply(req.id), time.Now()
 	in := plan.Input{
-		Desired: desired, Subresource: req.subresource, Force: ptr.Deref(req.options.Force, false),
-		Live: live, Policy: w.policy, Now: time.Now(), Facts: plan.Facts{ParentExists: w.parentExists},
+		Desired: desired, Kind: req.kind, Subresource: req.subresource, Force: ptr.Deref(req.options.Force, false),
+		Live: live, Policy: w.policy, Now: now,
+		Unwritten: w.unwritten, Contested: last.fight.check(req.hash, now), Resend: last.isExpired(),
+		Facts: w.facts,
 	}
-	defer func() { w.parentExists = in.ParentExists }()
+	defer func() { w.facts = plan.Facts{ParentExists: in.ParentExists, Parents: in.Parents} }()
 	server := investigator{w.reader, w.executor, req}
 
 	for range maxPlans {

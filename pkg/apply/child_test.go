@@ -1,6 +1,7 @@
 package apply_test
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -274,6 +275,10 @@ var _ = It("What is stored in clusters keeps its form", func() {
 	applied(configMap(onlyA))
 	live := get[corev1.ConfigMap]()
 	Expect(live.Labels).To(Equal(map[string]string{"kubebuilder-ssa/parent-uid": string(owner.UID)}))
-	Expect(live.Annotations).To(HaveKey("kubebuilder-ssa/fingerprint-06e55b63"))
+	hashed := sha256.Sum256(fmt.Appendf(nil, `{"apiVersion":"v1","data":{"a":"1"},"kind":"ConfigMap","metadata":{`+
+		`"labels":{"kubebuilder-ssa/parent-uid":%[1]q},"name":"app","namespace":%[2]q,"ownerReferences":[{`+
+		`"apiVersion":"test.example.com/v1","blockOwnerDeletion":true,"controller":true,"kind":"Parent","name":"app","uid":%[1]q}]}}`,
+		owner.UID, ns))
+	Expect(live.Annotations).To(Equal(map[string]string{"kubebuilder-ssa/fingerprint-06e55b63": fmt.Sprintf("%.16x", hashed)}))
 	Expect(apply.Checksum(onlyA)).To(Equal("9afeb0f2b203f254312ec8ded441d031"))
 })

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,6 +18,8 @@ const (
 	undeclaredField = "field not declared in schema"
 	removedVersion  = "request to convert CR to an invalid group/version"
 	lostMetadata    = "missing metadata in converted object"
+	deniedByWebhook = "admission webhook"
+	heldByAnother   = "already allocated" // a node port or an address
 )
 
 // newError names the object and the reason, and words the server's error so that a user can act on it.
@@ -27,7 +30,10 @@ func newError(req request, live client.Object, err error) *Error {
 		return failure
 	}
 	failure.Err = redact(req, live, err)
-	if failure.Reason == ReasonOutdatedCRD {
+	if failure.Reason == ReasonOutdatedCRD && req.kind.IsBuiltin {
+		failure.Reason = ReasonOutdatedCluster
+		failure.Err = fmt.Errorf("the cluster is too old for a field that the operator sets: %w", failure.Err)
+	} else if failure.Reason == ReasonOutdatedCRD {
 		failure.Err = fmt.Errorf("the operator sets a field that the cluster does not know; upgrade the CRD: %w", failure.Err)
 	} else if runtime.IsMissingKind(err) {
 		failure.Err = fmt.Errorf("written, but the reply is not JSON; do not set a protobuf ContentType in rest.Config: %w", err)
@@ -46,7 +52,7 @@ func reasonFor(err error) Reason {
 		return ReasonStale
 	case strings.Contains(text, undeclaredField) && strings.Contains(text, inOurContent):
 		return ReasonOutdatedCRD
-	case apierrors.IsInvalid(err), apierrors.IsRequestEntityTooLargeError(err), strings.Contains(text, inOurContent):
+	case apierrors.IsInvalid(err) && !strings.Contains(text, heldByAnother), apierrors.IsRequestEntityTooLargeError(err), strings.Contains(text, inOurContent):
 		return ReasonInvalid
 	}
 	return ReasonFailed
@@ -56,8 +62,20 @@ func isFieldConflict(err error) bool {
 	return apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 }
 
+// isLockFailure reports whether the server's storage refused a write, and not a webhook that chose the same code.
 func isLockFailure(err error) bool {
-	return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) && !isFieldConflict(err)
+	status, ok := as[*apierrors.StatusError](err)
+	return ok && status.ErrStatus.Details != nil && !strings.HasPrefix(status.ErrStatus.Message, deniedByWebhook) &&
+		(apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) && !isFieldConflict(err))
+}
+
+// isAboutResourceVersion recognises an aggregated API server that refuses one on a create. Each has its own words.
+func isAboutResourceVersion(err error) bool {
+	return strings.Contains(strings.ToLower(err.Error()), "resourceversion")
+}
+
+func isNamespaceTerminating(err error) bool {
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 // isVersionError reports whether the server could not view the object at an API version that managedFields name.

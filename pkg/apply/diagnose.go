@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
@@ -15,7 +17,7 @@ import (
 // investigator finds out what a plan needs to know, by reads and dry runs.
 type investigator struct {
 	reader   reader
-	executor executor
+	executor *executor
 	req      request
 }
 
@@ -26,6 +28,16 @@ func (v investigator) answer(ctx context.Context, in plan.Input, p plan.Plan) (p
 	case plan.AskParent:
 		err = v.reader.checkParent(ctx, in.Policy.Parent)
 		in.ParentExists = err == nil
+	case plan.AskParents:
+		in.Parents, err = v.reader.listParents(ctx, in.Policy.Parent)
+	case plan.AskOwners:
+		// An apply of nothing shows them. A server that refuses it is left to make them up by itself.
+		in.OwnersChecked = true
+		if reply, err := v.executor.try(ctx, v.req.target, in.Live, plan.Apply{Object: v.req.blank()}); err == nil &&
+			reply.GetResourceVersion() == in.Live.GetResourceVersion() {
+			in.Live = in.Live.DeepCopyObject().(client.Object)
+			in.Live.SetManagedFields(reply.GetManagedFields())
+		}
 	case plan.AskUncached:
 		in.Live, err = v.reader.withManagedFields(ctx, v.req.target, in.Live)
 		in.IsUncached = true
@@ -43,14 +55,8 @@ func (v investigator) answer(ctx context.Context, in plan.Input, p plan.Plan) (p
 // diagnose returns the input with what a failed step has shown. If that calls for no new plan, it returns an error.
 func (v investigator) diagnose(ctx context.Context, in plan.Input, failure error) (plan.Input, error) {
 	switch {
-	case in.Live == nil && (isLockFailure(failure) || isFieldConflict(failure) || isVersionError(failure)):
-		// It exists, out of the cache's sight. The server merges before it looks at the precondition.
-		live, err := v.reader.getUncached(ctx, v.req.target)
-		if in.Live, in.IsUncached = live, true; err == nil && (live == nil || v.req.wasRead) {
-			err = errChanged
-		}
-		return in, err
 	case in.Live == nil:
+		return v.diagnoseCreate(ctx, in, failure)
 	case isVersionError(failure):
 		return v.findUnconvertible(ctx, in, failure)
 	case apierrors.IsNotFound(failure):
@@ -58,7 +64,12 @@ func (v investigator) diagnose(ctx context.Context, in plan.Input, failure error
 		if live, err := v.reader.getUncached(ctx, v.req.target); err == nil && live == nil {
 			return in, errChanged
 		}
-	case reasonFor(failure) == ReasonOutdatedCRD && !v.req.isDryRun():
+	case apierrors.IsInvalid(failure) && reasonFor(failure) == ReasonInvalid && in.Subresource == "" && in.Rejection == nil:
+		in.Rejection = redact(v.req, in.Live, failure)
+		if in.Culprits = v.findCulprits(ctx, in); in.Culprits != nil {
+			return in, nil
+		}
+	case reasonFor(failure) == ReasonOutdatedCRD && !v.executor.isDryRun(v.req):
 		if fields := unknownStatusFields(failure); fields != nil && in.Subresource != "" {
 			if in.UnknownFields = append(in.UnknownFields, fields...); in.SchemaError == nil {
 				in.SchemaError = newError(v.req, in.Live, failure)
@@ -67,6 +78,46 @@ func (v investigator) diagnose(ctx context.Context, in plan.Input, failure error
 		}
 	}
 	return in, failure
+}
+
+// diagnoseCreate looks for an object that exists out of the cache's sight.
+// The server merges before it checks the precondition, so that shows in several ways.
+func (v investigator) diagnoseCreate(ctx context.Context, in plan.Input, failure error) (plan.Input, error) {
+	refusesGuard := !in.RefusesCreateGuard && isAboutResourceVersion(failure)
+	if !refusesGuard && !isLockFailure(failure) && !isFieldConflict(failure) && !isVersionError(failure) {
+		return in, failure
+	}
+	live, err := v.reader.getUncached(ctx, v.req.target)
+	in.Live, in.IsUncached, in.RefusesCreateGuard = live, true, refusesGuard
+	if err == nil && (live == nil && !refusesGuard || live != nil && v.req.wasRead) {
+		err = errChanged
+	}
+	return in, err
+}
+
+// maxSuspects bounds the dry runs for one invalid object.
+const maxSuspects = 64
+
+// findCulprits returns the fewest fields of other managers without which the object is valid, if there are such.
+// The server is asked, since the rules by which fields exclude each other are in no schema.
+func (v investigator) findCulprits(ctx context.Context, in plan.Input) []fieldpath.Path {
+	culprits, without, err := plan.Suspects(in)
+	isValidWithout := func(paths []fieldpath.Path) bool {
+		_, err := v.executor.try(ctx, v.req.target, in.Live, without(paths))
+		return err == nil
+	}
+	if err != nil || v.req.json == nil || len(culprits) == 0 || len(culprits) > maxSuspects || !isValidWithout(culprits) {
+		return nil
+	}
+	for i := len(culprits) - 1; i >= 0; i-- {
+		if fewer := slices.Delete(slices.Clone(culprits), i, i+1); isValidWithout(fewer) {
+			culprits = fewer
+		}
+	}
+	if len(culprits) == 0 { // the patch is no true picture of the apply
+		return nil
+	}
+	return culprits
 }
 
 // findUnconvertible finds the API versions in managedFields that a version error is about.

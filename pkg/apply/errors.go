@@ -15,19 +15,25 @@ type Reason string
 
 const (
 	// ReasonInvalid means that the server will never accept the object as it is.
-	// It is not sent again until it or the live object changes, or ten minutes pass.
+	// It is not sent again until it, the live object or another child changes, or ten minutes pass.
 	ReasonInvalid Reason = "Invalid"
 	// ReasonNotOwned means that the name is taken by an object that is not the parent's child.
 	ReasonNotOwned Reason = "NotOwned"
 	// ReasonConflict means that another manager owns a field, and the apply was not forced.
 	ReasonConflict Reason = "Conflict"
+	// ReasonContested means that another manager keeps changing a field, which is restored less and less often.
+	ReasonContested Reason = "Contested"
+	// ReasonWaiting means that the object refers to a child that could not be written.
+	ReasonWaiting Reason = "Waiting"
+	// ReasonOutdatedCluster means that the API server is too old for a field of a built-in kind.
+	ReasonOutdatedCluster Reason = "OutdatedCluster"
 	// ReasonOutdatedCRD means that the installed CRD lacks a field that the operator sets.
 	ReasonOutdatedCRD Reason = "OutdatedCRD"
 	// ReasonStale means that an object changed after it was read. The next reconcile sees it.
 	ReasonStale Reason = "Stale"
-	// ReasonDeleting means that the parent's deletion has begun, so no child is written.
+	// ReasonDeleting means that the deletion of the parent, or of its namespace, has begun, so no child is written.
 	ReasonDeleting Reason = "Deleting"
-	// ReasonNeedsMigration means that a dry run cannot answer without a write to managedFields.
+	// ReasonNeedsMigration means that a dry run cannot answer without another write first, such as to managedFields.
 	ReasonNeedsMigration Reason = "NeedsMigration"
 	// ReasonFailed is any other error. It is retried with backoff.
 	ReasonFailed Reason = "Failed"
@@ -64,7 +70,7 @@ var (
 	errChanged        = withReason(ReasonStale, errors.New("changed since it was read"))
 	errDeleting       = withReason(ReasonDeleting, errors.New("not written, because the parent is being deleted"))
 	errNeedsMigration = withReason(ReasonNeedsMigration,
-		errors.New("a dry run cannot tell the outcome, because managedFields would have to be rewritten first"))
+		errors.New("a dry run cannot tell the outcome, because another write, such as to managedFields, would have to come first"))
 )
 
 // withReason classifies a cause. newError adds the object.

@@ -1,51 +1,51 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
 // maxNote is the server's limit for the text of an Event.
 const maxNote = 1024
 
-// reportTakenBack names the managers that lost fields to an apply. It names no values.
-func (w *Writer) reportTakenBack(ctx context.Context, req request, out outcome) {
-	before, _ := managedfields.Decode(out.before.GetManagedFields())
-	after, _ := managedfields.Decode(out.live.GetManagedFields())
-	own, _ := after.Split(managedfields.Applier{Manager: w.policy.Manager, Subresource: req.subresource})
-	var losses []string
-	for _, other := range before {
-		if other.Manager == w.policy.Manager || other.Manager == plan.HandoverManager ||
-			len(out.plan.Steps) > 1 && slices.Contains(w.policy.MigrateFrom, other.Manager) {
-			continue
-		}
-		lost := other.Fields.Intersection(own).Leaves().Union(other.Fields.Intersection(fieldpath.NewSet(out.plan.Claimed...)))
-		for _, now := range after {
-			if now.Manager == other.Manager {
-				lost = lost.Difference(now.Fields)
-			}
-		}
-		var paths []string
-		lost.Iterate(func(path fieldpath.Path) { paths = append(paths, path.String()) })
-		if paths != nil {
-			losses = append(losses, fmt.Sprintf("from %q: %s", other.Manager, strings.Join(paths, ", ")))
-		}
+// reportWrite logs one line for a write, and raises an Event if it undid someone's change. It names no values.
+func (w *Writer) reportWrite(ctx context.Context, req request, action Action, losses []managedfields.Loss) {
+	message := "Configured " + cmp.Or(req.subresource, "object")
+	if action == Created {
+		message = "Created object"
 	}
+	log := logf.FromContext(ctx).WithValues("object", req.String())
 	if losses == nil {
+		log.Info(message)
 		return
 	}
-	note := truncate(fmt.Sprintf("%s: took back fields %s", req, strings.Join(losses, "; ")), maxNote)
-	logf.FromContext(ctx).Info("Took back fields", "detail", note)
-	if w.recorder != nil {
-		w.recorder.Eventf(w.policy.Parent, out.live, corev1.EventTypeWarning, "FieldsTakenBack", "Apply", "%s", note)
+	reason, note := "FieldsRestored", "restored fields that were removed: "+losses[0].Paths()
+	if losses[0].Manager != "" {
+		parts := make([]string, len(losses))
+		for i, loss := range losses {
+			parts[i] = fmt.Sprintf("from %q: %s", loss.Manager, loss.Paths())
+		}
+		reason, note = "FieldsTakenBack", "took back fields "+strings.Join(parts, "; ")
 	}
+	log.Info(message, "detail", truncate(note, maxNote))
+	firstPath, _, _ := strings.Cut(losses[0].Paths(), ", ")
+	w.raiseEvent(req, reason, firstPath, req.String()+": "+note)
+}
+
+// raiseEvent warns on the parent. Events with the same reason, child and field are one series.
+func (w *Writer) raiseEvent(req request, reason, fieldPath, note string) {
+	parent, err := targetOf(w.policy.Scheme, w.policy.Parent)
+	if w.recorder == nil || err != nil {
+		return
+	}
+	regarding, related := parent.reference(), req.reference()
+	regarding.UID, related.FieldPath = w.policy.Parent.GetUID(), fieldPath
+	w.recorder.Eventf(&regarding, &related, corev1.EventTypeWarning, reason, "Apply", "%s", truncate(note, maxNote))
 }

@@ -3,8 +3,9 @@ package apply
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 
+	"gomodules.xyz/jsonpatch/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,19 +22,23 @@ import (
 type executor struct {
 	client client.Client
 	owner  client.FieldOwner
+	// isDryClient is true once the client has turned a write into a dry run, as client.NewDryRunClient does.
+	isDryClient bool
 }
 
+func (e *executor) isDryRun(req request) bool { return e.isDryClient || len(req.options.DryRun) > 0 }
+
 // execute makes the steps in order. It returns the object as the last one that succeeded left it.
-func (e executor) execute(ctx context.Context, req request, live client.Object, steps []plan.Step) (client.Object, error) {
-	if req.isDryRun() && len(steps) > 1 { // the last would be tried without the ones before it
-		return live, errNeedsMigration
-	}
+func (e *executor) execute(ctx context.Context, req request, live client.Object, steps []plan.Step) (client.Object, error) {
 	planned := versionOf(live)
 	for _, step := range steps {
+		if e.isDryRun(req) && len(steps) > 1 { // the last would be tried without the ones before it
+			return live, errNeedsMigration
+		}
 		if apply, ok := step.(plan.Apply); ok && live != nil && apply.Object.GetResourceVersion() == planned {
 			apply.Object.SetResourceVersion(live.GetResourceVersion()) // our own steps do not break the lock
 		}
-		reply, err := e.send(ctx, req.target, live, step, req.isDryRun())
+		reply, err := e.send(ctx, req.target, live, step, e.isDryRun(req))
 		if err != nil {
 			return live, err
 		}
@@ -45,60 +50,73 @@ func (e executor) execute(ctx context.Context, req request, live client.Object, 
 }
 
 // try makes one step as a dry run.
-func (e executor) try(ctx context.Context, t target, live client.Object, step plan.Step) (*unstructured.Unstructured, error) {
+func (e *executor) try(ctx context.Context, t target, live client.Object, step plan.Step) (*unstructured.Unstructured, error) {
 	return e.send(ctx, t, live, step, true)
 }
 
 // send works on unstructured objects, for which every controller-runtime release returns the reply.
-func (e executor) send(
+func (e *executor) send(
 	ctx context.Context, t target, live client.Object, step plan.Step, dryRun bool,
 ) (*unstructured.Unstructured, error) {
-	c, reply := e.client, t.blank()
+	c, reply, probe := e.client, t.blank(), &dryRunProbe{}
 	if dryRun {
 		c = client.NewDryRunClient(c)
+	} else {
+		defer func() { e.isDryClient = probe.wasDryRun() }()
 	}
-	patchMetadata := func(metadata content.Map) error {
-		metadata["resourceVersion"] = live.GetResourceVersion()
-		patch, err := json.Marshal(content.Map{"metadata": metadata})
-		if err == nil {
-			err = c.Patch(ctx, reply, client.RawPatch(types.MergePatchType, patch), e.owner)
-		}
-		if apierrors.IsNotFound(err) {
-			return errChanged
-		}
-		return err
-	}
-
 	switch step := step.(type) {
 	case plan.Apply:
 		reply = step.Object.DeepCopy()
 		options := client.ApplyOptions{FieldManager: string(e.owner), Force: &step.Force}
 		if step.Subresource != "" {
 			return reply, c.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(reply),
-				&client.SubResourceApplyOptions{ApplyOptions: options})
+				&client.SubResourceApplyOptions{ApplyOptions: options}, probe)
 		}
-		return reply, c.Apply(ctx, client.ApplyConfigurationFromUnstructured(reply), &options)
-	case plan.RewriteManagedFields:
-		entries, err := step.Entries.Encode()
-		if err != nil {
-			return nil, err
-		}
-		metadata := content.Map{"managedFields": entries}
-		if step.Annotations != nil {
-			metadata["annotations"] = step.Annotations
-		}
-		return reply, patchMetadata(metadata)
-	case plan.SetFinalizers:
-		return reply, patchMetadata(content.Map{"finalizers": step.Finalizers})
+		return reply, c.Apply(ctx, client.ApplyConfigurationFromUnstructured(reply), &options, probe)
 	case plan.Delete:
 		return nil, client.IgnoreNotFound(c.Delete(ctx, reply, client.PropagationPolicy(metav1.DeletePropagationBackground),
-			client.Preconditions{UID: ptr.To(live.GetUID()), ResourceVersion: ptr.To(live.GetResourceVersion())}))
+			client.Preconditions{UID: ptr.To(live.GetUID()), ResourceVersion: ptr.To(live.GetResourceVersion())}, probe))
 	}
-	return nil, fmt.Errorf("unknown step %T", step)
+
+	patch, err := patchFor(step, live.GetResourceVersion())
+	if err != nil {
+		return nil, err
+	}
+	if _, setsValues := step.(plan.Patch); setsValues && t.subresource != "" {
+		err = c.Status().Patch(ctx, reply, patch, e.owner, probe)
+	} else {
+		err = c.Patch(ctx, reply, patch, e.owner, probe)
+	}
+	if apierrors.IsNotFound(err) {
+		err = errChanged
+	}
+	return reply, err
+}
+
+// patchFor returns the patch of a step, under optimistic lock.
+func patchFor(step plan.Step, resourceVersion string) (client.Patch, error) {
+	metadata := content.Map{"resourceVersion": resourceVersion}
+	var err error
+	switch step := step.(type) {
+	case plan.Patch:
+		from, fromErr := json.Marshal(step.From)
+		to, toErr := json.Marshal(step.To)
+		operations, diffErr := jsonpatch.CreatePatch(from, to)
+		data, err := json.Marshal(append(operations, jsonpatch.NewOperation("replace", "/metadata/resourceVersion", resourceVersion)))
+		return client.RawPatch(types.JSONPatchType, data), errors.Join(fromErr, toErr, diffErr, err)
+	case plan.SetFinalizers:
+		metadata["finalizers"] = step.Finalizers
+	case plan.RewriteManagedFields:
+		if metadata["managedFields"], err = step.Entries.Encode(); step.Annotations != nil {
+			metadata["annotations"] = step.Annotations
+		}
+	}
+	data, marshalErr := json.Marshal(content.Map{"metadata": metadata})
+	return client.RawPatch(types.MergePatchType, data), errors.Join(err, marshalErr)
 }
 
 // decode gives a reply the kind's Go type, if the scheme has one.
-func (e executor) decode(t target, reply *unstructured.Unstructured) (client.Object, error) {
+func (e *executor) decode(t target, reply *unstructured.Unstructured) (client.Object, error) {
 	if reply == nil {
 		return nil, nil
 	}

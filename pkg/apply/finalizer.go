@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
@@ -35,6 +37,9 @@ func (w *Writer) setFinalizers(ctx context.Context, finalizers []string) error {
 	if err != nil {
 		return w.recordFailure(ctx, req, out.live, err)
 	}
-	w.policy.Parent = out.live
+	if !w.executor.isDryRun(req) {
+		w.policy.Parent = out.live
+		logf.FromContext(ctx).Info("Set finalizers", "object", req.String(), "finalizers", finalizers)
+	}
 	return nil
 }

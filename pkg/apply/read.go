@@ -4,16 +4,22 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
 // sources are what Setup adds to a reconciler's client. Both may be nil.
@@ -21,6 +27,7 @@ type sources struct {
 	apiReader client.Reader
 	cache     cache.Cache
 
+	kinds        sync.Map // of schema.GroupVersionKind to plan.Kind
 	indexed      sync.Map // of schema.GroupVersionKind to func() error
 	strippedOnce sync.Once
 }
@@ -29,6 +36,22 @@ type sources struct {
 type reader struct {
 	client client.Client
 	*sources
+}
+
+// describe asks the REST mapper for a kind's scope, once.
+func (r reader) describe(gvk schema.GroupVersionKind) (plan.Kind, error) {
+	if kind, ok := r.kinds.Load(gvk); ok {
+		return kind.(plan.Kind), nil
+	}
+	isNamespaced, err := apiutil.IsGVKNamespaced(gvk, r.client.RESTMapper())
+	if err != nil {
+		return plan.Kind{}, err
+	}
+	goPackage := reflect.TypeOf(newObject(r.client.Scheme(), gvk)).Elem().PkgPath()
+	isBuiltin := !strings.Contains(gvk.Group, ".") || strings.HasPrefix(goPackage, "k8s.io/api/")
+	kind := plan.Kind{IsNamespaced: isNamespaced, IsBuiltin: isBuiltin}
+	r.kinds.Store(gvk, kind)
+	return kind, nil
 }
 
 // get reads from the cache, unless that is behind a version that was seen before, or hides the object.
@@ -115,6 +138,25 @@ func (r reader) checkParent(ctx context.Context, parent client.Object) error {
 		return errDeleting
 	}
 	return err
+}
+
+// listParents asks the API server for every object of the parent's kind that the operator may see.
+func (r reader) listParents(ctx context.Context, parent client.Object) (map[types.UID]string, error) {
+	t, err := targetOf(r.client.Scheme(), parent)
+	if err != nil {
+		return nil, err
+	}
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(t.gvk.GroupVersion().WithKind(t.gvk.Kind + "List"))
+	if err = r.server().List(ctx, list); apierrors.IsForbidden(err) { // as for an operator of one namespace
+		err = r.server().List(ctx, list, client.InNamespace(t.Namespace))
+	}
+	names := make(map[types.UID]string, len(list.Items))
+	for _, item := range list.Items {
+		t.NamespacedName = client.ObjectKeyFromObject(&item)
+		names[item.UID] = t.String()
+	}
+	return names, err
 }
 
 // listChildren returns at least the objects of a kind that the parent controls. They must not be changed.

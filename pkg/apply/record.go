@@ -1,73 +1,108 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/readiness"
 )
 
-// rejectionDelay is not for ever, because a policy that denied the object may be changed.
-const rejectionDelay = 10 * time.Minute
-
-// outcome is what became of a request. If it failed, there is only the object as it was last seen.
-type outcome struct {
-	before, live client.Object
-	plan         plan.Plan
-}
-
-func (o outcome) action(isDryRun bool) Action {
-	switch {
-	case o.before == nil:
-		return Created
-	case o.plan.Steps == nil, versionOf(o.before) == versionOf(o.live) && !isDryRun:
-		return Unchanged
-	}
-	return Configured
-}
-
 // record notes an apply for the rest of this reconcile and for the next, and reports it.
 func (w *Writer) record(ctx context.Context, req request, out outcome, err error) (Result, error) {
+	isDryRun := w.executor.isDryRun(req)
 	if err != nil {
-		count(req, "failed")
-		return Result{}, w.recordFailure(ctx, req, out.live, err)
+		failure := w.recordFailure(ctx, req, out.live, err)
+		if !isDryRun {
+			countFailure(req, failure.Reason)
+		}
+		return Result{}, failure
 	}
-	result := Result{Action: out.action(req.isDryRun()), Object: out.live}
-	if req.isDryRun() {
+	result := Result{Action: out.action(isDryRun), Object: out.live}
+	if isDryRun {
 		return result, nil
 	}
-	count(req, string(result.Action))
-	w.state.setLastApply(req.id, lastApply{desired: req.hash, version: versionOf(out.live)})
-	if req.isParent && out.plan.Steps != nil {
+	countApply(req, string(result.Action))
+	if !req.isParent {
+		w.noteReadiness(req, out.live)
+	} else if out.plan.Steps != nil {
 		w.policy.Parent = out.live
 	}
-	if reason := readiness.WaitingFor(out.live); reason != "" && !req.isParent {
-		w.waitingFor = append(w.waitingFor, req.String()+" "+reason)
+
+	last := w.state.lastApply(req.id)
+	if out.plan.Steps != nil || last.rejection != nil || last.isExpired() {
+		last.expires = time.Now().Add(recheckDelay)
 	}
-	if out.before != nil && out.plan.Steps != nil {
-		w.reportTakenBack(ctx, req, out)
+	last.desired, last.version, last.rejection = req.hash, versionOf(out.live), nil
+	if dropped := out.plan.Dropped; dropped != nil && !dropped.Empty() && !last.isDropLogged {
+		last.isDropLogged = true
+		logf.FromContext(ctx).Info("The server dropped fields, as it does behind a feature gate; they are sent again now and then",
+			"object", req.String(), "fields", managedfields.Loss{Fields: dropped}.Paths())
 	}
+	if result.Action != Unchanged {
+		losses := out.losses(managedfields.Applier{Manager: w.policy.Manager, Subresource: req.subresource})
+		if losses != nil {
+			last.fight = last.fight.next(req.hash, losses[0], time.Now())
+		}
+		w.reportWrite(ctx, req, result.Action, losses)
+		if !req.isParent {
+			w.state.retryRejections()
+		}
+	}
+	w.state.setLastApply(req.id, last)
 	return result, nil
 }
 
+func (w *Writer) noteReadiness(req request, live client.Object) {
+	if live == nil {
+		w.waitingFor = append(w.waitingFor, req.String()+" does not exist yet")
+		return
+	}
+	if reason := readiness.WaitingFor(live); reason != "" {
+		w.waitingFor = append(w.waitingFor, req.String()+" "+reason)
+	}
+	if live.GetDeletionTimestamp() != nil {
+		w.unwritten = append(w.unwritten, req.reference())
+	}
+}
+
+// recordFailure names the object in an error, and notes what follows from it.
 func (w *Writer) recordFailure(ctx context.Context, req request, live client.Object, err error) *Error {
+	if isNamespaceTerminating(err) && req.Namespace == w.policy.Parent.GetNamespace() {
+		w.parents.markTerminating(req.Namespace)
+		err = errDeleting
+	}
 	failure := newError(req, live, err)
-	last := lastApply{version: versionOf(live)}
-	if failure.Reason == ReasonInvalid {
+	w.failure = cmp.Or(w.failure, error(failure))
+	if req.id != 0 && !req.isParent {
+		w.unwritten = append(w.unwritten, req.reference())
+	}
+	if w.executor.isDryRun(req) {
+		return failure
+	}
+
+	last := w.state.lastApply(req.id)
+	last.desired, last.version, last.rejection = 0, versionOf(live), nil
+	switch failure.Reason {
+	case ReasonInvalid:
 		if failure.retryAt.IsZero() {
-			failure.retryAt = time.Now().Add(rejectionDelay)
-			logf.FromContext(ctx).Error(failure, "The object is invalid, and is not sent again until it changes")
+			failure.retryAt = time.Now().Add(recheckDelay)
+			logf.FromContext(ctx).Error(failure, "The object is invalid, and is not sent again until something changes")
 		}
-		last.desired, last.rejection = req.hash, failure
+		last.desired, last.rejection, last.expires = req.hash, failure, failure.retryAt
+	case ReasonContested:
+		failure.retryAt = last.fight.until
+		w.raiseEvent(req, "FieldsContested", "", failure.Error())
 	}
 	switch {
-	case req.isDryRun():
-	case failure.Reason == ReasonStale || failure.Reason == ReasonDeleting && w.policy.Parent.GetDeletionTimestamp() == nil:
-		w.stale = true
+	case failure.Reason == ReasonStale:
+		w.outdated = errChanged
+	case failure.Reason == ReasonDeleting && w.policy.Parent.GetDeletionTimestamp() == nil:
+		w.outdated = errDeleting
 	case req.id != 0 && (live != nil || last.rejection != nil):
 		w.state.setLastApply(req.id, last)
 	}

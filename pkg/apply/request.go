@@ -11,15 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
 // request is one write that the caller asked for.
 type request struct {
 	target
 	id       objectID
+	kind     plan.Kind
 	isParent bool
 	// wasRead is true if the desired state depends on what Get returned: the object at readVersion, or none.
 	wasRead     bool
@@ -38,13 +39,13 @@ type typedConfig interface {
 }
 
 // newRequest does the little that a reconcile with nothing to do has to pay for.
-func newRequest(policy ownership.Policy, config runtime.ApplyConfiguration, subresource string) (req request, err error) {
+func newRequest(r reader, policy ownership.Policy, config runtime.ApplyConfiguration, subresource string) (req request, err error) {
 	req.subresource = subresource
 	if value := reflect.ValueOf(config); config == nil || value.Kind() == reflect.Pointer && value.IsNil() {
-		return req, errors.New("the apply configuration is nil")
+		return req, withReason(ReasonInvalid, errors.New("the apply configuration is nil"))
 	}
 	if req.json, err = json.Marshal(config); err != nil {
-		return req, err
+		return req, withReason(ReasonInvalid, err)
 	}
 	switch config := config.(type) {
 	case client.Object:
@@ -58,7 +59,12 @@ func newRequest(policy ownership.Policy, config runtime.ApplyConfiguration, subr
 		req.Namespace, req.Name = ptr.Deref(config.GetNamespace(), ""), ptr.Deref(config.GetName(), "")
 	}
 	if req.gvk.Version == "" || req.gvk.Kind == "" || req.Name == "" {
-		return req, errors.New("the apply configuration needs an apiVersion, a kind and a name")
+		return req, withReason(ReasonInvalid, errors.New("the apply configuration needs an apiVersion, a kind and a name"))
+	}
+	if req.kind, err = r.describe(req.gvk); err != nil {
+		return req, err
+	} else if !req.kind.IsNamespaced {
+		req.Namespace = "" // which the server ignores
 	}
 	parent, err := targetOf(policy.Scheme, policy.Parent)
 	req.isParent = req.gvk.GroupKind() == parent.gvk.GroupKind() && req.NamespacedName == parent.NamespacedName
@@ -66,13 +72,6 @@ func newRequest(policy ownership.Policy, config runtime.ApplyConfiguration, subr
 	req.hash = maphash.Bytes(seed, req.json) ^ maphash.String(seed, policy.Migrated())
 	return req, err
 }
-
-func targetOf(scheme *runtime.Scheme, obj client.Object) (target, error) {
-	gvk, err := apiutil.GVKForObject(obj, scheme)
-	return target{gvk: gvk, NamespacedName: client.ObjectKeyFromObject(obj)}, err
-}
-
-func (r request) isDryRun() bool { return len(r.options.DryRun) > 0 }
 
 // decode returns the desired state. A request that has none, such as one to prune, gives the object's identity.
 func (r request) decode() (*unstructured.Unstructured, error) {

@@ -18,10 +18,10 @@ func Requeue(errs ...error) (reconcile.Result, error) {
 	var delays []time.Duration
 	for _, err := range flatten(errs) {
 		switch failure, _ := as[*Error](err); ReasonOf(err) {
-		case ReasonDeleting:
+		case ReasonDeleting, ReasonWaiting:
 		case ReasonStale:
 			delays = append(delays, staleDelay)
-		case ReasonInvalid:
+		case ReasonInvalid, ReasonContested:
 			delays = append(delays, max(time.Until(failure.retryAt), time.Second))
 		default:
 			failures = append(failures, err)

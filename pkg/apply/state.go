@@ -3,36 +3,81 @@ package apply
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+// parentStates holds the state of each parent of one controller.
+type parentStates struct {
+	mu     sync.Mutex
+	byName map[types.NamespacedName]*parentState
+}
+
+func (all *parentStates) of(parent client.Object) *parentState {
+	name := client.ObjectKeyFromObject(parent)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	state, ok := all.byName[name]
+	if !ok || state.uid != parent.GetUID() {
+		if all.byName == nil {
+			all.byName = map[types.NamespacedName]*parentState{}
+		}
+		state = &parentState{uid: parent.GetUID(), lastApplies: map[objectID]lastApply{}}
+		all.byName[name] = state
+	}
+	return state
+}
+
+func (all *parentStates) forget(parent types.NamespacedName) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	delete(all.byName, parent)
+}
+
+// markTerminating marks the parents, and not the namespace, which may be made again.
+func (all *parentStates) markTerminating(namespace string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for name, state := range all.byName {
+		if name.Namespace == namespace {
+			state.isInTerminatingNamespace.Store(true)
+		}
+	}
+}
 
 // parentState is what one reconcile of a parent leaves for the next. Losing it only costs comparisons.
 type parentState struct {
-	uid types.UID
+	uid                      types.UID
+	isInTerminatingNamespace atomic.Bool
 
 	mu          sync.Mutex
 	lastApplies map[objectID]lastApply
 	lastFailure *failureMessage
 }
 
+// recheckDelay is how long an outcome is relied on. A policy that denied the object may be changed,
+// and a feature gate that dropped a field may be turned on.
+const recheckDelay = 10 * time.Minute
+
 // lastApply is the outcome of one desired state at one resourceVersion.
 type lastApply struct {
-	desired   uint64
-	version   string // empty for an object that does not exist
-	rejection *Error
+	desired      uint64
+	version      string // empty for an object that does not exist
+	expires      time.Time
+	rejection    *Error
+	fight        *fight
+	isDropLogged bool
 }
 
 // holdsFor reports whether the same desired state would meet the same object, and so have the same outcome.
 func (last lastApply) holdsFor(desired uint64, version string) bool {
-	if last.desired != desired || last.version != version {
-		return false
-	} else if last.rejection != nil {
-		return time.Now().Before(last.rejection.retryAt)
-	}
-	return version != ""
+	return last.desired == desired && last.version == version && (version != "" || last.rejection != nil) && !last.isExpired()
 }
+
+func (last lastApply) isExpired() bool { return !time.Now().Before(last.expires) }
 
 func (last lastApply) err() error {
 	if last.rejection == nil {
@@ -51,6 +96,18 @@ func (s *parentState) setLastApply(id objectID, last lastApply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastApplies[id] = last
+}
+
+// retryRejections is for when a child has changed, which may have been why another was refused.
+func (s *parentState) retryRejections() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, last := range s.lastApplies {
+		if last.rejection != nil {
+			last.expires = time.Time{}
+			s.lastApplies[id] = last
+		}
+	}
 }
 
 func (s *parentState) keepOnly(isWanted func(objectID) bool) {

@@ -4,11 +4,13 @@ import (
 	"hash/maphash"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
 var seed = maphash.MakeSeed()
@@ -18,6 +20,11 @@ type target struct {
 	gvk schema.GroupVersionKind
 	types.NamespacedName
 	subresource string
+}
+
+func targetOf(scheme *runtime.Scheme, obj client.Object) (target, error) {
+	gvk, err := apiutil.GVKForObject(obj, scheme)
+	return target{gvk: gvk, NamespacedName: client.ObjectKeyFromObject(obj)}, err
 }
 
 // objectID stands for a target at any API version, as one field owner writes it.
@@ -30,6 +37,11 @@ func (t target) id(fieldOwner string) objectID {
 // String names an object as kubectl users know it.
 func (t target) String() string {
 	return strings.TrimSpace(t.gvk.Kind + " " + strings.TrimPrefix(t.NamespacedName.String(), "/"))
+}
+
+// reference has no resourceVersion, by which Events about one object would be told apart and never aggregate.
+func (t target) reference() corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: t.gvk.GroupVersion().String(), Kind: t.gvk.Kind, Namespace: t.Namespace, Name: t.Name}
 }
 
 // blank returns the object with nothing but its identity.

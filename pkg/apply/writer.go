@@ -1,13 +1,16 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
 // Action is what an apply did.
@@ -30,18 +33,22 @@ type Result struct {
 // Writer writes for one parent, in one reconcile, under one field owner. It is for one goroutine.
 type Writer struct {
 	reader   reader
-	executor executor
+	executor *executor
 	recorder events.EventRecorder
 	policy   ownership.Policy
+	parents  *parentStates
 	state    *parentState
 
-	applied      []objectID          // less dry runs
-	wanted       []objectID          // what Prune spares
-	readVersions map[objectID]string // what Get returned; empty for no object
-	waitingFor   []string            // the children that are not ready, each with its reason
-	incomplete   bool                // a request named no object, so it is unknown what to keep
-	parentExists bool                // as the API server said in this reconcile
-	stale        bool                // this reconcile acts on an old view
+	// The rest is what this reconcile has done and learnt.
+	wanted       []objectID               // passed to Apply or Keep
+	applied      []objectID               // passed to Apply for real
+	tried        []objectID               // passed to Apply as a dry run
+	unwritten    []corev1.ObjectReference // not brought to their desired state
+	readVersions map[objectID]string      // what Get returned; empty for no object
+	waitingFor   []string                 // the children that are not ready, each with its reason
+	facts        plan.Facts               // those that hold for every child
+	failure      error                    // the first, after which nothing is pruned
+	outdated     error                    // set if the reconcile acts on an old view, so that no status is written
 }
 
 // MigrateFrom takes over the fields of earlier managers, once for each child and for the parent's status.
@@ -69,6 +76,7 @@ func (w *Writer) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 	}
 	w.readVersions[id] = ""
 	if err := w.reader.getInto(ctx, key, obj, w.state.lastApply(id).version); err != nil {
+		w.failure = cmp.Or(w.failure, client.IgnoreNotFound(err))
 		return err
 	}
 	w.readVersions[id] = obj.GetResourceVersion()

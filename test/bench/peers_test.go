@@ -60,7 +60,9 @@ func (o *operator) ours(ctx context.Context, p *parent.Parent) (err error) {
 		_, childErr := writer.Apply(ctx, child, client.ForceOwnership)
 		err = errors.Join(err, childErr)
 	}
-	err = errors.Join(err, writer.Prune(ctx, kinds()[:o.children]...))
+	if err == nil {
+		err = writer.Prune(ctx, kinds()[:o.children]...)
+	}
 	_, statusErr := writer.Status().Apply(ctx, p.WithConditions(writer.Ready(err)), client.ForceOwnership)
 	return errors.Join(err, statusErr)
 }

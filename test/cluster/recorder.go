@@ -79,6 +79,9 @@ func (r recording) RoundTrip(req *http.Request) (*http.Response, error) {
 		if request.Body, err = io.ReadAll(req.Body); err != nil {
 			return nil, err
 		}
+		if req.Method == http.MethodDelete { // whose options are its body
+			request.DryRun = request.DryRun || bytes.Contains(request.Body, []byte(`"dryRun"`))
+		}
 		req = req.Clone(req.Context())
 		req.Body = io.NopCloser(bytes.NewReader(request.Body))
 	}

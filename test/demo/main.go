@@ -7,11 +7,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -75,6 +78,7 @@ func run(ctx context.Context) (err error) {
 
 	d.show()
 	d.restart(operator)
+	d.restore(operator)
 	return d.err
 }
 
@@ -82,7 +86,8 @@ func (d *demo) show() {
 	d.say("Someone creates an Application. No pod runs here, so it does not become Ready")
 	d.kubectl("apply", "-f", "config/samples/apps_v1_application.yaml")
 	d.await("type: Ready", "application/application-sample", "-o=yaml")
-	d.kubectl("get", "application/application-sample", `-o=jsonpath={.status}{"\n"}`)
+	d.kubectl("get", "application/application-sample",
+		"-o=custom-columns=READY:.status.conditions[0].status,REASON:.status.conditions[0].reason,MESSAGE:.status.conditions[0].message")
 
 	d.say("Someone scales the Deployment and adds a sidecar")
 	d.kubectl("scale", deployment, "--replicas=3")
@@ -95,10 +100,39 @@ func (d *demo) show() {
 	d.await("FieldsTakenBack", "events")
 	d.kubectl("get", "events", "--field-selector=reason=FieldsTakenBack", "-o=custom-columns=MESSAGE:.message")
 
-	d.say("Who owns which field")
-	for _, object := range []string{"application/application-sample", deployment} {
-		d.kubectl("get", object, "--show-managed-fields",
-			`-o=jsonpath={range .metadata.managedFields[*]}{.manager} {.operation} {.subresource}{"\n    "}{.fieldsV1}{"\n"}{end}`)
+	d.say("Who owns which field of the Deployment")
+	if d.err == nil {
+		d.err = printOwners(d.get(deployment))
+	}
+}
+
+// restore does as a backup tool does: it makes each object again with a new UID and no owner references.
+func (d *demo) restore(operator *project.Operator) {
+	d.say("The cluster is lost, and restored from a backup")
+	operator.Kill()
+	backup := &unstructured.UnstructuredList{}
+	backup.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("List"))
+	for _, kind := range []string{"application", "configmap", "service", "deployment"} {
+		obj := d.get(kind + "/application-sample")
+		for _, field := range []string{"uid", "resourceVersion", "ownerReferences", "managedFields"} {
+			unstructured.RemoveNestedField(obj.Object, "metadata", field)
+		}
+		backup.Items = append(backup.Items, *obj)
+	}
+	data, err := backup.MarshalJSON()
+	d.err = errors.Join(d.err, err, os.WriteFile(d.project.Path("bin/backup.json"), data, 0o600))
+	d.kubectl("delete", "-f", "bin/backup.json")
+	d.kubectl("create", "-f", "bin/backup.json", "--field-manager=backup-tool")
+	spec := d.get(deployment).Object["spec"]
+
+	d.say("The operator takes its children back, and changes nothing in their specs")
+	d.err = errors.Join(d.err, operator.Start())
+	d.await("Application", deployment, "-o=jsonpath={.metadata.ownerReferences}")
+	d.kubectl("get", "configmap/application-sample", "service/application-sample", deployment,
+		"-o=custom-columns=KIND:.kind,CONTROLLED BY:.metadata.ownerReferences[0].name")
+	d.kubectl("get", deployment, podSummary)
+	if !reflect.DeepEqual(spec, d.get(deployment).Object["spec"]) {
+		d.err = errors.Join(d.err, errors.New("the Deployment's spec has changed"))
 	}
 }
 
@@ -135,6 +169,15 @@ func (d *demo) kubectl(args ...string) {
 		fmt.Print(string(output))
 		d.err = err
 	}
+}
+
+func (d *demo) get(name string) *unstructured.Unstructured {
+	obj := &unstructured.Unstructured{}
+	if d.err == nil {
+		output, err := d.project.Command(cluster.Tool("kubectl"), "get", name, "-o=json", "--show-managed-fields").Output()
+		d.err = errors.Join(err, obj.UnmarshalJSON(output))
+	}
+	return obj
 }
 
 // await waits until `kubectl get` prints text.

@@ -84,7 +84,7 @@ var _ = Describe("A scaffolded project", func() {
 			"--group apps --version v2 --kind Application --controller=false --ssa",
 			"--version v1 --kind Status --controller --ssa --finalizer",
 			"--group sea-creatures.zoo --version v1beta1 --kind HTTPKraken --plural krakenses --controller --ssa " +
-				"--owns Ingress,batch/v1/Job,HorizontalPodAutoscaler,Database",
+				"--owns Ingress,batch/v1/Job,HorizontalPodAutoscaler,Database,PersistentVolumeClaim",
 		} {
 			f.run("kubebuilder-ssa create api --resource --make=false " + flags)
 		}
@@ -108,6 +108,8 @@ var _ = Describe("A scaffolded project", func() {
 		Expect(f.read("Dockerfile")).To(ContainSubstring("COPY internal/apply/ internal/apply/"))
 		Expect(f.files()).To(And(
 			HaveKey("api/apps/v2/applyconfiguration/apps/v2/application.go"),
+			HaveKeyWithValue("internal/controller/sea-creatures.zoo/httpkraken_controller.go",
+				And(MatchRegexp(`Prune\(.*Ingress`), Not(MatchRegexp(`Prune\(.*Claim|claims,verbs=.*delete`)))),
 			HaveKeyWithValue("api/apps/v1/client_types.go", ContainSubstring("// +genclient:nonNamespaced")),
 			HaveKeyWithValue("internal/controller/apps/before_mirror_controller.go", ContainSubstring(`"a \"quoted\\ $(name) {{ . }}`)),
 			Not(HaveKey("api/apps/v1/applyconfiguration/apps/v1/after.go"))))

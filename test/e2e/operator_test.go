@@ -51,8 +51,13 @@ func (f folder) deploy() *world {
 // createSample creates the scaffolded sample under a name.
 func (w *world) createSample(name string) *unstructured.Unstructured {
 	GinkgoHelper()
+	return w.createFrom("config/samples/apps_v1_application.yaml", name)
+}
+
+func (w *world) createFrom(sample, name string) *unstructured.Unstructured {
+	GinkgoHelper()
 	app := &unstructured.Unstructured{}
-	Expect(yaml.Unmarshal([]byte(w.read("config/samples/apps_v1_application.yaml")), app)).To(Succeed())
+	Expect(yaml.Unmarshal([]byte(w.read(sample)), app)).To(Succeed())
 	app.SetName(name)
 	app.SetNamespace(metav1.NamespaceDefault)
 	Expect(w.admin.Create(ctx, app)).To(Succeed())
@@ -138,13 +143,20 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 		Expect(child[corev1.ConfigMap](w, app)()).To(HaveField("Data", map[string]string{"MODE": "fast"}))
 		Expect(child[appsv1.Deployment](w, app)()).NotTo(HaveField("Spec.Template", deployment.Spec.Template))
 
-		By("going on when one child fails")
-		w.patch(app, `spec: {config: {"not a key": x}, port: null, replicas: 2}`)
-		Eventually(w.conditions(app)).Should(MatchRegexp(`^Ready=False Invalid: ConfigMap default/follows: .*not a key`))
-		Expect(child[appsv1.Deployment](w, app)()).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
-		Expect(w.remaining(app)()).NotTo(ContainElement(BeAssignableToTypeOf(&corev1.Service{})))
+		By("holding back what depends on a child that fails, and pruning nothing")
+		deployment = must(child[appsv1.Deployment](w, app)())
+		w.patch(app, `spec: {config: {"not a key": x}, port: 81}`)
+		Eventually(w.conditions(app)).Should(MatchRegexp(`^Ready=False Invalid: ConfigMap default/follows: .*not a key.*Deployment .* waits`))
+		Expect(child[corev1.Service](w, app)()).To(HaveField("Spec.Ports", ConsistOf(HaveField("Port", int32(81)))))
+		w.patch(app, `spec: {port: null, replicas: 2}`)
+		Eventually(w.conditions(app)).Should(HavePrefix("Ready=False Invalid"))
+		Expect(child[appsv1.Deployment](w, app)()).To(HaveField("Spec", deployment.Spec))
+		Expect(w.remaining(app)()).To(HaveLen(4))
+
 		w.patch(app, `spec: {config: {"not a key": null}}`)
 		Eventually(w.conditions(app)).Should(progressing)
+		Expect(child[appsv1.Deployment](w, app)()).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
+		Expect(w.remaining(app)()).NotTo(ContainElement(BeAssignableToTypeOf(&corev1.Service{})))
 
 		w.operator.Kill()
 		w.operator.Reset()

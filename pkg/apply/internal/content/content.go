@@ -72,7 +72,8 @@ func Selects(element fieldpath.PathElement, item Value, applied *fieldpath.Set) 
 	}
 	for _, key := range *element.Key {
 		given, isGiven := AsMap(item)[key.Name]
-		isDefaulted := !isGiven && applied != nil && !applied.Members.Has(fieldpath.PathElement{FieldName: &key.Name})
+		isDefaulted := !isGiven && applied != nil && !applied.Members.Has(fieldpath.PathElement{FieldName: &key.Name}) &&
+			(key.Name != "protocol" || key.Value.Unstructured() == "TCP") // one number may serve two protocols
 		if !isDefaulted && !Equal(key.Value.Unstructured(), given) {
 			return false
 		}
@@ -97,4 +98,20 @@ func Equal(a, b Value) bool {
 		return IsZero(a) && IsZero(b)
 	}
 	return value.Equals(value.NewValueInterface(a), value.NewValueInterface(b))
+}
+
+// Contains reports whether whole has all that part has, whatever members the server has added to its maps.
+func Contains(whole, part Value) bool {
+	switch part := part.(type) {
+	case Map:
+		for name, member := range part {
+			if !Contains(Field(whole, name), member) {
+				return false
+			}
+		}
+		return true
+	case List:
+		return slices.EqualFunc(AsList(whole), part, Contains)
+	}
+	return Equal(whole, part)
 }

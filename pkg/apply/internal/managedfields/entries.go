@@ -130,3 +130,14 @@ func (entries Entries) OtherVersions(apiVersion string) []string {
 func Within(fields *fieldpath.Set, path fieldpath.Path) *fieldpath.Set {
 	return fields.Difference(fields.RecursiveDifference(fieldpath.NewSet(path)))
 }
+
+// Filter returns the members of a set for which keep is true.
+func Filter(fields *fieldpath.Set, keep func(fieldpath.Path) bool) *fieldpath.Set {
+	kept := &fieldpath.Set{}
+	fields.Iterate(func(path fieldpath.Path) {
+		if keep(path) {
+			kept.Insert(path.Copy())
+		}
+	})
+	return kept
+}

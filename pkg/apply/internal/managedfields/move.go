@@ -37,6 +37,14 @@ func (entries Entries) Transfer(to Applier, path fieldpath.Path) Entries {
 		Move(to, func(entry Entry) *fieldpath.Set { return Within(entry.Fields, path) })
 }
 
+// RecordPatch notes that a manager has patched the field at path.
+// The server notes that only if the value changes.
+func (entries Entries) RecordPatch(by Applier, path fieldpath.Path) Entries {
+	entry := by.entry(fieldpath.NewSet(path))
+	entry.Operation, entry.Subresource = metav1.ManagedFieldsOperationUpdate, ""
+	return slices.Clone(entries).add(entry)
+}
+
 // Relabel changes the API version of the entries that have one of the given ones.
 func (entries Entries) Relabel(from []string, to string) Entries {
 	after := slices.Clone(entries)

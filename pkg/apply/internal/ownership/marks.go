@@ -5,12 +5,21 @@ import (
 	"encoding/hex"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// ParentLabel holds the UID of the parent that an object was made for.
-const ParentLabel = "kubebuilder-ssa/parent-uid"
+const (
+	// ParentLabel holds the UID of the parent that an object was made for.
+	ParentLabel = "kubebuilder-ssa/parent-uid"
+	// PruneAnnotation keeps an object from being pruned, with any value but "enabled".
+	PruneAnnotation = "kubebuilder-ssa/prune"
+)
+
+// MadeFor returns the UID in an object's ParentLabel.
+func MadeFor(obj metav1.Object) types.UID { return types.UID(obj.GetLabels()[ParentLabel]) }
 
 // FingerprintAnnotation holds the hash of the desired state that was last applied.
 func (p Policy) FingerprintAnnotation() string { return p.annotation("fingerprint") }

@@ -8,7 +8,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
@@ -30,6 +32,8 @@ const (
 	Controlled Relation = iota
 	// Detached objects were made for the parent, and have lost that reference.
 	Detached
+	// Orphaned objects were made for another parent. They may be written only if that one is gone.
+	Orphaned
 )
 
 // MayWrite returns an error for an object that is someone else's.
@@ -37,20 +41,38 @@ func (p Policy) MayWrite(obj metav1.Object) (Relation, error) {
 	switch controller := metav1.GetControllerOfNoCopy(obj); {
 	case metav1.IsControlledBy(obj, p.Parent):
 		return Controlled, nil
-	case controller != nil:
+	case controller != nil && (controller.UID != MadeFor(obj) || !p.isPredecessor(controller) || !p.hasMarks(obj)):
 		return 0, fmt.Errorf("already exists, and is controlled by %s %s", controller.Kind, controller.Name)
-	case obj.GetLabels()[ParentLabel] == string(p.Parent.GetUID()) && p.hasApplied(obj):
+	case !p.hasMarks(obj):
+		return 0, errors.New("already exists, and was not made for this parent")
+	case MadeFor(obj) == p.Parent.GetUID():
 		return Detached, nil
 	}
-	return 0, errors.New("already exists, and was not made for this parent")
+	return Orphaned, nil
 }
 
-// MayDelete reports whether the parent controls an object that its manager, or an earlier one, has written.
+// MayDelete reports whether the parent controls an object that its manager, or an earlier one, has written,
+// and that nobody has asked to keep.
 func (p Policy) MayDelete(obj metav1.Object) bool {
+	if value, isSet := obj.GetAnnotations()[PruneAnnotation]; isSet && value != "enabled" {
+		return false
+	}
 	return metav1.IsControlledBy(obj, p.Parent) && (p.hasApplied(obj) ||
 		slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Subresource == "" && slices.Contains(p.MigrateFrom, entry.Manager)
 		}))
+}
+
+// hasMarks reports whether our manager made an object, or the one that it was restored from.
+func (p Policy) hasMarks(obj metav1.Object) bool {
+	return MadeFor(obj) != "" && (obj.GetAnnotations()[p.FingerprintAnnotation()] != "" || p.hasApplied(obj))
+}
+
+// isPredecessor reports whether a reference is to an earlier object of the parent's kind and name.
+func (p Policy) isPredecessor(ref *metav1.OwnerReference) bool {
+	gvk, err := apiutil.GVKForObject(p.Parent, p.Scheme)
+	return err == nil && ref.Name == p.Parent.GetName() &&
+		schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() == gvk.GroupKind()
 }
 
 func (p Policy) hasApplied(obj metav1.Object) bool {

@@ -1,39 +1,87 @@
 package plan
 
-import "github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+)
 
 // Child plans the apply of one of the parent's children.
 func Child(in Input) (Plan, error) {
 	desired, err := prepare(in, in.Policy.Mark)
-	switch {
-	case err != nil:
+	if err := cmp.Or(checkScope(in), err); err != nil {
 		return refuse(Invalid, err), nil
-	case in.Live == nil && !in.ParentExists:
-		// The garbage collector may delete a child before the cache learns that the parent is being deleted.
-		return Plan{Question: AskParent}, nil
-	case in.Live == nil:
-		// No object has this version, so the apply can create one but not change one.
-		desired.SetResourceVersion("1")
-		return Plan{Steps: []Step{Apply{Object: desired, Force: in.Force}}}, nil
-	case in.mayBeStripped():
-		return Plan{Question: AskUncached}, nil
 	}
-
-	switch relation, err := in.Policy.MayWrite(in.Live); {
-	case err != nil:
-		return refuse(NotOwned, err), nil
-	case relation != ownership.Controlled && !in.ParentExists: // it may have been orphaned on purpose
-		return Plan{Question: AskParent}, nil
-	case in.Live.GetDeletionTimestamp() != nil: // it is made again once it is gone
-		return Plan{}, nil
+	if in.Live == nil {
+		return create(in, desired), nil
 	}
-
+	if p, mayWrite := checkOwnership(in); !mayWrite {
+		return p, nil
+	}
 	d, err := newDraft(in, desired)
-	if err != nil || d.isUpToDate() {
+	if err != nil {
 		return Plan{}, err
 	}
+	if p, isSkipped := d.skip(); isSkipped {
+		return p, nil
+	}
+	if err := checkDependencies(desired, in.Unwritten); err != nil && !d.hasFingerprint() {
+		return refuse(Waiting, err), nil
+	}
 	d.migrateChild()
+	d.reclaim()
 	return d.update(in.Desired.GetResourceVersion()), nil
+}
+
+func checkScope(in Input) error {
+	switch {
+	case in.Kind.IsNamespaced && in.Desired.GetNamespace() == "":
+		return errors.New("needs a namespace")
+	case !in.Kind.IsNamespaced && in.Policy.Parent.GetNamespace() != "":
+		return errors.New("is cluster-scoped, so a namespaced parent cannot own it")
+	}
+	return nil
+}
+
+func create(in Input, desired *unstructured.Unstructured) Plan {
+	switch err := checkDependencies(desired, in.Unwritten); {
+	case err != nil:
+		return refuse(Waiting, err)
+	case !in.ParentExists: // the garbage collector may delete a child before the cache learns that the parent is being deleted
+		return Plan{Question: AskParent}
+	case in.RefusesCreateGuard: // without force, it takes no field from an object that was made just now
+		return Plan{Steps: []Step{Apply{Object: desired}}}
+	}
+	desired.SetResourceVersion("1") // which no object has, so the apply can create one but not change one
+	return Plan{Steps: []Step{Apply{Object: desired, Force: in.Force}}}
+}
+
+// checkOwnership returns the plan for an object that may not be written, or not yet.
+func checkOwnership(in Input) (p Plan, mayWrite bool) {
+	if in.mayBeStripped() {
+		return Plan{Question: AskUncached}, false
+	}
+	relation, err := in.Policy.MayWrite(in.Live)
+	otherParent := in.Parents[ownership.MadeFor(in.Live)]
+	switch {
+	case err != nil:
+		return refuse(NotOwned, err), false
+	case relation != ownership.Controlled && !in.ParentExists: // it may have been orphaned on purpose
+		return Plan{Question: AskParent}, false
+	case relation == ownership.Orphaned && in.Parents == nil:
+		return Plan{Question: AskParents}, false
+	case relation == ownership.Orphaned && otherParent != "":
+		return refuse(NotOwned, fmt.Errorf("already exists, and was made for %s", otherParent)), false
+	case in.Live.GetDeletionTimestamp() != nil: // it is made again once it is gone
+		return Plan{}, false
+	case len(in.Live.GetManagedFields()) == 0 && !in.OwnersChecked:
+		return Plan{Question: AskOwners}, false
+	}
+	return Plan{}, true
 }
 
 // Parent plans an apply to the parent itself. It is locked, or the reply could bring a spec that this reconcile has not seen.
@@ -45,28 +93,26 @@ func Parent(in Input) (Plan, error) {
 		return Plan{Question: AskUncached}, nil
 	}
 	d, err := newDraft(in, desired)
-	if err != nil || d.isUpToDate() {
+	if err != nil {
 		return Plan{}, err
+	}
+	if p, isSkipped := d.skip(); isSkipped {
+		return p, nil
 	}
 	return d.update(in.Live.GetResourceVersion()), nil
 }
 
-// isUpToDate reports whether an apply would change nothing: the desired state is the one last applied,
-// and we still own all of it. Whoever changes or removes a field takes it from its owner, so no values
-// need to be compared, and those that the server defaults or rewrites cause no write.
-func (d *draft) isUpToDate() bool {
-	key := d.Policy.FingerprintAnnotation()
-	return d.Live.GetAnnotations()[key] == d.desired.GetAnnotations()[key] &&
-		secretValuesMatch(d.desired, d.live) &&
-		d.before.OwnsExactly(d.us, d.desired.Object, d.live)
-}
-
 func (d *draft) update(resourceVersion string) Plan {
 	d.handOverReplicas()
-	if err := d.claim(obstacles(d.desired, d.live)); err != nil {
+	if err := d.checkCulprits(); err != nil {
+		return refuse(Invalid, err)
+	}
+	if err := d.claim(append(obstacles(d.desired, d.live), d.Culprits...)); err != nil {
 		return refuse(Conflict, err)
 	}
-	return d.finish(d.apply(resourceVersion))
+	p := d.write(resourceVersion)
+	p.IsRepair = d.hasFingerprint()
+	return p
 }
 
 // Prune plans the deletion of a child that is no longer wanted.

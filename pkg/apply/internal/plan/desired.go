@@ -24,6 +24,12 @@ func prepare(in Input, mark func(*unstructured.Unstructured) error) (*unstructur
 	data, err := json.Marshal(withoutSecretValues(desired))
 	// This fails only on metadata of the wrong shape, which the server then names.
 	_ = unstructured.SetNestedField(desired.Object, ownership.Digest(data), "metadata", "annotations", in.Policy.FingerprintAnnotation())
+	if spec := content.AsMap(in.Desired.Object["spec"]); spec != nil && len(spec) == 0 && !in.Kind.IsBuiltin {
+		desired.Object["spec"] = content.Map{} // which a CRD may require, or have defaults in
+	}
+	if desired.GetKind() == "ClusterRole" && desired.Object["aggregationRule"] != nil {
+		delete(desired.Object, "rules") // which the control plane fills
+	}
 	return desired, err
 }
 
@@ -34,7 +40,7 @@ func clean(stated *unstructured.Unstructured) *unstructured.Unstructured {
 		unstructured.RemoveNestedField(desired.Object, "metadata", serverSet)
 	}
 	dropBlanks(desired.Object)
-	// Applied where the owner had fields before, an empty one of these turns into null, which is invalid.
+	// Go types write an empty one of these whether or not it is meant.
 	for _, name := range []string{"spec", "status"} {
 		if len(content.AsMap(desired.Object[name])) == 0 {
 			delete(desired.Object, name)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -17,7 +18,7 @@ type draft struct {
 	live          content.Map
 	before, after managedfields.Entries
 	annotations   map[string]string
-	claimed       []fieldpath.Path
+	claimed       []managedfields.Loss
 }
 
 // mayBeStripped reports whether a cache may have taken the live object's managedFields.
@@ -42,6 +43,42 @@ func (d *draft) apply(resourceVersion string) Apply {
 	return Apply{Object: body, Subresource: d.Subresource, Force: d.Force}
 }
 
+// write ends the draft with the apply, and with what must come before it.
+func (d *draft) write(resourceVersion string) Plan {
+	if d.Contested != nil {
+		return refuse(Contested, d.Contested)
+	}
+	if patch, isNeeded := d.emptyStructs(); isNeeded {
+		return d.finish(patch, d.apply(resourceVersion))
+	}
+	return d.finish(d.apply(resourceVersion))
+}
+
+// emptyStructs returns the patch that removes our members from the structs that are to stay empty.
+// If the apply removed them, the server would leave null in the struct's place, which a CRD refuses.
+func (d *draft) emptyStructs() (patch Patch, isNeeded bool) {
+	if d.Kind.IsBuiltin {
+		return patch, false
+	}
+	patch = Patch{From: d.live, To: runtime.DeepCopyJSON(d.live)}
+	own, others := d.after.Split(d.us)
+	own.Iterate(func(path fieldpath.Path) {
+		for depth := 1; depth < len(path) && *path[0].FieldName != "metadata"; depth++ {
+			stated, name := content.At(d.desired.Object, path[:depth]), path[depth].FieldName
+			if !content.IsZero(stated) || name == nil {
+				continue
+			}
+			stays, theirs := stated != nil || others.Has(path[:depth]), managedfields.Within(others, path[:depth])
+			members := content.AsMap(content.At(patch.To, path[:depth]))
+			if stays && members[*name] != nil && theirs.Difference(fieldpath.NewSet(path[:depth])).Empty() {
+				delete(members, *name)
+				isNeeded = true
+			}
+		}
+	})
+	return patch, isNeeded
+}
+
 // finish puts the changes of ownership before the steps.
 //
 // If managedFields name an API version to which the server cannot convert the object, an apply fails, and any
@@ -57,7 +94,7 @@ func (d *draft) finish(steps ...Step) Plan {
 		trial.Force = true
 		return Plan{Question: AskVersions, Steps: []Step{trial}}
 	}
-	return Plan{Steps: steps, Claimed: d.claimed}
+	return Plan{Steps: steps, Owners: d.after, Claimed: d.claimed}
 }
 
 // repairVersions leaves alone the entries that the server can convert: they may name fields that were renamed.

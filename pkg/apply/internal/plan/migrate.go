@@ -8,9 +8,20 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
-var replicasPath = fieldpath.MakePathOrDie("spec", "replicas")
+// beforeFirstApply is the manager that the server gives all fields of an object that has no managedFields.
+const beforeFirstApply = "before-first-apply"
+
+var (
+	replicasPath = fieldpath.MakePathOrDie("spec", "replicas")
+	labelPath    = fieldpath.MakePathOrDie("metadata", "labels", ownership.ParentLabel)
+)
+
+func annotationPath(key string) fieldpath.Path {
+	return fieldpath.MakePathOrDie("metadata", "annotations", key)
+}
 
 func (d *draft) migrateChild() {
 	spared := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "finalizers"))
@@ -27,24 +38,37 @@ func (d *draft) migrateStatus() {
 	})
 	if !d.after.Equal(d.before) {
 		d.annotations = map[string]string{d.Policy.MigratedAnnotation(): d.Policy.Migrated()}
+		d.after = d.after.RecordPatch(d.us, annotationPath(d.Policy.MigratedAnnotation()))
 	}
 }
 
 // migrate does not use client-go's csaupgrade, which can spare no field, skips
 // managers that applied, and drops the entries of other API versions.
 func (d *draft) migrate(wanted func(*fieldpath.Set) *fieldpath.Set) {
-	done := strings.Split(d.Live.GetAnnotations()[d.Policy.MigratedAnnotation()], ",")
+	var done []string
+	// A mark holds only for the object that it was made on. On a copy, it is another manager's field.
+	if key := d.Policy.MigratedAnnotation(); slices.ContainsFunc(d.before, func(entry managedfields.Entry) bool {
+		return entry.Manager == d.us.Manager && entry.Fields.Has(annotationPath(key)) &&
+			(d.Subresource != "" || d.us.Wrote(entry.ManagedFieldsEntry))
+	}) {
+		done = strings.Split(d.Live.GetAnnotations()[key], ",")
+	}
 	d.after = d.after.Move(d.us, func(old managedfields.Entry) *fieldpath.Set {
-		if !slices.Contains(d.Policy.MigrateFrom, old.Manager) || slices.Contains(done, old.Manager) ||
-			old.Subresource != d.Subresource || d.us.Wrote(old.ManagedFieldsEntry) {
+		isEarlier := slices.Contains(d.Policy.MigrateFrom, old.Manager) && !slices.Contains(done, old.Manager) ||
+			d.Policy.MigrateFrom != nil && old.Manager == beforeFirstApply && !old.Fields.Has(labelPath) // or it came after us
+		if !isEarlier || old.Subresource != d.Subresource || d.us.Wrote(old.ManagedFieldsEntry) {
 			return nil
 		}
 		return wanted(old.Fields)
 	})
 }
 
-// HandoverManager keeps a replica count that we no longer set, until someone else scales the workload.
+// HandoverManager keeps fields that are not ours and have no other owner, such as a replica count that we no longer set.
 const HandoverManager = "kubebuilder-ssa-handover"
+
+func (d *draft) handover() managedfields.Applier {
+	return managedfields.Applier{Manager: HandoverManager, APIVersion: d.us.APIVersion}
+}
 
 // handOverReplicas keeps the running count when the desired state stops naming one.
 // A field that loses its last owner is removed, and this one would be defaulted to 1.
@@ -55,7 +79,7 @@ func (d *draft) handOverReplicas() {
 	others := d.after.OtherManagers(d.us, replicasPath)
 	switch isWanted := content.At(d.desired.Object, replicasPath) != nil; {
 	case !isWanted && others == nil && d.after.Owns(d.us, replicasPath):
-		d.after = d.after.Transfer(managedfields.Applier{Manager: HandoverManager, APIVersion: d.us.APIVersion}, replicasPath)
+		d.after = d.after.Transfer(d.handover(), replicasPath)
 	case isWanted && !d.Force && slices.Equal(others, []string{HandoverManager}):
 		d.after = d.after.Transfer(d.us, replicasPath) // a conflict with ourselves is none
 	}

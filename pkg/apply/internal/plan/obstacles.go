@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
 // claim takes over fields that the desired state lacks, so that the apply removes them.
@@ -22,7 +23,9 @@ func (d *draft) claim(paths []fieldpath.Path) error {
 			return fmt.Errorf("conflict with %q: %s", others[0], path)
 		}
 		d.after = d.after.Transfer(d.us, path)
-		d.claimed = append(d.claimed, path)
+		for _, manager := range others {
+			d.claimed = append(d.claimed, managedfields.Loss{Manager: manager, Fields: fieldpath.NewSet(path)})
+		}
 	}
 	return nil
 }

@@ -5,7 +5,9 @@ package plan
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -20,14 +22,24 @@ type Planner func(Input) (Plan, error)
 type Input struct {
 	// Desired is the object as the caller stated it. A resourceVersion in it is a precondition.
 	Desired     *unstructured.Unstructured
+	Kind        Kind
 	Subresource string
 	Force       bool
 	// Live is nil if there is no such object.
 	Live   client.Object
 	Policy ownership.Policy
 	Now    time.Time
+	// Unwritten are the children that this reconcile could not bring to their desired state.
+	Unwritten []corev1.ObjectReference
+	// Contested is the reason to write nothing for now, if another manager keeps undoing this desired state.
+	Contested error
+	// Resend is true if it is time to send fields again that the server has dropped.
+	Resend bool
 	Facts
 }
+
+// Kind is what a plan needs to know of the object's kind.
+type Kind struct{ IsNamespaced, IsBuiltin bool }
 
 // Applier identifies our entry in managedFields.
 func (in Input) Applier() managedfields.Applier {
@@ -38,8 +50,17 @@ func (in Input) Applier() managedfields.Applier {
 type Facts struct {
 	// ParentExists is true once the server has confirmed that the parent is not being deleted.
 	ParentExists bool
+	// Parents names each object of the parent's kind, by UID. It is nil until it is asked for.
+	Parents map[types.UID]string
 	// IsUncached is true if Live came from the server, so that nothing was stripped from it.
 	IsUncached bool
+	// OwnersChecked is true once a Live that had no managedFields has those that a first apply would give it.
+	OwnersChecked bool
+	// RefusesCreateGuard is true if the server takes no resourceVersion on a create, and has no such object.
+	RefusesCreateGuard bool
+	// Rejection is the error for an invalid object, and Culprits are the other managers' fields without which it is valid.
+	Rejection error
+	Culprits  []fieldpath.Path
 	// VersionsChecked is true once the next two are known.
 	VersionsChecked bool
 	// Unconvertible are the API versions in managedFields to which the server cannot convert the object.
@@ -59,8 +80,12 @@ const (
 	NoQuestion Question = iota
 	// AskParent is for Facts.ParentExists.
 	AskParent
+	// AskParents is for Facts.Parents.
+	AskParents
 	// AskUncached is for Facts.IsUncached.
 	AskUncached
+	// AskOwners is for Facts.OwnersChecked.
+	AskOwners
 	// AskVersions is for Facts.VersionsChecked. The plan's one step is the apply to try as a dry run.
 	AskVersions
 )
@@ -68,10 +93,18 @@ const (
 // Plan is a question, a refusal, or steps. With none of them, the object is as it should be.
 type Plan struct {
 	Question Question
-	Steps    []Step
 	Refusal  *Refusal
-	// Claimed are the fields of other managers that the apply removes.
-	Claimed []fieldpath.Path
+	Steps    []Step
+
+	// The rest is for reports.
+
+	// IsRepair is true if the desired state is the one last applied, and someone has changed the object.
+	IsRepair bool
+	// Owners are the managedFields that the apply meets, and Claimed the fields of others that it removes.
+	Owners  managedfields.Entries
+	Claimed []managedfields.Loss
+	// Dropped are fields that we own, and that the server did not store. It may be nil.
+	Dropped *fieldpath.Set
 }
 
 // Reason has the values of apply.Reason.
@@ -79,9 +112,11 @@ type Reason string
 
 // The reasons for which a planner refuses.
 const (
-	Invalid  Reason = "Invalid"
-	NotOwned Reason = "NotOwned"
-	Conflict Reason = "Conflict"
+	Invalid   Reason = "Invalid"
+	NotOwned  Reason = "NotOwned"
+	Conflict  Reason = "Conflict"
+	Contested Reason = "Contested"
+	Waiting   Reason = "Waiting"
 )
 
 // Refusal says why the desired state is not written.

@@ -11,7 +11,8 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
 
-const secretData = "data"
+// dataField holds the keys of a Secret or ConfigMap.
+const dataField = "data"
 
 func isSecret(obj *unstructured.Unstructured) bool {
 	return obj.GetAPIVersion() == "v1" && obj.GetKind() == "Secret"
@@ -26,7 +27,7 @@ func foldStringData(desired *unstructured.Unstructured) error {
 	for key, member := range content.AsMap(desired.Object["stringData"]) {
 		text, isText := member.(string)
 		encoded := base64.StdEncoding.EncodeToString([]byte(text))
-		if !isText || unstructured.SetNestedField(desired.Object, encoded, secretData, key) != nil {
+		if !isText || unstructured.SetNestedField(desired.Object, encoded, dataField, key) != nil {
 			return errors.New("stringData." + key + " is not a string, or data is not a map")
 		}
 	}
@@ -40,7 +41,7 @@ func withoutSecretValues(desired *unstructured.Unstructured) content.Map {
 		return desired.Object
 	}
 	keysOnly := maps.Clone(desired.Object)
-	keysOnly[secretData] = slices.Sorted(maps.Keys(content.AsMap(keysOnly[secretData])))
+	keysOnly[dataField] = slices.Sorted(maps.Keys(content.AsMap(keysOnly[dataField])))
 	return keysOnly
 }
 
@@ -48,8 +49,8 @@ func secretValuesMatch(desired *unstructured.Unstructured, live content.Map) boo
 	if !isSecret(desired) {
 		return true
 	}
-	for key, value := range content.AsMap(desired.Object[secretData]) {
-		if !content.Equal(value, content.Field(live, secretData, key)) {
+	for key, value := range content.AsMap(desired.Object[dataField]) {
+		if !content.Equal(value, content.Field(live, dataField, key)) {
 			return false
 		}
 	}

@@ -40,7 +40,7 @@ func Status(in Input) (Plan, error) {
 	if d.after.Equal(d.before) && d.before.OwnsExactly(d.us, desired.Object, d.live) && d.statusValuesMatch() {
 		return Plan{}, nil
 	}
-	return d.finish(d.apply(in.Live.GetResourceVersion())), nil
+	return d.write(in.Live.GetResourceVersion()), nil
 }
 
 // statusValuesMatch compares each field that we own. The desired status first goes through the

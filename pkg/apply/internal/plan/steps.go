@@ -3,6 +3,7 @@ package plan
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
@@ -26,10 +27,14 @@ type Apply struct {
 // and an Apply cannot remove a finalizer that another manager also owns.
 type SetFinalizers struct{ Finalizers []string }
 
+// Patch makes the changes that lead from one content to the other, and touches nothing else.
+type Patch struct{ From, To content.Map }
+
 // Delete deletes the object, and its dependents in the background.
 type Delete struct{}
 
 func (RewriteManagedFields) isStep() {}
 func (Apply) isStep()                {}
 func (SetFinalizers) isStep()        {}
+func (Patch) isStep()                {}
 func (Delete) isStep()               {}

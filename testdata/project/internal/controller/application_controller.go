@@ -55,9 +55,11 @@ func (r *ApplicationReconciler) Reconcile(ctx context.Context, req ctrl.Request)
 	var err error
 	for _, child := range applicationChildren(application) {
 		_, childErr := writer.Apply(ctx, child, client.ForceOwnership)
-		err = errors.Join(err, childErr) // one failing child does not stop the others
+		err = errors.Join(err, childErr) // a failing child holds back only those that refer to it
 	}
-	err = errors.Join(err, writer.Prune(ctx, &corev1.ConfigMap{}, &corev1.Service{}, &appsv1.Deployment{}))
+	if err == nil { // otherwise a child may be missing only because of the error
+		err = writer.Prune(ctx, &corev1.ConfigMap{}, &corev1.Service{}, &appsv1.Deployment{})
+	}
 
 	// Apply the status once, and whole: a field that is left out is removed.
 	status := apiv1ac.Application(application.Name, application.Namespace).

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"context"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -13,6 +14,7 @@ import (
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	apiv1 "example.com/demo/api/v1"
 	apiv1ac "example.com/demo/api/v1/applyconfiguration/api/v1"
@@ -74,11 +76,44 @@ var _ = Describe("ApplicationReconciler", func() {
 	})
 
 	It("changes nothing on a second reconcile, also after a restart", func() {
-		before := application.ResourceVersion
+		versions := func() []string {
+			all := []string{application.ResourceVersion}
+			for _, child := range []client.Object{&corev1.ConfigMap{}, &corev1.Service{}, &appsv1.Deployment{}} {
+				Expect(k8sClient.Get(ctx, childKey(), child)).To(Succeed())
+				all = append(all, child.GetResourceVersion())
+			}
+			return all
+		}
+		before := versions()
 		time.Sleep(time.Second) // timestamps tick in seconds, and a faster test would hide a write
 		reconciler = &ApplicationReconciler{Client: k8sClient, Scheme: k8sClient.Scheme()}
 		reconcile()
-		Expect(application.ResourceVersion).To(Equal(before))
+		Expect(versions()).To(Equal(before))
+	})
+
+	It("runs in a manager, which sees a child go", func() {
+		mgr, err := ctrl.NewManager(cfg, ctrl.Options{Scheme: k8sClient.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}})
+		Expect(err).NotTo(HaveOccurred())
+		Expect((&ApplicationReconciler{Client: mgr.GetClient(), Scheme: mgr.GetScheme()}).SetupWithManager(mgr)).To(Succeed())
+		mgrCtx, stop := context.WithCancel(ctx)
+		stopped := make(chan error)
+		go func() { stopped <- mgr.Start(mgrCtx) }()
+		defer func() {
+			stop()
+			Expect(<-stopped).To(Succeed())
+		}()
+
+		application.Status.ObservedGeneration = -1
+		Expect(k8sClient.Status().Update(ctx, application)).To(Succeed())
+		Eventually(func() (int64, error) {
+			err := k8sClient.Get(ctx, client.ObjectKeyFromObject(application), application)
+			return application.Status.ObservedGeneration, err
+		}, time.Minute).Should(Equal(application.Generation))
+
+		child := &corev1.ConfigMap{}
+		Expect(k8sClient.Get(ctx, childKey(), child)).To(Succeed())
+		Expect(k8sClient.Delete(ctx, child)).To(Succeed())
+		Eventually(func() error { return k8sClient.Get(ctx, childKey(), child) }, time.Minute).Should(Succeed())
 	})
 
 	It("builds the same children each time", func() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/afero"
+	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
 )
@@ -24,6 +25,28 @@ func extendDockerfile(files afero.Fs) error {
 		}
 		return text
 	})
+}
+
+// markGenerated has code review tools fold the copied folders, and leave them out of their statistics.
+func markGenerated(files afero.Fs) error {
+	const name = ".gitattributes"
+	extend := func(text string) (string, error) {
+		for _, dir := range []string{applyDir, generatorDir} {
+			if pattern := "/" + dir + "/**"; !strings.Contains(text, pattern) {
+				if text != "" && !strings.HasSuffix(text, "\n") {
+					text += "\n"
+				}
+				text += pattern + " linguist-generated=true\n"
+			}
+		}
+		return text, nil
+	}
+	err := textfile.Edit(files, name, extend)
+	if errors.Is(err, fs.ErrNotExist) {
+		text, _ := extend("")
+		return afero.WriteFile(files, name, []byte(text), machinery.DefaultFilePermission)
+	}
+	return err
 }
 
 //go:embed templates/agents.md.tmpl

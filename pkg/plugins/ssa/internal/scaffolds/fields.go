@@ -50,6 +50,13 @@ func is(kind kinds.Kind, name string) bool {
 	return kind.IsBuiltin() && kind.Version == "v1" && kind.Kind == name
 }
 
+// conditionsComment replaces go/v4's, which describes conditions that our reconciler does not write.
+const conditionsComment = `// conditions has the type "Ready", which is True once the desired state is applied and the children are ready.
+	// Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
+	// +listType=map
+	// +listMapKey=type
+	// +optional`
+
 func (a *API) extendTypes(files afero.Fs) error {
 	file, err := gosource.Parse(files, a.typesFile())
 	if err != nil {
@@ -65,6 +72,11 @@ func (a *API) extendTypes(files afero.Fs) error {
 			return err
 		}
 		file.Replace(spec.Fields.Opening+1, spec.Fields.Closing, text)
+	}
+	for _, field := range status.Fields.List {
+		if len(field.Names) == 1 && field.Names[0].Name == "Conditions" && field.Doc != nil {
+			file.Replace(field.Doc.Pos(), field.Doc.End(), conditionsComment)
+		}
 	}
 	if !strings.Contains(file.Text(status), "ObservedGeneration") {
 		file.Replace(status.Fields.Closing, status.Fields.Closing, `

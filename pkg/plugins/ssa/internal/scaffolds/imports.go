@@ -44,6 +44,7 @@ func newImports(module string) imports {
 		{"ctrl", "sigs.k8s.io/controller-runtime"},
 		{"client", "sigs.k8s.io/controller-runtime/pkg/client"},
 		{"controllerutil", "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"},
+		{"metricsserver", "sigs.k8s.io/controller-runtime/pkg/metrics/server"},
 		{"apply", module + "/" + applyDir},
 	}
 }

@@ -26,7 +26,7 @@ func PlanSupport(files afero.Fs) (*Support, error) {
 
 // Write adds or refreshes it, and generates the apply configurations of the kinds that are marked by now.
 func (s *Support) Write(files afero.Fs) error {
-	if err := errors.Join(s.copies.commit(files), makefile.Wire(files), extendDockerfile(files)); err != nil {
+	if err := errors.Join(s.copies.commit(files), makefile.Wire(files), extendDockerfile(files), markGenerated(files)); err != nil {
 		return err
 	}
 	return generate(files)

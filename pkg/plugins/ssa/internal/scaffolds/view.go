@@ -49,6 +49,27 @@ type childView struct {
 	Arguments string // of its apply configuration's constructor
 }
 
+// IsPruned is false for the kinds whose deletion takes data with it.
+func (c childView) IsPruned() bool {
+	return !slices.Contains([]string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition"}, c.Kind.Kind)
+}
+
+// Pruned returns the children whose kinds are passed to Prune.
+func (v *controllerView) Pruned() []childView {
+	return slices.DeleteFunc(slices.Clone(v.Children), func(child childView) bool { return !child.IsPruned() })
+}
+
+// Unpruned names the kinds of the other children.
+func (v *controllerView) Unpruned() string {
+	var names []string
+	for _, child := range v.Children {
+		if !child.IsPruned() {
+			names = append(names, child.Kind.Kind)
+		}
+	}
+	return strings.Join(names, " or ")
+}
+
 // Has reports whether there is a working builder for a kind.
 func (v *controllerView) Has(kind string) bool {
 	return slices.ContainsFunc(v.Children, func(child childView) bool { return child.Template == kind })
@@ -120,7 +141,8 @@ func (v *controllerView) complete(files afero.Fs, module string) error {
 
 // templateNames are the variables of the templates, and of go/v4's test suite.
 var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
-	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey`)
+	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey
+	versions mgrCtx stop stopped obj`)
 
 // lowerCamel lowers a name's first word, which may be an acronym.
 func lowerCamel(name string) string {

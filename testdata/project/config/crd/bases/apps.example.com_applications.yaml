@@ -72,15 +72,8 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions represent the current state of the Application resource.
-                  Each condition has a unique type and reflects the status of a specific aspect of the resource.
-
-                  Standard condition types include:
-                  - "Available": the resource is fully functional
-                  - "Progressing": the resource is being created or updated
-                  - "Degraded": the resource failed to reach or maintain its desired state
-
-                  The status of each condition is one of True, False, or Unknown.
+                  conditions has the type "Ready", which is True once the desired state is applied and the children are ready.
+                  Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

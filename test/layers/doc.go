@@ -1,0 +1,2 @@
+// Package layers tests that the repository's code depends one way.
+package layers
