@@ -109,8 +109,8 @@ func (v investigator) findCulprits(ctx context.Context, in plan.Input) []fieldpa
 	if err != nil || v.req.json == nil || len(culprits) == 0 || len(culprits) > maxSuspects || !isValidWithout(culprits) {
 		return nil
 	}
-	for i := len(culprits) - 1; i >= 0; i-- {
-		if fewer := slices.Delete(slices.Clone(culprits), i, i+1); isValidWithout(fewer) {
+	for _, suspect := range slices.Clone(culprits) {
+		if fewer := slices.DeleteFunc(slices.Clone(culprits), suspect.Equals); isValidWithout(fewer) {
 			culprits = fewer
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
@@ -82,10 +81,6 @@ func clearManagedFields(obj client.Object) {
 	GinkgoHelper()
 	Expect(admin.Patch(ctx, obj, mergePatch("metadata: {managedFields: [{}]}"))).To(Succeed())
 	Expect(obj.GetManagedFields()).To(BeEmpty())
-}
-
-func widget(body string) runtime.ApplyConfiguration {
-	return config("test.example.com/v1", "Widget", body)
 }
 
 func withProbe() *appsv1ac.DeploymentApplyConfiguration {

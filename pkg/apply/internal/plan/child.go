@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -12,8 +11,11 @@ import (
 
 // Child plans the apply of one of the parent's children.
 func Child(in Input) (Plan, error) {
+	if err := checkScope(in); err != nil {
+		return refuse(Invalid, err), nil
+	}
 	desired, err := prepare(in, in.Policy.Mark)
-	if err := cmp.Or(checkScope(in), err); err != nil {
+	if err != nil {
 		return refuse(Invalid, err), nil
 	}
 	if in.Live == nil {
