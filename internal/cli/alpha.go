@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // protectReconcilers stops a command that scaffolds the project anew with stock kubebuilder.
@@ -22,8 +22,8 @@ func protectReconcilers(cmd *cobra.Command) {
 		files := afero.NewBasePathFs(afero.NewOsFs(), dir)
 		// A folder that cannot be read is for the command itself to report.
 		var reconciler string
-		if module, err := gosource.ImportPath(files, "."); err == nil {
-			_ = gosource.Walk(files, func(path string) error {
+		if module, err := project.ImportPath(files, "."); err == nil {
+			_ = project.Walk(files, func(path string) error {
 				if src, _ := afero.ReadFile(files, path); strings.Contains(string(src), `"`+module+`/internal/apply"`) {
 					reconciler = path
 				}

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/overlay"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/overlay"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa"
 )
 
@@ -110,7 +110,7 @@ func commit(tx *transaction, files *overlay.FS, changes []overlay.Change) error 
 		}
 		paths = append(paths, change.Path)
 	}
-	modules, err := gosource.ModuleDirs(files, paths)
+	modules, err := project.ModuleDirs(files, paths)
 	for _, dir := range modules {
 		if err == nil {
 			err = tx.tidy(dir)

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 	golangv4 "sigs.k8s.io/kubebuilder/v4/pkg/plugins/golang/v4"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/makefile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 )
 
 // goPlugin is base.go/v4, with a `create api` that takes part in a transaction.

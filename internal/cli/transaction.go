@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/journal"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/journal"
 )
 
 // transaction makes a command finish or change nothing. kubebuilder has no hook that runs after a failure.

@@ -6,6 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/spf13/afero"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa"
 )
 
@@ -45,14 +48,7 @@ func Install() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return "", err
-	}
-	scratch := filepath.Join(filepath.Dir(path), "partial")
-	if err := os.WriteFile(scratch, program, 0o755); err != nil {
-		return "", errors.Join(err, os.RemoveAll(scratch))
-	}
-	return path, os.Rename(scratch, path)
+	return path, atomicfile.Write(afero.NewOsFs(), path, program, 0o755)
 }
 
 // Uninstall removes the copy if there is one, and returns its path.

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin/external"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/overlay"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/overlay"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa"
 )
 

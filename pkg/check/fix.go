@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/spf13/afero"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 )
 
 // insertion adds a key to a mapping, beside one that it has.
@@ -42,7 +44,7 @@ func (r *run) fix() {
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
 		fixed, err := insertAll(r.sources[file], byFile[file])
 		if err == nil {
-			err = os.WriteFile(file, fixed, 0o644) // it exists, and keeps its mode
+			err = atomicfile.Write(afero.NewOsFs(), file, fixed, 0o644)
 		}
 		if err != nil {
 			r.fail(fmt.Errorf("%s: not fixed: %w", file, err))

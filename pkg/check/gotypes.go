@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 )
 
 const objectMeta = "k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta"

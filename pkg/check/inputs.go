@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 const stdinPath = "-"
@@ -32,7 +32,7 @@ func (r *run) readPath(root string, stdin io.Reader, code *goInputs) error {
 	return walk(root, isIgnored, func(path string) error { return r.readFile(path, false, code) })
 }
 
-func isIgnored(dir string) bool { return gosource.IsIgnored(dir) || dir == "bin" }
+func isIgnored(dir string) bool { return project.IsIgnored(dir) || dir == "bin" }
 
 // walk visits the files below root, and goes on after an error.
 func walk(root string, skip func(dir string) bool, visit func(path string) error) error {

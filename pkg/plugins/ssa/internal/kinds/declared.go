@@ -13,7 +13,8 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // Declaration is a kind as the project's source has it. PROJECT may be stale, or may not know the kind.
@@ -37,7 +38,7 @@ type Package struct {
 // Declared finds the project's kinds.
 func Declared(files afero.Fs) ([]Declaration, error) {
 	byDir, isAPI := map[string][]string{}, map[string]bool{}
-	err := gosource.Walk(files, func(path string) error {
+	err := project.Walk(files, func(path string) error {
 		src, err := afero.ReadFile(files, path)
 		if dir := filepath.Dir(path); !strings.HasPrefix(filepath.Base(path), "zz_generated") {
 			byDir[dir] = append(byDir[dir], path)
@@ -80,7 +81,7 @@ func ReadPackage(files afero.Fs, paths []string) (*Package, error) {
 	if !pkg.Markers.IsAPIPackage() {
 		return pkg, nil
 	}
-	importPath, err := gosource.ImportPath(files, filepath.Dir(paths[0]))
+	importPath, err := project.ImportPath(files, filepath.Dir(paths[0]))
 	for _, file := range pkg.Files {
 		for spec, markers := range file.Types() {
 			if !pkg.isKind(spec, markers) {

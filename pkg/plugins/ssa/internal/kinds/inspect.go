@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // Generated is what a reconciler can do with the apply configuration of one of the project's kinds.
@@ -32,7 +32,7 @@ var (
 // Inspect finds the generated apply configuration of a kind, wherever the project's markers put it.
 func Inspect(files afero.Fs, kind Kind) (*Generated, error) {
 	var found *Generated
-	err := gosource.Walk(files, func(file string) error {
+	err := project.Walk(files, func(file string) error {
 		if found != nil || filepath.Base(file) != fileOf(kind.Kind) {
 			return nil
 		}
@@ -42,7 +42,7 @@ func Inspect(files afero.Fs, kind Kind) (*Generated, error) {
 			return err
 		}
 		found = &Generated{Namespaced: generated.Namespaced}
-		if found.Package, err = gosource.ImportPath(files, filepath.Dir(file)); err != nil {
+		if found.Package, err = project.ImportPath(files, filepath.Dir(file)); err != nil {
 			return err
 		}
 		if alias := extractParameter.FindSubmatch(src); alias != nil {

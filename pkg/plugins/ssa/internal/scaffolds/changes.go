@@ -2,11 +2,12 @@ package scaffolds
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 )
 
 // changes are to files that no one edits by hand.
@@ -22,10 +23,7 @@ func (c changes) commit(files afero.Fs) error {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(c.write)) {
-		if err := files.MkdirAll(filepath.Dir(path), machinery.DefaultDirectoryPermission); err != nil {
-			return err
-		}
-		if err := afero.WriteFile(files, path, c.write[path], machinery.DefaultFilePermission); err != nil {
+		if err := atomicfile.Write(files, path, c.write[path], machinery.DefaultFilePermission); err != nil {
 			return err
 		}
 	}

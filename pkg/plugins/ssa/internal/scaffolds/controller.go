@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -95,7 +95,7 @@ func (v *controllerView) freeTestFile(files afero.Fs) string {
 
 func (a *API) writeController(files afero.Fs) error {
 	view := a.controller
-	module, err := gosource.ImportPath(files, ".")
+	module, err := project.ImportPath(files, ".")
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/afero"
 
 	kubebuilderssa "github.com/kubebuilderssa/kubebuilder-ssa"
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // Where the two packages are copied to.
@@ -68,7 +68,7 @@ func copiedFiles(module string) (map[string]string, error) {
 // planCopies brings the copies up to date, unless that would lose someone's work.
 func planCopies(files afero.Fs) (changes, error) {
 	plan := changes{write: map[string][]byte{}}
-	module, err := gosource.ImportPath(files, ".")
+	module, err := project.ImportPath(files, ".")
 	if err != nil {
 		return plan, err
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/projectfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/projectfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 

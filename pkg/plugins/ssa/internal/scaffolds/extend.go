@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
 // copiesControllers matches the line of older Dockerfiles, which name each folder that they copy.
@@ -44,7 +45,7 @@ func markGenerated(files afero.Fs) error {
 	err := textfile.Edit(files, name, extend)
 	if errors.Is(err, fs.ErrNotExist) {
 		text, _ := extend("")
-		return afero.WriteFile(files, name, []byte(text), machinery.DefaultFilePermission)
+		return atomicfile.Write(files, name, []byte(text), machinery.DefaultFilePermission)
 	}
 	return err
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/makefile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/applygen"
 )
 

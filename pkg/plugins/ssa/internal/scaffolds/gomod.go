@@ -9,8 +9,8 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/semver"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/gosource"
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 const (
@@ -38,7 +38,7 @@ func checkRuntime(files afero.Fs) error {
 // requireClientGo pins client-go in API modules, for which `go mod tidy` would pick the newest release.
 func requireClientGo(files afero.Fs, generated []string) error {
 	const clientGo = "k8s.io/client-go"
-	modules, err := gosource.ModuleDirs(files, generated)
+	modules, err := project.ModuleDirs(files, generated)
 	for _, dir := range modules {
 		path := filepath.Join(dir, "go.mod")
 		err = errors.Join(err, textfile.Edit(files, path, func(text string) (string, error) {

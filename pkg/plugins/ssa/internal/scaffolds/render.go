@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
 //go:embed templates

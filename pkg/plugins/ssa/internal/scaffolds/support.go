@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/makefile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 )
 
 // Support is what all SSA kinds of a project share: the generator, its target, and internal/apply.

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/journal"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/journal"
 )
 
 func TestJournal(t *testing.T) {

@@ -1,4 +1,4 @@
-package gosource
+package project
 
 import (
 	"fmt"

@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
 // MarkSSA sets `ssa: true` on a resource, which tells kubebuilder that the kind has apply configurations.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
 // File is a parsed Go file, and the edits to be made to it.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/afero"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -50,7 +52,7 @@ func Edit(fs afero.Fs, path string, change func(text string) (string, error)) er
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return afero.WriteFile(fs, path, []byte(edited), 0o644) // a file that exists keeps its mode
+	return atomicfile.Write(fs, path, []byte(edited), 0o644)
 }
 
 // rawOffset returns where an offset of the normalized text lies in the file.

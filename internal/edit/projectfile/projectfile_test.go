@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/projectfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/projectfile"
 )
 
 func TestProjectfile(t *testing.T) {

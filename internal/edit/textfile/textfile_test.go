@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/spf13/afero"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
 func TestTextfile(t *testing.T) {

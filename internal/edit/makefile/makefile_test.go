@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/spf13/afero"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/makefile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 )
 
 func TestMakefile(t *testing.T) {

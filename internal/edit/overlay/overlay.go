@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 )
 
 // FS reads from the disk what has not been written to it.
@@ -94,10 +96,7 @@ func (c Change) Commit() error {
 	if c.After == nil {
 		return os.Remove(c.Path)
 	}
-	if err := os.MkdirAll(filepath.Dir(c.Path), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(c.Path, c.After, 0o644) // a file that exists keeps its mode
+	return atomicfile.Write(afero.NewOsFs(), c.Path, c.After, 0o644)
 }
 
 // WriteDiff prints the change as a unified diff.
