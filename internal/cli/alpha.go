@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
@@ -21,19 +21,11 @@ func protectReconcilers(cmd *cobra.Command) {
 		}
 		files := afero.NewBasePathFs(afero.NewOsFs(), dir)
 		// A folder that cannot be read is for the command itself to report.
-		var reconciler string
-		if module, err := project.ImportPath(files, "."); err == nil {
-			_ = project.Walk(files, func(path string) error {
-				if src, _ := afero.ReadFile(files, path); strings.Contains(string(src), `"`+module+`/internal/apply"`) {
-					reconciler = path
-				}
-				return nil
-			})
-		}
-		if ours, _ := afero.DirExists(files, "hack/applygen"); ours && reconciler != "" {
+		controllers, _ := project.Controllers(files)
+		if i := slices.IndexFunc(controllers, func(c project.Controller) bool { return c.UsesApply }); i >= 0 {
 			return fmt.Errorf("`alpha %s` knows only kubebuilder's own scaffolds, and would drop the Server-Side Apply "+
 				"reconciler in %s. To upgrade, run `%s edit --ssa`, which refreshes the generator and internal/apply, "+
-				"and `go get sigs.k8s.io/controller-runtime@VERSION`", cmd.Name(), reconciler, commandName)
+				"and `go get sigs.k8s.io/controller-runtime@VERSION`", cmd.Name(), controllers[i].File, commandName)
 		}
 		return cmd.Root().PersistentPreRunE(cmd, args)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	kubebuilder "sigs.k8s.io/kubebuilder/v4/pkg/cli"
 	cfgv3 "sigs.k8s.io/kubebuilder/v4/pkg/config/v3"
+	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 	kustomizev2 "sigs.k8s.io/kubebuilder/v4/pkg/plugins/common/kustomize/v2"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugins/golang"
@@ -45,6 +46,14 @@ func Run() int {
 }
 
 func run() error {
+	// kubebuilder reads PROJECT as it builds its commands, so the lock comes first.
+	if slices.ContainsFunc(os.Args[1:], func(arg string) bool { return arg == "init" || arg == "create" || arg == "edit" }) {
+		lockProject()
+	}
+	files, err := filesFor(os.Args[1:])
+	if err != nil {
+		return err
+	}
 	tx := &transaction{}
 	base := goPlugin{tx: tx}
 	// Under kubebuilder's own key, so that it serves any stock project and PROJECT's layout stays stock.
@@ -77,6 +86,7 @@ func run() error {
 		kubebuilder.WithDefaultPlugins(cfgv3.Version, bundle),
 		kubebuilder.WithDefaultProjectVersion(cfgv3.Version),
 		kubebuilder.WithCompletion(),
+		kubebuilder.WithFilesystem(machinery.Filesystem{FS: files}),
 	)
 	if err != nil {
 		return err

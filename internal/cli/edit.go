@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
@@ -69,7 +70,7 @@ func runEdit(edit ssaEdit, tx *transaction, dryRun bool) error {
 	if dryRun {
 		slog.SetDefault(slog.New(lineHandler{os.Stderr})) // the standard output is for the diff
 	}
-	cfg, err := loadProject()
+	cfg, _, err := project.Config(afero.NewOsFs())
 	if err != nil {
 		return err
 	}

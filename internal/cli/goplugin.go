@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/pflag"
@@ -37,6 +38,7 @@ type goCreateAPI struct {
 	tx       *transaction
 	flags    *pflag.FlagSet
 	resource *resource.Resource
+	layout   *otherLayout // nil in a go/v4 project
 }
 
 // BindFlags leaves --ssa to our plugin, which also takes it with --resource=false.
@@ -53,6 +55,17 @@ func (c *goCreateAPI) BindFlags(flags *pflag.FlagSet) {
 func (c *goCreateAPI) InjectResource(res *resource.Resource) error {
 	c.resource, c.tx.resource = res, res
 	return c.stockCreateAPI.InjectResource(res)
+}
+
+// PreScaffold leaves out go/v4's search for cmd/main.go in a project of another layout.
+func (c *goCreateAPI) PreScaffold(fs machinery.Filesystem) error {
+	if c.layout, _ = fs.FS.(*otherLayout); c.layout == nil {
+		return c.stockCreateAPI.PreScaffold(fs)
+	} else if c.resource.HasAPI() {
+		return errors.New("a new kind needs a PROJECT file of the go/v4 layout. Here, write its types as you have the others', " +
+			"and run this command with --resource=false")
+	}
+	return nil
 }
 
 func (c *goCreateAPI) Scaffold(fs machinery.Filesystem) error {
@@ -82,6 +95,9 @@ func (c *goCreateAPI) PostScaffold() error {
 		if err := c.tx.run(".", "make", "generate"); err != nil {
 			return err
 		}
+	}
+	if c.layout != nil {
+		c.layout.explain()
 	}
 	fmt.Println("Next: edit the API and its controller, then generate the manifests and run the tests with:\n$ make test")
 	return nil

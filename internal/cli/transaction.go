@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/journal"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // transaction makes a command finish or change nothing. kubebuilder has no hook that runs after a failure.
@@ -33,7 +34,8 @@ func (t *transaction) guard(cmd *cobra.Command) {
 			if len(args) > 0 {
 				return fmt.Errorf("unexpected argument %q; write a list with commas and no spaces, and a switch as --flag=false", args[0])
 			}
-			if _, err := loadProject(); err != nil {
+			name, _ := cmd.Flags().GetString("controller-name")
+			if err := project.CheckControllerName(name); err != nil {
 				return err
 			}
 		}
@@ -54,7 +56,7 @@ func (t *transaction) guard(cmd *cobra.Command) {
 func (t *transaction) begin() (err error) {
 	// SIGPIPE is among them so that `| head` does not end the process halfway.
 	t.ctx, t.stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	t.journal, err = journal.Begin(".")
+	t.journal, err = journal.Begin(".", "api", "cmd", "config", "hack", "internal", "test")
 	return err
 }
 

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/spf13/afero"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 	cfgv3 "sigs.k8s.io/kubebuilder/v4/pkg/config/v3"
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin/external"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/overlay"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa"
 )
 
@@ -113,6 +114,11 @@ func scaffoldedResource(cfg config.Config, flags *pflag.FlagSet, args []string) 
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
+	if isAsked, _ := flags.GetBool("ssa"); isAsked {
+		if err := project.CheckControllerName(*name); err != nil {
+			return nil, err
+		}
+	}
 	all, err := cfg.GetResources()
 	i := slices.IndexFunc(all, func(res resource.Resource) bool {
 		return res.Group == gvk.Group && res.Version == gvk.Version && res.Kind == gvk.Kind
@@ -131,12 +137,13 @@ func scaffoldedResource(cfg config.Config, flags *pflag.FlagSet, args []string) 
 		dir = filepath.Join(dir, res.Group)
 	}
 	stem := cmp.Or(resource.NormalizeFileName(*name), strings.ToLower(res.Kind))
-	src, _ := os.ReadFile(filepath.Join(dir, stem+"_controller.go"))
-	const emptyReconcile = "{\n\t_ = logf.FromContext(ctx)\n\n\t// TODO(user): your logic here\n\n\treturn ctrl.Result{}, nil\n}"
-	if *withController && strings.Contains(string(src), emptyReconcile) {
+	controllers, err := project.Controllers(afero.NewOsFs())
+	if *withController && slices.ContainsFunc(controllers, func(c project.Controller) bool {
+		return c.File == filepath.Join(dir, stem+"_controller.go") && c.IsEmpty
+	}) {
 		if res.Controller = *name == ""; !res.Controller {
 			res.Controllers = &resource.Controllers{{Name: *name}}
 		}
 	}
-	return res, nil
+	return res, err
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/afero"
 	"golang.org/x/mod/modfile"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
 // IsIgnored reports whether a file or folder of this name holds nothing of the project's own source.
@@ -50,12 +52,12 @@ func ImportPath(files afero.Fs, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	goMod, err := afero.ReadFile(files, filepath.Join(moduleDir, "go.mod"))
+	goMod, err := textfile.Read(files, filepath.Join(moduleDir, "go.mod"))
 	if err != nil {
 		return "", err
 	}
 	below, err := filepath.Rel(moduleDir, dir)
-	return path.Join(modfile.ModulePath(goMod), filepath.ToSlash(below)), err
+	return path.Join(modfile.ModulePath([]byte(goMod)), filepath.ToSlash(below)), err
 }
 
 // ModuleDirs returns the folders of the modules that files belong to, the innermost first.

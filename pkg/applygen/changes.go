@@ -23,6 +23,8 @@ type Changes struct {
 	Remove []string
 	// Notes name each type that can have no apply configuration, with its position.
 	Notes []string
+	// Kinds are all those of the packages that have apply configurations, up to date or not.
+	Kinds []Kind
 }
 
 func (p *project) compare(wanted map[string][]byte) (*Changes, error) {

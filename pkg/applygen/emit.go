@@ -115,7 +115,7 @@ func writeKindList(models []*model) (string, error) {
 	}
 	for _, m := range models {
 		for _, kind := range m.api.kinds {
-			document.Definitions[modelName(m.api.PkgPath, kind.name.Name())] = *new(spec.Schema).Typed(object, "")
+			document.Definitions[modelName(m.api.PkgPath, kind.Type.Name())] = *new(spec.Schema).Typed(object, "")
 		}
 	}
 	file, err := os.CreateTemp("", "applygen-*.json")

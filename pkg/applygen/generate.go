@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -16,18 +15,15 @@ import (
 // files is the content of dir, as os.DirFS gives it or with edits that are not saved yet. Those must
 // not change a package's imports. header, usually a licence comment, starts each generated file.
 func Generate(dir string, files fs.FS, header string) (*Changes, error) {
-	dir, err := filepath.Abs(dir)
+	project, err := scan(dir, files, enablingMarker, generateMarker)
 	if err != nil {
-		return nil, err
-	}
-	project := &project{dir: dir, files: files, apiPackages: map[string][]string{}}
-	if err := project.scan(); err != nil {
 		return nil, err
 	}
 
 	// The loader is not safe for concurrent use, so only emit runs in parallel.
 	var (
 		models = map[string][]*model{} // by output folder, which API packages may share
+		kinds  []Kind
 		notes  []string
 		errs   []error
 	)
@@ -38,7 +34,10 @@ func Generate(dir string, files fs.FS, header string) (*Changes, error) {
 			continue
 		}
 		for _, api := range mod.apis {
-			models[api.outputDir] = append(models[api.outputDir], newModel(mod, api))
+			if api.kinds != nil {
+				m := newModel(mod, api)
+				models[api.outputDir], kinds = append(models[api.outputDir], m), append(kinds, m.describeKinds()...)
+			}
 		}
 		notes = append(notes, mod.notes...)
 		errs = append(errs, mod.errs...)
@@ -61,6 +60,29 @@ func Generate(dir string, files fs.FS, header string) (*Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes.Notes = notes
+	changes.Notes, changes.Kinds = notes, kinds
 	return changes, nil
+}
+
+// FindKinds returns the kinds below dir that have CRDs, enabled or not. files is as for Generate.
+// If some module cannot be read, it returns those of the others beside the error.
+func FindKinds(dir string, files fs.FS) (kinds []Kind, err error) {
+	project, err := scan(dir, files, groupMarker, "+groupName")
+	if err != nil {
+		return nil, err
+	}
+	var errs []error
+	for _, moduleDir := range slices.Sorted(maps.Keys(project.apiPackages)) {
+		mod, err := project.load(moduleDir)
+		if errs = append(errs, err); err != nil {
+			continue
+		}
+		errs = append(errs, mod.errs...)
+		for _, api := range mod.apis {
+			if !api.isSkipped {
+				kinds = append(kinds, api.declared...)
+			}
+		}
+	}
+	return kinds, errors.Join(errs...)
 }

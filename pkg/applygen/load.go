@@ -45,7 +45,7 @@ type module struct {
 // without function bodies and generated files, so code that does not compile yet is no obstacle.
 func (p *project) load(dir string) (*module, error) {
 	importPaths := p.apiPackages[dir]
-	collector, err := newCollector()
+	collector, err := newCollector(mergeMarkers...)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (p *project) load(dir string) (*module, error) {
 			continue
 		}
 		mod.parser.Checker.Check(pkg)
-		if api, err := readMarkers(collector, pkg); err != nil {
+		if api, err := readKinds(collector, pkg, mod.fset); err != nil {
 			pkg.AddError(err)
 		} else if api != nil {
 			mod.apis = append(mod.apis, api)

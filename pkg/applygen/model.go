@@ -54,11 +54,11 @@ func newModel(mod *module, api *apiPackage) *model {
 	// Kinds are declared first, as any of them may be a member of another.
 	declared := make([]*gengo.Type, len(api.kinds))
 	for i, kind := range api.kinds {
-		declared[i] = m.declare(kind.name.Type(), site{})
+		declared[i] = m.declare(kind.Type.Type(), site{})
 		declared[i].SecondClosestCommentLines = kind.tags
 	}
 	for i, kind := range api.kinds {
-		declared[i].Members = m.members(kind.name.Type(), kind.name.Name(), true)
+		declared[i].Members = m.members(kind.Type.Type(), kind.Type.Name(), true)
 	}
 	m.schemas = mod.mergeSchemas(api)
 	return m

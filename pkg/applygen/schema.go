@@ -42,10 +42,10 @@ func (m *module) mergeSchemas(api *apiPackage) map[string]*spec.Schema {
 		func() {
 			defer func() {
 				if cause := recover(); cause != nil {
-					m.fail(kind.name.Pos(), "controller-tools cannot make a schema for %s: %v", kind.name.Name(), cause)
+					m.fail(kind.Type.Pos(), "controller-tools cannot make a schema for %s: %v", kind.Type.Name(), cause)
 				}
 			}()
-			ident := crd.TypeIdent{Package: api.Package, Name: kind.name.Name()}
+			ident := crd.TypeIdent{Package: api.Package, Name: kind.Type.Name()}
 			m.parser.NeedSchemaFor(ident)
 			addObjectFields(set.models[set.define(ident)])
 		}()

@@ -14,8 +14,15 @@ import (
 	"sync"
 
 	"golang.org/x/tools/go/analysis"
-	"golang.org/x/tools/go/packages"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
+
+// goPass is what a rule on Go code is given.
+type goPass struct {
+	*goanalysis.Code
+	report func(pos token.Pos, message, fix string)
+}
 
 // concernsUs is a word without which no rule has anything to say about a package, which is then not loaded.
 var concernsUs = []string{"Apply", "applyconfiguration", "ManagedFields", "+kubebuilder:object", "+groupName", "+listType"}
@@ -75,20 +82,11 @@ func (r *run) checkModule(module string, dirs []string) error {
 		return buildFilesMention(module, "generateEmbeddedObjectMeta")
 	})}
 	var err error
-	source.packages, err = packages.Load(&packages.Config{
-		Mode: packages.NeedName | packages.NeedFiles | packages.NeedTypes | packages.NeedSyntax | packages.NeedTypesInfo,
-		Dir:  module,
-		Env:  append(os.Environ(), "GOPROXY=off"),
-		Fset: source.fset,
-	}, dirs...)
-	if err != nil {
+	if source.packages, err = goanalysis.Load(module, dirs, source.fset); err != nil {
 		return err
 	}
-	source.packages = slices.DeleteFunc(source.packages, func(pkg *packages.Package) bool {
-		return len(pkg.GoFiles) == 0 && len(pkg.IgnoredFiles) > 0 // all behind build tags
-	})
-	source.indexMarkers()
-	r.apis = append(r.apis, source.kinds()...)
+	kinds, err := source.kinds()
+	r.apis = append(r.apis, kinds...)
 
 	for _, pkg := range source.packages {
 		if len(pkg.Errors) > 0 {
@@ -96,8 +94,7 @@ func (r *run) checkModule(module string, dirs []string) error {
 			continue
 		}
 		r.Summary.GoPackages++
-		pass := &analysis.Pass{Fset: source.fset, Files: pkg.Syntax, Pkg: pkg.Types, TypesInfo: pkg.TypesInfo}
-		code := readCode(pass)
+		code := goanalysis.ReadPackage(pkg)
 		r.each("", func(rule *Rule, report *reporter) {
 			if rule.goCode != nil {
 				rule.goCode(&goPass{code, func(pos token.Pos, message, fix string) { report.at(source.fset.Position(pos), message, fix) }})
@@ -113,7 +110,7 @@ func (rule *Rule) analyzer() *analysis.Analyzer {
 		Name: strings.ReplaceAll(rule.Name, "-", ""),
 		Doc:  rule.Summary,
 		Run: func(pass *analysis.Pass) (any, error) {
-			rule.goCode(&goPass{readCode(pass), func(pos token.Pos, message, fix string) {
+			rule.goCode(&goPass{goanalysis.Read(pass), func(pos token.Pos, message, fix string) {
 				at := pass.Fset.Position(pos)
 				if src, _ := pass.ReadFile(at.Filename); !splitLines(src).silences(at.Line, rule.Name) {
 					pass.Report(analysis.Diagnostic{Pos: pos, Category: rule.Name, Message: message + ". Fix: " + fix + "."})

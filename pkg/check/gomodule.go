@@ -14,7 +14,7 @@ import (
 // moduleFiles returns the text of the files that wanted selects by name.
 func moduleFiles(module string, wanted func(name string) bool) []string {
 	var texts []string
-	// Go passes over folders such as _deploy and _hack, but their roles and scripts are in use.
+	// Go skips folders such as _deploy and _hack, but their roles and scripts are in use.
 	skip := func(dir string) bool { return isIgnored(dir) && dir[0] != '_' }
 	// What cannot be read cannot be taken into account.
 	_ = walk(module, skip, func(path string) error {
@@ -29,13 +29,13 @@ func moduleFiles(module string, wanted func(name string) bool) []string {
 }
 
 // moduleCode returns the text of the module's Go files, less tests and generated code.
-func (c *code) moduleCode() []string {
+func (c *goPass) moduleCode() []string {
 	return slices.DeleteFunc(moduleFiles(c.module(), func(name string) bool {
 		return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go")
 	}), func(text string) bool { return strings.Contains(text[:min(len(text), 2048)], "// Code generated ") })
 }
 
-func (c *code) module() string {
+func (c *goPass) module() string {
 	dir := filepath.Dir(c.Fset.File(c.Files[0].Pos()).Name())
 	return cmp.Or(moduleOf(dir), dir)
 }

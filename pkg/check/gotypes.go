@@ -5,13 +5,15 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 const objectMeta = "k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta"
@@ -30,74 +32,55 @@ type goSource struct {
 	fset     *token.FileSet
 	packages []*packages.Package
 	// markers has an entry for each type and field of those packages, and so tells them from foreign ones.
-	markers        map[token.Pos]gosource.Markers
-	packageMarkers map[*types.Package]gosource.Markers
+	markers        map[token.Pos]goanalysis.Markers
+	packageMarkers map[*types.Package]goanalysis.Markers
 	keepsMetadata  func() bool
 }
 
-func (s *goSource) indexMarkers() {
-	s.markers, s.packageMarkers = map[token.Pos]gosource.Markers{}, map[*types.Package]gosource.Markers{}
-	for _, pkg := range s.packages {
-		for _, syntax := range pkg.Syntax {
-			file := &gosource.File{File: syntax}
-			s.packageMarkers[pkg.Types] = append(s.packageMarkers[pkg.Types], file.PackageMarkers()...)
-			for spec, markers := range file.Types() {
-				s.markers[spec.Name.Pos()] = markers
-				if fields, ok := spec.Type.(*ast.StructType); ok {
-					s.indexFields(file, fields.Fields)
-				}
-			}
-		}
-	}
-}
+// The markers that bear on how an object merges.
+var (
+	listTypeMarkers  = []string{"listType", "k8s:listType"}
+	listKeyMarkers   = []string{"listMapKey", "k8s:listMapKey"}
+	mapTypeMarkers   = []string{"structType", "mapType"}
+	opaqueMarkers    = []string{"kubebuilder:pruning:PreserveUnknownFields", "kubebuilder:validation:EmbeddedResource"}
+	alwaysSetMarkers = []string{"default", "kubebuilder:default", "kubebuilder:validation:Required"}
+	optionalMarkers  = []string{"optional", "k8s:optional", "kubebuilder:validation:Optional"}
+	requiredMarkers  = []string{"required", "k8s:required"}
+	mergeMarkers     = slices.Concat(listTypeMarkers, listKeyMarkers, mapTypeMarkers, opaqueMarkers,
+		alwaysSetMarkers, optionalMarkers, requiredMarkers, []string{schemalessMarker})
+)
 
-func (s *goSource) indexFields(file *gosource.File, fields *ast.FieldList) {
-	from := fields.Opening
-	for _, field := range fields.List {
-		markers := file.MarkersBetween(from, field.Pos(), 2)
-		for node := range ast.Preorder(field) { // an embedded field stands where the name of its type does
-			if name, ok := node.(*ast.Ident); ok {
-				s.markers[name.Pos()] = markers
-			}
-		}
-		if from = field.End(); field.Comment != nil {
-			from = field.Comment.End()
-		}
-	}
-}
+const schemalessMarker = "kubebuilder:validation:Schemaless"
 
 // kinds reads each kind that a CRD would be generated for.
-func (s *goSource) kinds() (all []*apiVersion) {
+func (s *goSource) kinds() (all []*apiVersion, err error) {
+	s.markers, s.packageMarkers = map[token.Pos]goanalysis.Markers{}, map[*types.Package]goanalysis.Markers{}
+	var kinds []project.Kind
 	for _, pkg := range s.packages {
-		pkgMarkers := s.packageMarkers[pkg.Types]
-		if !pkgMarkers.IsAPIPackage() {
+		if !slices.ContainsFunc(pkg.Syntax, func(file *ast.File) bool { return !ast.IsGenerated(file) }) {
 			continue
 		}
-		for _, name := range pkg.Types.Scope().Names() {
-			typeName, ok := pkg.Types.Scope().Lookup(name).(*types.TypeName)
-			if !ok || typeName.IsAlias() {
-				continue
-			}
-			markers := s.markers[typeName.Pos()]
-			if !markers.IsRoot() ||
-				!slices.ContainsFunc(jsonFields(typeName.Type()), func(f jsonField) bool { return f.key == metadata && f.isMetadata() }) {
-				continue
-			}
-			generate := cmp.Or(markers.Value(gosource.GenerateMarker), pkgMarkers.Value(gosource.GenerateMarker))
-			v := &apiVersion{gvk: pkgMarkers.GroupVersion(pkg.Name).WithKind(name), inGo: &goKind{typeName, s, generate == "true"}}
-			s.readStruct(v, typeName.Type(), "", false, nil)
-			all = append(all, v)
-		}
+		markers, markerErr := goanalysis.ReadMarkers(pkg, mergeMarkers)
+		found, kindErr := project.KindsOf(pkg)
+		s.packageMarkers[pkg.Types], kinds, err = markers[token.NoPos], append(kinds, found...), cmp.Or(err, markerErr, kindErr)
+		delete(markers, token.NoPos)
+		maps.Copy(s.markers, markers)
 	}
-	return all
+	for _, kind := range kinds {
+		v := &apiVersion{gvk: kind.GroupVersionKind, inGo: &goKind{kind.Type, s, kind.IsEnabled}}
+		s.readStruct(v, kind.Type.Type(), "", false, nil)
+		all = append(all, v)
+	}
+	return all, err
 }
 
-// markersOf returns a field's markers, then those of its type.
-func (s *goSource) markersOf(field jsonField) gosource.Markers {
-	markers := s.markers[field.Pos()]
-	if named, ok := deref(field.Type()).(*types.Named); ok {
-		markers = slices.Concat(markers, s.markers[named.Obj().Pos()])
+// markersOf returns a field's markers, and those of its type that it does not override.
+func (s *goSource) markersOf(field jsonField) goanalysis.Markers {
+	markers := goanalysis.Markers{}
+	if named, ok := goanalysis.Deref(field.Type()).(*types.Named); ok {
+		maps.Copy(markers, s.markers[named.Obj().Pos()])
 	}
+	maps.Copy(markers, s.markers[field.Pos()])
 	return markers
 }
 
@@ -107,24 +90,24 @@ func (s *goSource) readStruct(v *apiVersion, t types.Type, path string, ownedWho
 	}
 	for _, field := range jsonFields(t) {
 		markers := s.markersOf(field)
-		if _, isOurs := s.markers[field.Pos()]; !isOurs || markers.Find("kubebuilder:validation:Schemaless") != nil {
+		if _, isOurs := s.markers[field.Pos()]; !isOurs || markers.Has(schemalessMarker) {
 			continue
 		}
-		value, below := deref(field.Type()), path+"."+field.key
-		whole := ownedWhole || markers.Value("structType") == atomic || markers.Value("mapType") == atomic
+		value, below := goanalysis.Deref(field.Type()), path+"."+field.key
+		whole := ownedWhole || markers.Value(mapTypeMarkers...) == atomic
 		switch shape := value.Underlying().(type) {
 		case *types.Slice:
-			list := s.readList(field, deref(shape.Elem()))
+			list := s.readList(field, goanalysis.Deref(shape.Elem()))
 			// The markers of a list type of another project are not known.
 			if named, isNamed := value.(*types.Named); list.listType != "" || !isNamed || s.isOurs(named.Obj()) {
 				list.path, list.ownedWhole = below, ownedWhole
 				v.lists = append(v.lists, list)
 			}
-			value, below, whole = deref(shape.Elem()), below+"[]", whole || list.listType != mapList
+			value, below, whole = goanalysis.Deref(shape.Elem()), below+"[]", whole || list.listType != mapList
 		case *types.Map:
-			value, below = deref(shape.Elem()), below+".*"
+			value, below = goanalysis.Deref(shape.Elem()), below+".*"
 		}
-		if markers.Find("kubebuilder:pruning:PreserveUnknownFields") != nil || markers.Find("kubebuilder:validation:EmbeddedResource") != nil {
+		if markers.Has(opaqueMarkers...) {
 			continue
 		}
 		if (path != "" || field.key != metadata) && s.bringsMetadata(value) && !s.keepsMetadata() {
@@ -142,7 +125,7 @@ func (s *goSource) isOurs(obj types.Object) bool {
 // bringsMetadata reports whether t is ObjectMeta, or a foreign template or the spec of one.
 func (s *goSource) bringsMetadata(t types.Type) bool {
 	return t.String() == objectMeta || slices.ContainsFunc(jsonFields(t), func(f jsonField) bool {
-		return !s.isOurs(f) && (f.isMetadata() || f.key == "template" && s.bringsMetadata(deref(f.Type())))
+		return !s.isOurs(f) && (f.isMetadata() || f.key == "template" && s.bringsMetadata(goanalysis.Deref(f.Type())))
 	})
 }
 
@@ -150,14 +133,7 @@ func (s *goSource) readList(field jsonField, element types.Type) apiList {
 	markers := s.markersOf(field)
 	list := apiList{
 		pos: s.fset.Position(field.Pos()), name: field.key,
-		listType: cmp.Or(markers.Value("listType"), markers.Value("k8s:listType")),
-	}
-	for _, marker := range markers {
-		if key, ok := strings.CutPrefix(strings.TrimPrefix(gosource.MarkerText(marker), "k8s:"), "listMapKey="); ok {
-			if key = strings.Trim(key, `"`); !slices.Contains(list.keys, key) {
-				list.keys = append(list.keys, key)
-			}
-		}
+		listType: markers.Value(listTypeMarkers...), keys: markers.Values(listKeyMarkers...),
 	}
 	for _, member := range jsonFields(element) {
 		if list.fields == nil {
@@ -170,19 +146,15 @@ func (s *goSource) readList(field jsonField, element types.Type) apiList {
 
 // isAlwaysSet follows controller-gen's rules for whether a field is required or defaulted.
 func (s *goSource) isAlwaysSet(field jsonField) bool {
-	has := func(prefixes ...string) bool {
-		return slices.ContainsFunc(s.markers[field.Pos()], func(marker *ast.Comment) bool {
-			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(gosource.MarkerText(marker), prefix) })
-		})
-	}
-	switch {
-	case has("default=", "kubebuilder:default", "kubebuilder:validation:Required"):
+	switch markers := s.markers[field.Pos()]; {
+	case markers.Has(alwaysSetMarkers...):
 		return true
-	case has("optional", "k8s:optional", "kubebuilder:validation:Optional"):
+	case markers.Has(optionalMarkers...):
 		return false
+	case markers.Has(requiredMarkers...):
+		return true
 	}
-	return has("required", "k8s:required") ||
-		!field.omitted && s.packageMarkers[field.Pkg()].Find("kubebuilder:validation:Optional") == nil
+	return !field.omitted && !s.packageMarkers[field.Pkg()].Has(optionalMarkers...)
 }
 
 // jsonField is a field of a struct, or of one that it inlines.
@@ -192,7 +164,7 @@ type jsonField struct {
 	omitted bool // when empty
 }
 
-func (f jsonField) isMetadata() bool { return deref(f.Type()).String() == objectMeta }
+func (f jsonField) isMetadata() bool { return goanalysis.Deref(f.Type()).String() == objectMeta }
 
 // jsonFields returns nothing for a type that is not written as a JSON object of its fields.
 func jsonFields(t types.Type, outer ...types.Type) (fields []jsonField) {
@@ -204,17 +176,10 @@ func jsonFields(t types.Type, outer ...types.Type) (fields []jsonField) {
 		tag, isTagged := reflect.StructTag(all.Tag(i)).Lookup("json")
 		key, options, _ := strings.Cut(tag, ",")
 		if field := all.Field(i); key == "" && field.Embedded() && isTagged {
-			fields = append(fields, jsonFields(deref(field.Type()), append(outer, t)...)...)
+			fields = append(fields, jsonFields(goanalysis.Deref(field.Type()), append(outer, t)...)...)
 		} else if key != "" && tag != "-" {
 			fields = append(fields, jsonField{field, key, strings.Contains(options, "omit")})
 		}
 	}
 	return fields
-}
-
-func deref(t types.Type) types.Type {
-	if pointer, ok := types.Unalias(t).(*types.Pointer); ok {
-		return deref(pointer.Elem())
-	}
-	return types.Unalias(t)
 }

@@ -5,6 +5,8 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
 var appliedTwice = &Rule{
@@ -12,20 +14,20 @@ var appliedTwice = &Rule{
 	Severity: Error,
 	Summary:  "one function applies one object twice, under one field owner",
 	goCode: func(pass *goPass) {
-		for _, second := range pass.applies {
-			for _, first := range pass.applies {
-				if first.Pos() >= second.Pos() || first.body != second.body {
+		for _, second := range pass.Applies {
+			for _, first := range pass.Applies {
+				if first.Pos() >= second.Pos() || first.Body != second.Body {
 					continue
 				}
 				identity, variables := pass.identityOf(first)
 				if other, _ := pass.identityOf(second); identity == "" || identity != other ||
-					types.ExprString(pass.origin(first.object)) == types.ExprString(pass.origin(second.object)) || // a mere repeat
-					conditions(first.call) != nil && conditions(second.call) != nil &&
-						!slices.Equal(conditions(first.call), conditions(second.call)) { // which may exclude each other
+					types.ExprString(pass.Origin(first.Object)) == types.ExprString(pass.Origin(second.Object)) || // a mere repeat
+					goanalysis.Conditions(first.Call) != nil && goanalysis.Conditions(second.Call) != nil &&
+						!slices.Equal(goanalysis.Conditions(first.Call), goanalysis.Conditions(second.Call)) { // which may exclude each other
 					continue
 				}
-				if pass.follows(first.call, second.call, func(node ast.Node) bool {
-					return slices.ContainsFunc(variables, func(v *types.Var) bool { return pass.assignments(node, v) != nil })
+				if pass.Follows(first.Call, second.Call, func(node ast.Node) bool {
+					return slices.ContainsFunc(variables, func(v *types.Var) bool { return pass.Assignments(node, v) != nil })
 				}) {
 					pass.report(second.Lparen, fmt.Sprintf("this erases the fields that only the apply on line %d sets, "+
 						"as both have the same object and field owner", pass.Fset.Position(first.Lparen).Line),
@@ -38,19 +40,19 @@ var appliedTwice = &Rule{
 
 // identityOf spells out an apply's object, subresource and owner, and lists the variables in them.
 // It is empty unless the configuration's constructor is in sight.
-func (c *code) identityOf(w write) (identity string, variables []*types.Var) {
-	constructor, _ := c.chainStart(c.origin(c.chainStart(w.object))).(*ast.CallExpr)
-	if constructor == nil || c.calleeOf(constructor) == nil || c.calleeOf(constructor).Name() != c.kindOf(w.object).name ||
-		w.Ellipsis.IsValid() || w.subresource == "?" || c.isDryRun(w) {
+func (c *goPass) identityOf(w goanalysis.Write) (identity string, variables []*types.Var) {
+	constructor, _ := c.ChainStart(c.Origin(c.ChainStart(w.Object))).(*ast.CallExpr)
+	if constructor == nil || c.CalleeOf(constructor) == nil || c.CalleeOf(constructor).Name() != c.KindOf(w.Object).Name ||
+		w.Ellipsis.IsValid() || w.Subresource == "?" || c.IsDryRun(w) {
 		return "", nil
 	}
-	parts := append([]ast.Expr{w.receiver()}, constructor.Args...)
-	for _, option := range w.options {
+	parts := append([]ast.Expr{w.Receiver()}, constructor.Args...)
+	for _, option := range w.Options {
 		if c.mayNameOwner(option) {
 			parts = append(parts, option)
 		}
 	}
-	identity = c.calleeOf(constructor).FullName() + "/" + w.subresource
+	identity = c.CalleeOf(constructor).FullName() + "/" + w.Subresource
 	for _, part := range parts {
 		if value := c.TypesInfo.Types[part].Value; value != nil {
 			identity += " " + value.ExactString()
@@ -58,8 +60,8 @@ func (c *code) identityOf(w write) (identity string, variables []*types.Var) {
 		}
 		identity += " " + types.ExprString(part)
 		for node := range ast.Preorder(part) {
-			if ident, ok := node.(*ast.Ident); ok && c.variable(ident) != nil {
-				variables, identity = append(variables, c.variable(ident)), identity+fmt.Sprint("@", c.variable(ident).Pos())
+			if ident, ok := node.(*ast.Ident); ok && c.Variable(ident) != nil {
+				variables, identity = append(variables, c.Variable(ident)), identity+fmt.Sprint("@", c.Variable(ident).Pos())
 			}
 		}
 	}

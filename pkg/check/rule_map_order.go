@@ -6,6 +6,8 @@ import (
 	"go/types"
 	"slices"
 	"strings"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
 var mapOrder = &Rule{
@@ -14,7 +16,7 @@ var mapOrder = &Rule{
 	Summary:  "a list in an apply configuration is built by ranging over a map",
 	goCode: func(pass *goPass) {
 		seen := map[*ast.RangeStmt]bool{} // a function literal is also part of the body around it
-		for _, body := range pass.bodies {
+		for _, body := range pass.Bodies {
 			for node := range ast.Preorder(body) {
 				if loop, ok := node.(*ast.RangeStmt); ok && !seen[loop] && pass.isUnordered(loop.X) && pass.growsList(body, loop) {
 					seen[loop] = true
@@ -26,14 +28,14 @@ var mapOrder = &Rule{
 	},
 }
 
-func (c *code) isUnordered(expr ast.Expr) bool {
+func (c *goPass) isUnordered(expr ast.Expr) bool {
 	_, isMap := c.TypesInfo.TypeOf(expr).Underlying().(*types.Map)
-	callee := c.calleeOf(expr)
+	callee := c.CalleeOf(expr)
 	return isMap || callee != nil && callee.Pkg().Path() == "maps"
 }
 
 // growsList reports whether a loop adds to a list that outlives it, and that is not sorted afterwards.
-func (c *code) growsList(body *ast.BlockStmt, loop *ast.RangeStmt) bool {
+func (c *goPass) growsList(body *ast.BlockStmt, loop *ast.RangeStmt) bool {
 	var lists []*types.Var
 	for node := range ast.Preorder(loop.Body) {
 		switch node := node.(type) {
@@ -42,24 +44,24 @@ func (c *code) growsList(body *ast.BlockStmt, loop *ast.RangeStmt) bool {
 				return false
 			}
 		case *ast.CallExpr:
-			if callee := c.calleeOf(node); isSetter(callee) && callee.Signature().Variadic() {
-				lists = append(lists, c.rootVariable(c.chainStart(node)))
+			if callee := c.CalleeOf(node); goanalysis.IsSetter(callee) && callee.Signature().Variadic() {
+				lists = append(lists, c.rootVariable(c.ChainStart(node)))
 			} else if types.ExprString(node.Fun) == "append" && len(node.Args) == 2 && isFieldConfig(c.TypesInfo.TypeOf(node.Args[1])) {
 				lists = append(lists, c.rootVariable(node.Args[0]))
 			}
 		}
 	}
 	return slices.ContainsFunc(lists, func(list *types.Var) bool {
-		return list != nil && !holds(loop, list.Pos()) && !slices.ContainsFunc(c.calls, func(sort call) bool {
-			return holds(body, sort.Pos()) && sort.Pos() > loop.End() && len(sort.Args) > 0 && c.rootVariable(sort.Args[0]) == list &&
-				(sort.callee.Pkg().Path() == "sort" || strings.Contains(strings.ToLower(sort.callee.Name()), "sort"))
+		return list != nil && !goanalysis.Holds(loop, list.Pos()) && !slices.ContainsFunc(c.Calls, func(sort goanalysis.Call) bool {
+			return goanalysis.Holds(body, sort.Pos()) && sort.Pos() > loop.End() && len(sort.Args) > 0 && c.rootVariable(sort.Args[0]) == list &&
+				(sort.Callee.Pkg().Path() == "sort" || strings.Contains(strings.ToLower(sort.Callee.Name()), "sort"))
 		})
 	})
 }
 
 // isFieldConfig excludes whole objects, which may be applied in any order.
 func isFieldConfig(t types.Type) bool {
-	if !isConfig(t) {
+	if !goanalysis.IsConfig(t) {
 		return false
 	}
 	method, _, _ := types.LookupFieldOrMethod(t, true, nil, "IsApplyConfiguration")
@@ -67,9 +69,9 @@ func isFieldConfig(t types.Type) bool {
 }
 
 // rootVariable returns v for v.Spec.Env, and nil for an item of a map or a slice, which may differ on each turn.
-func (c *code) rootVariable(expr ast.Expr) *types.Var {
+func (c *goPass) rootVariable(expr ast.Expr) *types.Var {
 	if selector, ok := ast.Unparen(expr).(*ast.SelectorExpr); ok {
 		return c.rootVariable(selector.X)
 	}
-	return c.variable(expr)
+	return c.Variable(expr)
 }

@@ -3,17 +3,13 @@ package check
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-)
 
-var (
-	rbacMarker   = regexp.MustCompile(`(?m)^\s*//\s*\+kubebuilder:rbac:(.*)$`)
-	rbacArgument = regexp.MustCompile(`(\w+)=(\{[^}]*}|[^,]*)`)
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
 var missingRBAC = &Rule{
@@ -21,27 +17,27 @@ var missingRBAC = &Rule{
 	Severity: Error,
 	Summary:  "the RBAC markers lack patch or create for a kind that is applied",
 	goCode: func(pass *goPass) {
-		applied := pass.appliedKinds()
+		applied := pass.AppliedKinds()
 		if applied == nil {
 			return
 		}
 		grants := readGrants(pass.moduleCode())
 		for _, a := range applied {
-			guess, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: a.kind.name})
-			resource := path.Join(guess.Resource, a.subresource)
+			guess, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: a.Kind.Name})
+			resource := path.Join(guess.Resource, a.Subresource)
 			// Without a marker for it, a custom resource may have another plural, and any kind a role of its own.
-			if len(grants) == 0 || grants[guess.Resource] == nil && (a.kind.group == "" || pass.hasOwnRole(guess.Resource)) {
+			if len(grants) == 0 || grants[guess.Resource] == nil && (a.Kind.Group == "" || pass.hasOwnRole(guess.Resource)) {
 				continue
 			}
 			needed := []string{"patch"}
-			if a.subresource == "" && !pass.watches("For", a.kind) && !slices.Contains([]string{"Node", "Namespace", "Pod"}, a.kind.name) {
+			if a.Subresource == "" && !pass.Watches("For", a.Kind) && !slices.Contains([]string{"Node", "Namespace", "Pod"}, a.Kind.Name) {
 				needed = append(needed, "create") // as it may not exist yet
 			}
-			verbs := slices.Concat(grants[resource], grants["*"], grants["*/"+a.subresource])
+			verbs := slices.Concat(grants[resource], grants["*"], grants["*/"+a.Subresource])
 			if needed = slices.DeleteFunc(needed, func(verb string) bool {
 				return slices.Contains(verbs, verb) || slices.Contains(verbs, "*")
 			}); len(needed) > 0 {
-				pass.report(a.pos, fmt.Sprintf("no RBAC marker grants %s on %s, so this apply is forbidden", strings.Join(needed, " or "), resource),
+				pass.report(a.Pos, fmt.Sprintf("no RBAC marker grants %s on %s, so this apply is forbidden", strings.Join(needed, " or "), resource),
 					fmt.Sprintf("add %s to the verbs of a +kubebuilder:rbac marker for it", strings.Join(needed, ";")))
 			}
 		}
@@ -52,16 +48,9 @@ var missingRBAC = &Rule{
 func readGrants(files []string) map[string][]string {
 	grants := map[string][]string{}
 	for _, src := range files {
-		if !strings.Contains(src, "+kubebuilder:rbac:") {
-			continue
-		}
-		for _, marker := range rbacMarker.FindAllStringSubmatch(src, -1) {
-			arguments := map[string][]string{}
-			for _, argument := range rbacArgument.FindAllStringSubmatch(marker[1], -1) {
-				arguments[argument[1]] = strings.FieldsFunc(argument[2], func(r rune) bool { return strings.ContainsRune(";,{}\" \r", r) })
-			}
-			for _, resource := range arguments["resources"] {
-				grants[resource] = append(grants[resource], arguments["verbs"]...)
+		for _, rule := range goanalysis.RBACRules(src) {
+			for _, resource := range rule.Resources {
+				grants[resource] = append(grants[resource], rule.Verbs...)
 			}
 		}
 	}
@@ -69,7 +58,7 @@ func readGrants(files []string) map[string][]string {
 }
 
 // hasOwnRole reports whether a role that is not generated from markers may grant a resource.
-func (c *code) hasOwnRole(resource string) bool {
+func (c *goPass) hasOwnRole(resource string) bool {
 	return slices.ContainsFunc(moduleFiles(c.module(), func(name string) bool {
 		return path.Ext(name) == ".yaml" && name != "role.yaml" && name != "leader_election_role.yaml"
 	}), func(text string) bool {

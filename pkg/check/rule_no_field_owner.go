@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
 var noFieldOwner = &Rule{
@@ -16,8 +18,8 @@ var noFieldOwner = &Rule{
 	Summary:  "an apply has no field owner, and the client has no default one",
 	goCode: func(pass *goPass) {
 		hasDefault := sync.OnceValue(func() bool { return slices.ContainsFunc(pass.moduleCode(), sharesDefaultOwner) })
-		for _, w := range pass.applies {
-			if w.viaWriter || w.Ellipsis.IsValid() || slices.ContainsFunc(w.options, pass.mayNameOwner) || pass.isWrapped(w.receiver()) {
+		for _, w := range pass.Applies {
+			if w.ViaWriter || w.Ellipsis.IsValid() || slices.ContainsFunc(w.Options, pass.mayNameOwner) || pass.isWrapped(w.Receiver()) {
 				continue
 			}
 			if !hasDefault() {
@@ -27,15 +29,15 @@ var noFieldOwner = &Rule{
 	},
 }
 
-func (c *code) mayNameOwner(option ast.Expr) bool {
-	return !c.isClientValue(option, "ForceOwnership") && !c.isClientValue(option, "DryRunAll") &&
-		c.TypesInfo.TypeOf(option).String() != clientPackage+".FieldValidation"
+func (c *goPass) mayNameOwner(option ast.Expr) bool {
+	return !c.IsClientValue(option, "ForceOwnership") && !c.IsClientValue(option, "DryRunAll") &&
+		c.TypesInfo.TypeOf(option).String() != goanalysis.ClientPackage+".FieldValidation"
 }
 
 // isWrapped reports whether a client may have been given an owner in this function.
-func (c *code) isWrapped(client ast.Expr) bool {
-	if status, ok := c.origin(client).(*ast.CallExpr); ok && c.calleeOf(status) != nil {
-		return c.calleeOf(status).Name() == "WithFieldOwner" || c.isWrapped(call{CallExpr: status}.receiver())
+func (c *goPass) isWrapped(client ast.Expr) bool {
+	if status, ok := c.Origin(client).(*ast.CallExpr); ok && c.CalleeOf(status) != nil {
+		return c.CalleeOf(status).Name() == "WithFieldOwner" || c.isWrapped(goanalysis.Call{CallExpr: status}.Receiver())
 	}
 	return false
 }

@@ -4,6 +4,8 @@ import (
 	"go/token"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
 const afterCreate = "Apply fails with a protobuf error once the same client has made a Create of that kind"
@@ -23,20 +25,20 @@ var runtimeVersion = &Rule{
 		var version string
 		var line *modfile.Line
 		for _, required := range mod.Require {
-			if required.Mod.Path == runtimeModule && !required.Indirect {
+			if required.Mod.Path == goanalysis.RuntimeModule && !required.Indirect {
 				version, line = required.Mod.Version, required.Syntax
 			}
 		}
 		for _, replaced := range mod.Replace {
-			if replaced.Old.Path == runtimeModule && (replaced.Old.Version == "" || replaced.Old.Version == version) {
-				if version, line = "", replaced.Syntax; replaced.New.Path == runtimeModule {
+			if replaced.Old.Path == goanalysis.RuntimeModule && (replaced.Old.Version == "" || replaced.Old.Version == version) {
+				if version, line = "", replaced.Syntax; replaced.New.Path == goanalysis.RuntimeModule {
 					version = replaced.New.Version
 				}
 			}
 		}
 		if known, ok := runtimeFaults[version]; ok {
 			report.at(token.Position{Filename: report.file, Line: line.Start.Line, Column: line.Start.LineRune},
-				"in controller-runtime "+version+", "+known.fault, "run `go get "+runtimeModule+"@"+known.upgrade+"`, or take a later release")
+				"in controller-runtime "+version+", "+known.fault, "run `go get "+goanalysis.RuntimeModule+"@"+known.upgrade+"`, or take a later release")
 		}
 	},
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/packages"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
 var staleConfiguration = &Rule{
@@ -36,7 +38,7 @@ var staleConfiguration = &Rule{
 // configOf finds a kind's apply configuration by its constructor, whichever tool generated it.
 func (s *goSource) configOf(v *apiVersion) types.Object {
 	for _, pkg := range s.packages {
-		config, constructor := pkg.Types.Scope().Lookup(v.gvk.Kind+configSuffix), pkg.Types.Scope().Lookup(v.gvk.Kind)
+		config, constructor := pkg.Types.Scope().Lookup(v.gvk.Kind+goanalysis.ConfigSuffix), pkg.Types.Scope().Lookup(v.gvk.Kind)
 		if function, ok := constructor.(*types.Func); ok && config != nil && function.Scope() != nil {
 			for _, file := range pkg.Syntax {
 				for node := range ast.Preorder(file) {
@@ -67,7 +69,7 @@ func (s *goSource) compare(name *types.TypeName, config types.Type, seen map[typ
 		}
 		want, have := innermost(field.Type()), innermost(generated[i].Type())
 		wantBasic, isBasic := want.(*types.Basic)
-		if named, ok := want.(*types.Named); ok && isConfig(have) {
+		if named, ok := want.(*types.Named); ok && goanalysis.IsConfig(have) {
 			s.compare(named.Obj(), have, seen, differs)
 		} else if isBasic && wantBasic.Kind() != types.Invalid && !types.Identical(want, have) {
 			differs(field, "the apply configuration has "+field.key+" with another type")

@@ -5,6 +5,8 @@ import (
 	"go/types"
 	"regexp"
 	"slices"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
 var readsManagedFields = regexp.MustCompile(`/internal/apply"|/csaupgrade"|\.Extract[A-Z]\w*\([^()]+, |managedfields\.ExtractInto`)
@@ -14,8 +16,8 @@ var strippedCache = &Rule{
 	Severity: Warning,
 	Summary:  "the cache strips managedFields, which the project reads",
 	goCode: func(pass *goPass) {
-		for _, found := range pass.calls {
-			if (found.is(runtimeModule+"/pkg/cache", "TransformStripManagedFields") || pass.clearsInTransform(found)) &&
+		for _, found := range pass.Calls {
+			if (found.Is(goanalysis.RuntimeModule+"/pkg/cache", "TransformStripManagedFields") || pass.clearsInTransform(found)) &&
 				slices.ContainsFunc(pass.moduleCode(), readsManagedFields.MatchString) {
 				pass.report(found.Pos(), "the cache strips managedFields, so Extract finds nothing, and skipping an apply costs a read",
 					"keep them for the kinds that are applied")
@@ -25,14 +27,14 @@ var strippedCache = &Rule{
 }
 
 // clearsInTransform recognises the same transform, written by hand.
-func (c *code) clearsInTransform(found call) bool {
-	if found.callee.Name() != "SetManagedFields" || len(found.Args) != 1 || !c.TypesInfo.Types[found.Args[0]].IsNil() {
+func (c *goPass) clearsInTransform(found goanalysis.Call) bool {
+	if found.Callee.Name() != "SetManagedFields" || len(found.Args) != 1 || !c.TypesInfo.Types[found.Args[0]].IsNil() {
 		return false
 	}
 	isTransform := false
 	for _, file := range c.Files {
 		ast.PreorderStack(file, nil, func(node ast.Node, stack []ast.Node) bool {
-			if node == ast.Node(found.body) {
+			if node == ast.Node(found.Body) {
 				var function ast.Expr
 				switch outer := stack[len(stack)-1].(type) {
 				case *ast.FuncDecl:
@@ -42,7 +44,7 @@ func (c *code) clearsInTransform(found call) bool {
 				}
 				isTransform = types.Identical(c.TypesInfo.TypeOf(function), transformSignature)
 			}
-			return holds(node, found.Pos())
+			return goanalysis.Holds(node, found.Pos())
 		})
 	}
 	return isTransform

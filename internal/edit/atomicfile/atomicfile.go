@@ -20,7 +20,7 @@ func Write(files afero.Fs, path string, data []byte, perm fs.FileMode) error {
 	if err := files.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	if _, isDisk := files.(*afero.OsFs); !isDisk { // a view, whose changes are written later
+	if files.Name() != afero.NewOsFs().Name() { // a view, whose changes are written later
 		return afero.WriteFile(files, path, data, perm)
 	}
 	// Opening it refuses a file that is read-only, which a rename would not.

@@ -1,13 +1,10 @@
 package gosource
 
 import (
-	"cmp"
 	"go/ast"
 	"go/token"
 	"iter"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // The markers that say what a type or a package is.
@@ -18,57 +15,37 @@ const (
 	ClientMarker   = "genclient"
 )
 
-// Markers are comments such as "// +genclient", with or without the space.
+// Markers are comments such as "// +genclient", with or without the space. They are found in order to be edited:
+// what they mean is for controller-tools to say.
 type Markers []*ast.Comment
 
 // Find returns the marker of a name, with whatever arguments, or nil.
 func (all Markers) Find(name string) *ast.Comment {
 	for _, comment := range all {
-		if rest, ok := strings.CutPrefix(MarkerText(comment), name); ok && (rest == "" || rest[0] == '=') {
+		if rest, ok := strings.CutPrefix(markerText(comment), name); ok && (rest == "" || rest[0] == '=') {
 			return comment
 		}
 	}
 	return nil
 }
 
-// Value returns what follows the "=" of a marker, or nothing.
-func (all Markers) Value(name string) string {
-	if comment := all.Find(name); comment != nil {
-		return strings.Trim(strings.TrimPrefix(MarkerText(comment), name), `="`)
-	}
-	return ""
-}
-
-// IsAPIPackage reports whether a package with these markers is one that CRDs are generated from.
-func (all Markers) IsAPIPackage() bool {
-	return all.Find(GroupMarker) != nil && all.Find("kubebuilder:skip") == nil
-}
-
-// GroupVersion returns that of an API package.
-func (all Markers) GroupVersion(packageName string) schema.GroupVersion {
-	return schema.GroupVersion{Group: all.Value(GroupMarker), Version: cmp.Or(all.Value("versionName"), packageName)}
-}
-
-// IsRoot reports whether a type with these markers is a kind, or the list of one.
-func (all Markers) IsRoot() bool { return all.Find(RootMarker) != nil || all.Find(ClientMarker) != nil }
-
-// MarkerText returns a marker without its comment sign and its plus, and nothing for another comment.
-func MarkerText(comment *ast.Comment) string {
+// markerText returns a marker without its comment sign and its plus, and nothing for another comment.
+func markerText(comment *ast.Comment) string {
 	if text, ok := strings.CutPrefix(strings.TrimSpace(strings.TrimPrefix(comment.Text, "//")), "+"); ok {
 		return text
 	}
 	return ""
 }
 
-// MarkersBetween returns the markers in the last groups of comments between two positions.
+// markersBetween returns the markers in the last groups of comments between two positions.
 // controller-gen reads two groups above a declaration: its doc comment, and the one before.
-func (f *File) MarkersBetween(from, to token.Pos, groups int) Markers {
+func (f *File) markersBetween(from, to token.Pos, groups int) Markers {
 	var all Markers
 	for i := len(f.Comments) - 1; i >= 0 && groups > 0; i-- {
 		if group := f.Comments[i]; group.Pos() >= from && group.End() <= to {
 			groups--
 			for _, comment := range group.List {
-				if MarkerText(comment) != "" {
+				if markerText(comment) != "" {
 					all = append(all, comment)
 				}
 			}
@@ -85,7 +62,7 @@ func (f *File) Types() iter.Seq2[*ast.TypeSpec, Markers] {
 			if general, ok := decl.(*ast.GenDecl); ok && general.Tok == token.TYPE {
 				from = max(from, general.Lparen)
 				for _, spec := range general.Specs {
-					if !yield(spec.(*ast.TypeSpec), f.MarkersBetween(from, spec.Pos(), 2)) {
+					if !yield(spec.(*ast.TypeSpec), f.markersBetween(from, spec.Pos(), 2)) {
 						return
 					}
 					from = spec.End()
@@ -102,5 +79,5 @@ func (f *File) PackageMarkers() Markers {
 	for range f.Types() {
 		end = f.Package
 	}
-	return f.MarkersBetween(f.FileStart, end, len(f.Comments))
+	return f.markersBetween(f.FileStart, end, len(f.Comments))
 }

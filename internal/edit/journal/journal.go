@@ -10,6 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/spf13/afero"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 )
 
 // maxCopied keeps tools and data sets out of the copy. No scaffolding writes a file this large.
@@ -17,8 +21,9 @@ const maxCopied = 16 << 20
 
 // Journal holds the state of a folder.
 type Journal struct {
-	root, store string
-	entries     map[string]entry
+	roots   []string // the folder, then what its symbolic links lead to
+	store   string
+	entries map[string]entry
 }
 
 type entry struct {
@@ -27,18 +32,24 @@ type entry struct {
 	backup string // of a file
 }
 
-// Begin records the state of root.
-func Begin(root string) (*Journal, error) {
+// Begin records the state of root. It follows each symbolic link to a file, and those to folders that
+// are in or among the given ones of root. Any other may lead to much that is not the project's.
+func Begin(root string, written ...string) (*Journal, error) {
+	root, err := realPath(root)
+	if err != nil {
+		return nil, err
+	}
 	store, err := os.MkdirTemp("", "kubebuilder-ssa-journal-")
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{root: root, store: store, entries: map[string]entry{}}
+	j := &Journal{roots: []string{root}, store: store, entries: map[string]entry{}}
 	err = j.walk(func(path string, info fs.FileInfo) (err error) {
 		e := entry{info: info}
 		switch {
 		case info.Mode()&fs.ModeSymlink != 0:
 			e.target, err = os.Readlink(path)
+			j.follow(path, written)
 		case info.Mode().IsRegular() && info.Size() <= maxCopied:
 			e.backup = filepath.Join(store, strconv.Itoa(len(j.entries)))
 			if err = copyFile(path, e.backup); errors.Is(err, fs.ErrPermission) {
@@ -54,12 +65,38 @@ func Begin(root string) (*Journal, error) {
 	return j, nil
 }
 
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func isWithin(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func (j *Journal) follow(link string, written []string) {
+	target, err := realPath(link)
+	if err != nil || slices.ContainsFunc(j.roots, func(root string) bool { return isWithin(target, root) || isWithin(root, target) }) {
+		return
+	}
+	isWritten := !isWithin(link, j.roots[0]) ||
+		slices.ContainsFunc(written, func(dir string) bool { return isWithin(link, filepath.Join(j.roots[0], dir)) })
+	if info, err := os.Stat(target); err == nil && (info.Mode().IsRegular() || info.IsDir() && isWritten) {
+		j.roots = append(j.roots, target)
+	}
+}
+
+// walk also visits the roots that are added on the way.
 func (j *Journal) walk(visit func(path string, info fs.FileInfo) error) error {
 	store, err := os.Stat(j.store)
 	if err != nil {
 		return err
 	}
-	return filepath.Walk(j.root, func(path string, info fs.FileInfo, err error) error {
+	step := func(path string, info fs.FileInfo, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist):
 			return nil
@@ -69,7 +106,11 @@ func (j *Journal) walk(visit func(path string, info fs.FileInfo) error) error {
 			return filepath.SkipDir
 		}
 		return visit(path, info)
-	})
+	}
+	for i := 0; i < len(j.roots) && err == nil; i++ {
+		err = filepath.Walk(j.roots[i], step)
+	}
+	return err
 }
 
 // Discard keeps the changes, and deletes the copy.
@@ -111,8 +152,12 @@ func (e entry) restore(path string) error {
 	case err == nil && now.Size() == e.info.Size() && now.Mode() == e.info.Mode() && now.ModTime().Equal(e.info.ModTime()):
 		return nil
 	}
+	data, err := os.ReadFile(e.backup)
+	if err != nil {
+		return err
+	}
 	return errors.Join(
-		copyFile(e.backup, path),
+		atomicfile.Write(afero.NewOsFs(), path, data, e.info.Mode().Perm()),
 		os.Chmod(path, e.info.Mode().Perm()),
 		os.Chtimes(path, e.info.ModTime(), e.info.ModTime()),
 	)

@@ -3,6 +3,7 @@ package projectfile
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -13,9 +14,45 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
+// Name is the name of the file.
+const Name = "PROJECT"
+
+// Header is what a PROJECT file of any version says of the whole project.
+type Header struct {
+	Version     string
+	Layout      yaml.Node // one plugin, or a list
+	ProjectName string    `yaml:"projectName"`
+	Domain      string
+}
+
+// ReadHeader returns the zero Header if there is no such file.
+func ReadHeader(files afero.Fs) (header Header, err error) {
+	text, err := textfile.Read(files, Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return header, nil
+	} else if err == nil {
+		err = yaml.Unmarshal([]byte(text), &header)
+	}
+	if err != nil {
+		return header, fmt.Errorf("%s: %w", Name, err)
+	}
+	return header, nil
+}
+
+// IsGoV4 reports whether today's kubebuilder keeps the file. Another tool may refuse what we would add to it.
+func (h Header) IsGoV4() bool {
+	return h.Version == "3" && slices.ContainsFunc(append(h.Layout.Content, &h.Layout), func(plugin *yaml.Node) bool {
+		return strings.HasSuffix(plugin.Value, "go.kubebuilder.io/v4") || plugin.Value == "go/v4"
+	})
+}
+
 // MarkSSA sets `ssa: true` on a resource, which tells kubebuilder that the kind has apply configurations.
+// It leaves another tool's file alone.
 func MarkSSA(files afero.Fs, gvk resource.GVK) error {
-	return textfile.Edit(files, "PROJECT", func(text string) (string, error) {
+	if header, err := ReadHeader(files); err != nil || !header.IsGoV4() {
+		return err
+	}
+	return textfile.Edit(files, Name, func(text string) (string, error) {
 		// YAML counts these as line breaks too, so its positions would not be ours.
 		if strings.ContainsAny(text, "\r\u0085\u2028\u2029") {
 			return "", errors.New("a line ends in a lone CR or a Unicode line separator; save the file with LF or CRLF")

@@ -114,6 +114,9 @@ func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, err
 		return e, err
 	}
 	owned, err := c.scaffold.Catalog.Resolve(e.Owns)
+	if err == nil && c.ssa {
+		err = c.scaffold.Catalog.CheckServed(owned)
+	}
 	if err != nil {
 		return e, fmt.Errorf("--owns: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/scaffolds"
 )
@@ -16,11 +17,11 @@ import (
 // edit is the plugin's part of `edit`.
 type edit struct {
 	ssa, strictValidation bool
-	kinds                 string
+	kinds                 list
 
-	config   config.Config
-	support  *scaffolds.Support
-	selected []kinds.Declaration
+	config             config.Config
+	support            *scaffolds.Support
+	selected, declared []project.Kind
 }
 
 func (*edit) UpdateMetadata(cli plugin.CLIMetadata, meta *plugin.SubcommandMetadata) {
@@ -36,7 +37,7 @@ func (*edit) UpdateMetadata(cli plugin.CLIMetadata, meta *plugin.SubcommandMetad
 func (e *edit) BindFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&e.ssa, "ssa", false,
 		"Add apply configurations, their generator and internal/apply to the project. No controller is touched")
-	flags.StringVar(&e.kinds, "kinds", "", "With --ssa, the kinds to generate for (default all that have not opted out)")
+	flags.Var(&e.kinds, "kinds", "With --ssa, the kinds to generate for (default all that have not opted out)")
 	flags.BoolVar(&e.strictValidation, "strict-validation", false,
 		"Make the manager's client refuse to write fields that the cluster does not know")
 }
@@ -48,7 +49,7 @@ func (e *edit) InjectConfig(cfg config.Config) error {
 
 func (e *edit) PreScaffold(fs machinery.Filesystem) (err error) {
 	if !e.ssa {
-		if e.kinds != "" {
+		if e.kinds != nil {
 			return errors.New("--kinds needs --ssa")
 		}
 		return nil
@@ -56,11 +57,7 @@ func (e *edit) PreScaffold(fs machinery.Filesystem) (err error) {
 	if e.support, err = scaffolds.PlanSupport(fs.FS); err != nil {
 		return err
 	}
-	declared, err := kinds.Declared(fs.FS)
-	if err != nil {
-		return err
-	}
-	e.selected, err = kinds.Select(declared, splitList(e.kinds))
+	e.selected, e.declared, err = kinds.Select(fs.FS, e.kinds)
 	return err
 }
 
@@ -73,10 +70,13 @@ func (e *edit) Scaffold(fs machinery.Filesystem) error {
 	if !e.ssa {
 		return nil
 	}
-	if err := scaffolds.Enable(fs.FS, e.config, e.selected); err != nil {
+	if err := scaffolds.Enable(fs.FS, e.config, e.selected, e.declared); err != nil {
 		return err
 	}
-	return e.support.Write(fs.FS)
+	if _, err := e.support.Write(fs.FS); err != nil {
+		return err
+	}
+	return scaffolds.ExtendAgentsGuide(fs.FS)
 }
 
 func (e *edit) PostScaffold() error {

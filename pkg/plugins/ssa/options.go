@@ -12,39 +12,38 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 )
 
-// options are the flags of `create api`. Lists are plain strings, the one form in which
-// kubebuilder can pass a flag between two plugins that both have it.
+// options are the flags of `create api`.
 type options struct {
 	ssa         bool
-	owns        string
+	owns        list
 	finalizer   bool
 	fieldOwner  string
-	migrateFrom string
+	migrateFrom list
 }
 
 func (o *options) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.ssa, "ssa", false,
 		"Use Server-Side Apply: generate apply configurations for the kind, and a reconciler that applies")
-	flags.StringVar(&o.owns, "owns", "",
+	flags.Var(&o.owns, "owns",
 		"With --ssa, the kinds of the objects that the reconciler creates (e.g., Deployment,Service,batch/v1/Job)")
 	flags.BoolVar(&o.finalizer, "finalizer", false,
 		"With --ssa, add a finalizer and a hook that cleans up before the object is deleted")
 	flags.StringVar(&o.fieldOwner, "field-owner", "",
 		"With --ssa, the reconciler's name in managedFields (default <project>-<controller>-controller)")
-	flags.StringVar(&o.migrateFrom, "migrate-from", "",
+	flags.Var(&o.migrateFrom, "migrate-from",
 		"With --ssa, the earlier field managers whose fields the reconciler takes over (e.g., old-operator)")
 }
 
 // controllerFlag returns a flag that was given and that shapes the controller, or nothing.
 func (o *options) controllerFlag() string {
 	switch {
-	case o.owns != "":
+	case o.owns != nil:
 		return "--owns"
 	case o.finalizer:
 		return "--finalizer"
 	case o.fieldOwner != "":
 		return "--field-owner"
-	case o.migrateFrom != "":
+	case o.migrateFrom != nil:
 		return "--migrate-from"
 	}
 	return ""
@@ -57,7 +56,7 @@ func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, err
 	if !o.ssa {
 		e.Owns, e.Finalizer, e.MigrateFrom = earlier.Owns, earlier.Finalizer, earlier.MigrateFrom
 	} else {
-		e.Owns, e.Finalizer, e.MigrateFrom = splitList(o.owns), o.finalizer, splitList(o.migrateFrom)
+		e.Owns, e.Finalizer, e.MigrateFrom = o.owns, o.finalizer, o.migrateFrom
 	}
 	if earlier.Finalizer && !e.Finalizer {
 		slog.Warn("The controller had --finalizer, and now will not remove it from the objects that have it")
@@ -95,12 +94,19 @@ func checkManager(name string) error {
 	return nil
 }
 
-func splitList(list string) []string {
-	var items []string
-	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" && !slices.Contains(items, item) {
-			items = append(items, item)
+// list is a flag of items between commas, which add up if it is given more than once.
+type list []string
+
+func (l *list) Set(text string) error {
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" && !slices.Contains(*l, item) {
+			*l = append(*l, item)
 		}
 	}
-	return items
+	return nil
 }
+
+func (l *list) String() string { return strings.Join(*l, ",") }
+
+// Type is that of a plain string, the one form in which kubebuilder can pass a flag between two plugins that both have it.
+func (*list) Type() string { return "string" }

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,7 +71,25 @@ func (c *Catalog) Resolve(names []string) ([]Kind, error) {
 	return resolved, nil
 }
 
+// CheckServed refuses built-in kinds that servers no longer have. Resolve takes them, since PROJECT may record one.
+func (c *Catalog) CheckServed(resolved []Kind) error {
+	var errs []error
+	for _, kind := range resolved {
+		if kind.IsBuiltin() {
+			builtins, err := c.Builtins()
+			errs = append(errs, err, checkServed(kind, builtins))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// matching returns one kind alone for a name that is its full one, as PROJECT and messages give it.
 func matching(known []Kind, name string) (found []Kind) {
+	if i := slices.IndexFunc(known, func(k Kind) bool {
+		return strings.EqualFold(k.String(), name) || strings.EqualFold(list([]Kind{k}), name)
+	}); i >= 0 {
+		return known[i : i+1]
+	}
 	for _, k := range known {
 		versioned := k.Version + "/" + k.Kind
 		if slices.ContainsFunc([]string{k.Kind, versioned, k.Group + "/" + versioned, k.ShortGroup + "/" + versioned},
@@ -83,10 +102,9 @@ func matching(known []Kind, name string) (found []Kind) {
 
 // preferred keeps, of the built-in kinds, the best version in each group, and no beta if one is stable.
 func preferred(found []Kind) []Kind {
-	isStable := func(k Kind) bool { return !strings.ContainsAny(k.Version, "ab") }
 	return slices.DeleteFunc(slices.Clone(found), func(k Kind) bool {
 		return k.IsBuiltin() && slices.ContainsFunc(found, func(other Kind) bool {
-			return other.IsBuiltin() && other.Kind == k.Kind && (isStable(other) && !isStable(k) ||
+			return other.IsBuiltin() && other.Kind == k.Kind && (other.isStable() && !k.isStable() ||
 				other.Group == k.Group && version.CompareKubeAwareVersionStrings(other.Version, k.Version) > 0)
 		})
 	})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -24,7 +24,8 @@ type API struct {
 
 	support    *Support
 	controller *controllerView
-	existing   *kinds.Declaration // the kind, if it is the project's and is not scaffolded now
+	existing   *project.Kind  // the kind, if it is the project's and is not scaffolded now
+	declared   []project.Kind // all the project's kinds, if there is such a kind
 	// These tell of all the kind's controllers, which read fields of its type.
 	hasReconciler bool
 	fields        fields
@@ -35,7 +36,7 @@ func (a *API) Check(files afero.Fs) (err error) {
 	if a.support, err = PlanSupport(files); err != nil || !a.Resource.HasAPI() {
 		return err
 	}
-	for _, path := range a.packageFiles(files) {
+	for _, path := range sourceFiles(files, filepath.Dir(a.typesFile())) {
 		if path != a.typesFile() { // which is about to be replaced
 			if _, err := gosource.Parse(files, path); err != nil {
 				return err
@@ -52,41 +53,32 @@ func (a *API) Write(files afero.Fs) error {
 			return err
 		}
 	}
-	if a.Resource.HasAPI() {
-		if err := a.explainNeighbours(files); err != nil {
-			return err
-		}
-	}
 	if a.existing != nil {
-		if err := Enable(files, a.Config, []kinds.Declaration{*a.existing}); err != nil {
+		if err := Enable(files, a.Config, []project.Kind{*a.existing}, a.declared); err != nil {
 			return err
 		}
 	}
-	if err := a.support.Write(files); err != nil || a.controller == nil {
-		return err
-	}
-	return errors.Join(a.writeController(files), extendAgentsGuide(files))
-}
-
-// explainNeighbours names the kinds that go/v4 opts out, without a word, when their package gets an SSA kind.
-func (a *API) explainNeighbours(files afero.Fs) error {
-	pkg, err := kinds.ReadPackage(files, a.packageFiles(files))
+	generated, err := a.support.Write(files)
 	if err != nil {
 		return err
 	}
-	for _, kind := range pkg.Kinds {
-		if kind.Markers.Value(gosource.GenerateMarker) == "false" {
-			slog.Info(fmt.Sprintf("%s is marked +%s=false; `edit --ssa --kinds %[1]s` gives it an apply configuration too",
-				kind.Kind.Kind, gosource.GenerateMarker))
-		}
+	if a.Resource.HasAPI() {
+		a.explainNeighbours(generated)
 	}
-	return nil
+	if a.controller == nil {
+		return nil
+	}
+	return errors.Join(a.writeController(files, generated), extendDockerfile(files, controllerDir), ExtendAgentsGuide(files))
 }
 
-// packageFiles lists the Go files of the kind's package, less those that are generated again.
-func (a *API) packageFiles(files afero.Fs) []string {
-	paths, _ := afero.Glob(files, filepath.Join(filepath.Dir(a.typesFile()), "*.go"))
-	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(filepath.Base(path), "zz_generated") })
+// explainNeighbours names the kinds that go/v4 opts out, without a word, when their package gets an SSA kind.
+func (a *API) explainNeighbours(generated []project.Kind) {
+	for _, kind := range generated {
+		if kind.IsOptedOut && kind.GroupVersion() == kinds.OfResource(*a.Resource).GroupVersion() {
+			slog.Info(fmt.Sprintf("%s is marked +%s=false; `edit --ssa --kinds %[1]s` gives it an apply configuration too",
+				kind.Kind, gosource.GenerateMarker))
+		}
+	}
 }
 
 // groupDir returns the folder that a multi-group project has for the group.

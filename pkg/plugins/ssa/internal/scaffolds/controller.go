@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"go/token"
 	"path/filepath"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
+
+const controllerDir = "internal/controller"
 
 // Controller holds the options of a reconciler.
 type Controller struct {
@@ -28,12 +31,16 @@ type Controller struct {
 // PlanController checks the options, and notes which files exist before go/v4 writes.
 func (a *API) PlanController(files afero.Fs, options Controller) error {
 	res := a.Resource
+	if token.IsKeyword(strings.ToLower(res.Kind)) {
+		return fmt.Errorf("kubebuilder's own test names a variable after the kind, and %q is a keyword of Go; "+
+			"choose another kind, or pass --controller=false and write the controller by hand", strings.ToLower(res.Kind))
+	}
 	parent, err := a.findParent(files)
 	if err != nil {
 		return err
 	}
 	typeName := resource.NormalizeReconcilerName(options.CustomName, res.Kind)
-	dir := filepath.Join("internal", "controller", a.groupDir())
+	dir := filepath.Join(controllerDir, a.groupDir())
 	view := &controllerView{
 		Controller:    options,
 		Package:       "controller",
@@ -93,13 +100,13 @@ func (v *controllerView) freeTestFile(files afero.Fs) string {
 	return v.stem + "_controller_test.go"
 }
 
-func (a *API) writeController(files afero.Fs) error {
+func (a *API) writeController(files afero.Fs, generated []project.Kind) error {
 	view := a.controller
 	module, err := project.ImportPath(files, ".")
 	if err != nil {
 		return err
 	}
-	if err := view.complete(files, module); err != nil {
+	if err := view.complete(module, generated); err != nil {
 		return err
 	}
 	view.Fields = a.fields
@@ -116,5 +123,5 @@ func (a *API) writeController(files afero.Fs) error {
 			return err
 		}
 	}
-	return writeGoFiles(files, a.Config, view, goFiles)
+	return writeGoFiles(files, view, goFiles)
 }

@@ -21,7 +21,7 @@ import (
 
 // Where the two packages are copied to.
 const (
-	applyDir     = "internal/apply"
+	applyDir     = project.ApplyDir
 	generatorDir = "hack/applygen"
 )
 

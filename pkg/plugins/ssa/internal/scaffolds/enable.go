@@ -2,74 +2,130 @@ package scaffolds
 
 import (
 	"errors"
+	"fmt"
+	"go/token"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/projectfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
 // Enable gives kinds that exist the markers, and the entry in PROJECT, that go/v4 gives a new SSA kind.
-func Enable(files afero.Fs, cfg config.Config, selected []kinds.Declaration) error {
-	var packages []*kinds.Package
+// declared holds at least all the kinds of their packages.
+func Enable(files afero.Fs, cfg config.Config, selected, declared []project.Kind) error {
 	for _, kind := range selected {
-		if !slices.Contains(packages, kind.Owner) {
-			packages = append(packages, kind.Owner)
+		if err := editKind(files, kind, markKind); err != nil {
+			return err
 		}
-		markKind(kind)
 	}
-	for _, pkg := range packages {
+	for _, kind := range selected {
+		isNew, err := markPackage(files, kind)
 		// With a marker that is there, the other kinds are already as the user wants them.
-		if pkg.Markers.Find(gosource.GenerateMarker) == nil {
-			pkg.GroupFile.InsertAbove(pkg.Markers.Find(gosource.GroupMarker).Pos(), "// +"+gosource.GenerateMarker+"=true")
-			for _, kind := range pkg.Kinds {
-				isSelected := slices.ContainsFunc(selected, func(other kinds.Declaration) bool { return other.Kind == kind.Kind })
-				if !isSelected && kind.Markers.Find(gosource.GenerateMarker) == nil {
-					addMarker(kind, gosource.GenerateMarker+"=false")
-				}
+		for _, other := range declared {
+			isSelected := slices.ContainsFunc(selected, func(k project.Kind) bool { return k.Type == other.Type })
+			if err == nil && isNew && other.Type.Pkg() == kind.Type.Pkg() && !isSelected && !other.IsEnabled && !other.IsOptedOut {
+				err = editKind(files, other, func(d declaration) { d.addMarker(gosource.GenerateMarker + "=false") })
 			}
 		}
-		for _, file := range pkg.Files {
-			if err := file.Save(files); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 	return record(files, cfg, selected)
 }
 
-func markKind(kind kinds.Declaration) {
-	if kind.Markers.Find(gosource.ClientMarker) == nil {
-		addMarker(kind, gosource.ClientMarker)
+// markPackage enables the package of a kind, and reports whether it had no such marker.
+func markPackage(files afero.Fs, kind project.Kind) (isNew bool, err error) {
+	path, err := project.FileOf(kind)
+	if err != nil {
+		return false, err
 	}
-	if !kind.Namespaced && kind.Markers.Find("genclient:nonNamespaced") == nil {
-		addMarker(kind, "genclient:nonNamespaced")
+	var groupFile *gosource.File
+	for _, path := range sourceFiles(files, filepath.Dir(path)) {
+		file, err := gosource.Parse(files, path)
+		if err != nil || file.PackageMarkers().Find(gosource.GenerateMarker) != nil {
+			return false, err
+		}
+		if groupFile == nil && file.PackageMarkers().Find(gosource.GroupMarker) != nil {
+			groupFile = file
+		}
 	}
-	if marker := kind.Markers.Find(gosource.GenerateMarker); marker == nil {
-		addMarker(kind, gosource.GenerateMarker+"=true")
-	} else if kind.Markers.Value(gosource.GenerateMarker) == "false" {
-		kind.File.Replace(marker.Pos(), marker.End(), "// +"+gosource.GenerateMarker+"=true")
+	if groupFile == nil {
+		return false, fmt.Errorf("%s: put +%s above a package clause", filepath.Dir(path), gosource.GroupMarker)
+	}
+	groupFile.InsertAbove(groupFile.PackageMarkers().Find(gosource.GroupMarker).Pos(), "// +"+gosource.GenerateMarker+"=true")
+	return true, groupFile.Save(files)
+}
+
+// sourceFiles lists the Go files of a folder, less tests and those that are generated again.
+func sourceFiles(files afero.Fs, dir string) []string {
+	paths, _ := afero.Glob(files, filepath.Join(dir, "*.go"))
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), "zz_generated") || strings.HasSuffix(path, "_test.go")
+	})
+}
+
+// declaration is a kind in its file.
+type declaration struct {
+	project.Kind
+	file    *gosource.File
+	pos     token.Pos
+	markers gosource.Markers
+}
+
+func editKind(files afero.Fs, kind project.Kind, edit func(declaration)) error {
+	path, err := project.FileOf(kind)
+	if err != nil {
+		return err
+	}
+	file, err := gosource.Parse(files, path)
+	if err != nil {
+		return err
+	}
+	for spec, markers := range file.Types() {
+		if spec.Name.Name == kind.Kind {
+			edit(declaration{kind, file, spec.Pos(), markers})
+		}
+	}
+	return file.Save(files)
+}
+
+func markKind(d declaration) {
+	if d.markers.Find(gosource.ClientMarker) == nil {
+		d.addMarker(gosource.ClientMarker)
+	}
+	if !d.IsNamespaced && d.markers.Find("genclient:nonNamespaced") == nil {
+		d.addMarker("genclient:nonNamespaced")
+	}
+	if marker := d.markers.Find(gosource.GenerateMarker); marker == nil {
+		d.addMarker(gosource.GenerateMarker + "=true")
+	} else if d.IsOptedOut {
+		d.file.Replace(marker.Pos(), marker.End(), "// +"+gosource.GenerateMarker+"=true")
 	}
 }
 
 // addMarker joins a comment that is there. One more above the type would push another out of controller-gen's sight.
-func addMarker(kind kinds.Declaration, marker string) {
-	at := kind.Pos
-	if root := kind.Markers.Find(gosource.RootMarker); root != nil {
+func (d declaration) addMarker(marker string) {
+	at := d.pos
+	if root := d.markers.Find(gosource.RootMarker); root != nil {
 		at = root.Pos()
-	} else if len(kind.Markers) > 0 {
-		at = kind.Markers[0].Pos()
+	} else if len(d.markers) > 0 {
+		at = d.markers[0].Pos()
 	}
-	kind.File.InsertAbove(at, "// +"+marker)
+	d.file.InsertAbove(at, "// +"+marker)
 }
 
-func record(files afero.Fs, cfg config.Config, selected []kinds.Declaration) error {
+func record(files afero.Fs, cfg config.Config, selected []project.Kind) error {
 	resources, err := cfg.GetResources()
 	for _, res := range resources {
-		if res.HasAPI() && !res.API.SSA && slices.ContainsFunc(selected, func(kind kinds.Declaration) bool {
+		if res.HasAPI() && !res.API.SSA && slices.ContainsFunc(selected, func(kind project.Kind) bool {
 			return kind.GroupVersionKind == kinds.OfResource(res).GroupVersionKind
 		}) {
 			res.API.SSA = true

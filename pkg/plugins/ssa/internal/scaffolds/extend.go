@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -13,16 +14,18 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // copiesControllers matches the line of older Dockerfiles, which name each folder that they copy.
 var copiesControllers = regexp.MustCompile(`(?m)^COPY\s+(?:\./)?(?:internal/)?controllers?/?\s.*\n`)
 
-func extendDockerfile(files afero.Fs) error {
-	copiesApply := regexp.MustCompile(`(?m)^COPY\s+(?:\./)?(?:\.|internal|internal/apply)/?\s`)
+// extendDockerfile has such a Dockerfile copy one more folder.
+func extendDockerfile(files afero.Fs, dir string) error {
+	copiesDir := regexp.MustCompile(`(?m)^COPY\s+(?:\./)?(?:\.|internal|` + dir + `)/?\s`)
 	return editIfPresent(files, "Dockerfile", func(text string) string {
-		if at := copiesControllers.FindStringIndex(text); at != nil && !copiesApply.MatchString(text) {
-			return text[:at[1]] + "COPY internal/apply/ internal/apply/\n" + text[at[1]:]
+		if at := copiesControllers.FindStringIndex(text); at != nil && !copiesDir.MatchString(text) {
+			return text[:at[1]] + "COPY " + dir + "/ " + dir + "/\n" + text[at[1]:]
 		}
 		return text
 	})
@@ -53,10 +56,14 @@ func markGenerated(files afero.Fs) error {
 //go:embed templates/agents.md.tmpl
 var agentsSection string
 
-// extendAgentsGuide corrects go/v4's guide for coding agents, which tells them to use Update.
+// ExtendAgentsGuide corrects go/v4's guide for coding agents, which tells them to use Update, once a controller applies.
 // A guide that the user wrote is left alone.
-func extendAgentsGuide(files afero.Fs) error {
+func ExtendAgentsGuide(files afero.Fs) error {
 	const guide = "AGENTS.md"
+	controllers, err := project.Controllers(files)
+	if !slices.ContainsFunc(controllers, func(c project.Controller) bool { return c.UsesApply }) {
+		return err
+	}
 	return editIfPresent(files, guide, func(text string) string {
 		if !strings.Contains(text, " - AI Agent Guide\n") || strings.Contains(text, applyDir) {
 			return text

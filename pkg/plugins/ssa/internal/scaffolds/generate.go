@@ -8,30 +8,31 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/applygen"
 )
 
 // generate does what `make applyconfigurations` does. A reconciler that imports apply
 // configurations before they exist would break `go mod tidy`, which runs before make.
-func generate(files afero.Fs) error {
+func generate(files afero.Fs) ([]project.Kind, error) {
 	slog.Info("Generating apply configurations")
 	header, err := makefile.Header(files)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	generated, err := applygen.Generate(".", afero.NewIOFS(files), header)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, note := range generated.Notes {
 		slog.Warn(note)
 	}
 	plan := changes{write: generated.Write, remove: generated.Remove}
 	if err := takeOverFromControllerGen(files, &plan); err != nil {
-		return err
+		return nil, err
 	}
 	if err := plan.commit(files); err != nil {
-		return err
+		return nil, err
 	}
-	return requireClientGo(files, slices.Collect(maps.Keys(plan.write)))
+	return generated.Kinds, requireClientGo(files, slices.Collect(maps.Keys(plan.write)))
 }

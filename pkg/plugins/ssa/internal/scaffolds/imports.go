@@ -1,9 +1,6 @@
 package scaffolds
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"path"
 	"slices"
 	"strconv"
@@ -47,23 +44,6 @@ func newImports(module string) imports {
 		{"metricsserver", "sigs.k8s.io/controller-runtime/pkg/metrics/server"},
 		{"apply", module + "/" + applyDir},
 	}
-}
-
-// usedBy selects those that declarations refer to. kubebuilder's machinery sorts imports, and drops none.
-func (all imports) usedBy(declarations string) (imports, error) {
-	file, err := parser.ParseFile(token.NewFileSet(), "", "package p\n"+declarations, parser.SkipObjectResolution)
-	if err != nil {
-		return nil, err
-	}
-	qualifiers := map[string]bool{}
-	for node := range ast.Preorder(file) {
-		if selector, ok := node.(*ast.SelectorExpr); ok {
-			if name, ok := selector.X.(*ast.Ident); ok {
-				qualifiers[name.Name] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(spec importSpec) bool { return !qualifiers[spec.Name] }), nil
 }
 
 func (all imports) block() string {

@@ -1,12 +1,14 @@
 package scaffolds
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
 
 	"github.com/spf13/afero"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -18,23 +20,20 @@ func (a *API) findParent(files afero.Fs) (kinds.Kind, error) {
 	if res.HasAPI() || res.IsExternal() {
 		return kinds.OfResource(*res), nil
 	}
-	declared, err := kinds.Declared(files)
-	if err != nil {
-		return kinds.Kind{}, err
-	}
+	var loadErr error
+	a.declared, loadErr = project.Kinds(files)
 	own := *res
 	if res.Core { // as go/v4 takes any kind of a group named apps to be, unless PROJECT has it
 		own.Domain = a.Config.GetDomain()
 	}
-	if i := slices.IndexFunc(declared, func(d kinds.Declaration) bool {
-		return d.GroupVersionKind == kinds.OfResource(own).GroupVersionKind
+	if i := slices.IndexFunc(a.declared, func(kind project.Kind) bool {
+		return kind.GroupVersionKind == kinds.OfResource(own).GroupVersionKind
 	}); i >= 0 {
-		a.existing = &declared[i]
-		if res.Core || res.Path == "" {
-			res.Core, res.Domain, res.Path = false, own.Domain, a.existing.Package
-		}
+		a.existing = &a.declared[i]
+		res.Core, res.Domain, res.Path = false, own.Domain, a.existing.Type.Pkg().Path()
+		res.Plural = cmp.Or(a.existing.Plural, res.Plural)
 		parent := kinds.OfResource(*res)
-		parent.Namespaced = a.existing.Namespaced
+		parent.Namespaced = a.existing.IsNamespaced
 		return parent, nil
 	}
 
@@ -49,6 +48,9 @@ func (a *API) findParent(files afero.Fs) (kinds.Kind, error) {
 				return kind, nil
 			}
 		}
+	}
+	if loadErr != nil {
+		return kinds.Kind{}, loadErr
 	}
 	return kinds.Kind{}, fmt.Errorf("%s is neither in the project nor built in; create it with --resource, "+
 		"or name its package with --external-api-path", kinds.OfResource(own))
@@ -65,7 +67,7 @@ func (a *API) explainStatus() {
 			"\t// +listType=map\n\t// +listMapKey=type\n\t// +optional\n"+
 			"\tConditions []metav1.Condition `json:\"conditions,omitempty\"`\n", kind))
 	}
-	if a.existing.Markers.Find(statusSubresource) == nil {
+	if !a.existing.HasStatusSubresource {
 		generated.HasConditions = false
 		slog.Warn(fmt.Sprintf("The reconciler reports no status, as %s has no status subresource. Add above its type:\n\n"+
 			"\t// +%s\n", kind, statusSubresource))

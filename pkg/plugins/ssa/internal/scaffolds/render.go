@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
+	"strconv"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/spf13/afero"
-	"sigs.k8s.io/kubebuilder/v4/pkg/config"
+	goimports "golang.org/x/tools/imports"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
@@ -34,40 +38,30 @@ type goFile struct {
 	path, template string
 }
 
-// rendered hands a file to kubebuilder's machinery, which adds the licence and formats it.
-type rendered struct {
-	machinery.TemplateMixin
-	machinery.BoilerplateMixin
-	Text string
-}
-
-func (f *rendered) SetTemplateDefaults() error {
-	f.TemplateBody, f.IfExistsAction = "{{ .Boilerplate }}\n\n{{ .Text }}", machinery.OverwriteFile
-	return nil
-}
-
-func writeGoFiles(files afero.Fs, cfg config.Config, view *controllerView, goFiles []goFile) error {
-	boilerplate, err := textfile.Read(files, "hack/boilerplate.go.txt")
+func writeGoFiles(files afero.Fs, view *controllerView, goFiles []goFile) error {
+	licence, err := textfile.Read(files, "hack/boilerplate.go.txt")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	builders := make([]machinery.Builder, len(goFiles))
-	for i, file := range goFiles {
+	licence = strings.ReplaceAll(licence, " YEAR", " "+strconv.Itoa(time.Now().Year()))
+	for _, file := range goFiles {
 		slog.Info(file.path)
 		body, err := render(file.template, view)
 		if err != nil {
 			return err
 		}
-		used, err := view.Imports.usedBy(body)
-		if err != nil {
-			return fmt.Errorf("%s: %w", file.path, err)
-		}
+		candidates := view.Imports
 		if strings.HasSuffix(file.path, "_test.go") {
-			used = append(used, importSpec{".", "github.com/onsi/ginkgo/v2"}, importSpec{".", "github.com/onsi/gomega"})
+			candidates = append(slices.Clone(candidates), importSpec{".", "github.com/onsi/ginkgo/v2"}, importSpec{".", "github.com/onsi/gomega"})
 		}
-		builder := &rendered{Text: fmt.Sprintf("package %s\n\n%s\n\n%s", view.Package, used.block(), body)}
-		builder.Path, builders[i] = file.path, builder
+		// This drops the imports that the file does not use.
+		src, err := goimports.Process(file.path, fmt.Appendf(nil, "%s\n\npackage %s\n\n%s\n\n%s", licence, view.Package, candidates.block(), body), nil)
+		if err == nil {
+			err = atomicfile.Write(files, file.path, src, machinery.DefaultFilePermission)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return machinery.NewScaffold(machinery.Filesystem{FS: files},
-		machinery.WithConfig(cfg), machinery.WithBoilerplate(boilerplate)).Execute(builders...)
+	return nil
 }

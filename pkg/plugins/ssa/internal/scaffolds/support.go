@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // Support is what all SSA kinds of a project share: the generator, its target, and internal/apply.
@@ -25,9 +26,10 @@ func PlanSupport(files afero.Fs) (*Support, error) {
 }
 
 // Write adds or refreshes it, and generates the apply configurations of the kinds that are marked by now.
-func (s *Support) Write(files afero.Fs) error {
-	if err := errors.Join(s.copies.commit(files), makefile.Wire(files), extendDockerfile(files), markGenerated(files)); err != nil {
-		return err
+// It returns the kinds of their packages.
+func (s *Support) Write(files afero.Fs) ([]project.Kind, error) {
+	if err := errors.Join(s.copies.commit(files), makefile.Wire(files), extendDockerfile(files, applyDir), markGenerated(files)); err != nil {
+		return nil, err
 	}
 	return generate(files)
 }

@@ -2,14 +2,16 @@ package scaffolds
 
 import (
 	"cmp"
+	"fmt"
 	"go/token"
 	"go/types"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/spf13/afero"
-
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/applygen"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -20,8 +22,8 @@ type controllerView struct {
 	Prefix        string // of the names that the files declare
 	Var           string // the variable that holds the parent
 	Parent        kindView
-	Generated     kinds.Generated // zero for a kind of someone else's
-	IsNew         bool            // the kind is scaffolded now, so its spec is known
+	Generated     applygen.Configuration // zero for a kind of someone else's
+	IsNew         bool                   // the kind is scaffolded now, so its spec is known
 	Fields        fields
 	Children      []childView
 	FinalizerName string
@@ -87,7 +89,14 @@ func (v *controllerView) Namespace() string {
 }
 
 // complete adds what is known only once the apply configurations are generated.
-func (v *controllerView) complete(files afero.Fs, module string) error {
+func (v *controllerView) complete(module string, generated []project.Kind) error {
+	find := func(kind kinds.Kind) (project.Kind, error) {
+		i := slices.IndexFunc(generated, func(k project.Kind) bool { return k.GroupVersionKind == kind.GroupVersionKind && k.IsEnabled })
+		if i < 0 {
+			return project.Kind{}, fmt.Errorf("no apply configuration was generated for %s; its type needs the marker +%s=true", kind, gosource.GenerateMarker)
+		}
+		return generated[i], nil
+	}
 	imports := newImports(module)
 	working := []string{"ServiceAccount", "ConfigMap", "Secret", "Service", "Deployment", "StatefulSet"}
 	// What a pod needs is applied before the workload.
@@ -100,11 +109,11 @@ func (v *controllerView) complete(files afero.Fs, module string) error {
 	owned := slices.SortedStableFunc(slices.Values(v.Owned), func(a, b kinds.Kind) int { return rank(a) - rank(b) })
 	for _, kind := range owned {
 		if !kind.IsBuiltin() {
-			generated, err := kinds.Inspect(files, kind)
+			own, err := find(kind)
 			if err != nil {
 				return err
 			}
-			kind.Package, kind.ACPackage = generated.APIPackage, generated.Package
+			kind.Package, kind.ACPackage = own.Type.Pkg().Path(), own.Configuration.Package
 		}
 		child := childView{kindView: imports.add(kind), Builder: v.Prefix + kind.Kind}
 		if slices.ContainsFunc(v.Children, func(other childView) bool { return other.Builder == child.Builder }) {
@@ -117,11 +126,11 @@ func (v *controllerView) complete(files afero.Fs, module string) error {
 	}
 
 	if v.isOwnKind {
-		generated, err := kinds.Inspect(files, v.Parent.Kind)
+		own, err := find(v.Parent.Kind)
 		if err != nil {
 			return err
 		}
-		v.Generated, v.Parent.Package, v.Parent.ACPackage = *generated, generated.APIPackage, generated.Package
+		v.Generated, v.Parent.Package, v.Parent.ACPackage = own.Configuration, own.Type.Pkg().Path(), own.Configuration.Package
 	}
 	v.Parent = imports.add(v.Parent.Kind)
 	v.Imports = imports

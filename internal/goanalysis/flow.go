@@ -1,4 +1,4 @@
-package check
+package goanalysis
 
 import (
 	"go/ast"
@@ -9,8 +9,8 @@ import (
 	"golang.org/x/tools/go/cfg"
 )
 
-// variable returns the local variable that an expression names, or nil.
-func (c *code) variable(expr ast.Expr) *types.Var {
+// Variable returns the local variable that an expression names, or nil.
+func (c *Code) Variable(expr ast.Expr) *types.Var {
 	ident, _ := ast.Unparen(expr).(*ast.Ident)
 	if v, ok := c.TypesInfo.ObjectOf(ident).(*types.Var); ok && ident != nil && v.Parent() != c.Pkg.Scope() {
 		return v
@@ -18,13 +18,13 @@ func (c *code) variable(expr ast.Expr) *types.Var {
 	return nil
 }
 
-// assignments returns what is assigned to v within node. A value that has no expression of its own is nil.
-func (c *code) assignments(node ast.Node, v *types.Var) (values []ast.Expr) {
+// Assignments returns what is assigned to v within node. A value that has no expression of its own is nil.
+func (c *Code) Assignments(node ast.Node, v *types.Var) (values []ast.Expr) {
 	add := func(names, given []ast.Expr) {
 		for i, name := range names {
-			if name != nil && c.variable(name) == v && len(given) == len(names) {
+			if name != nil && c.Variable(name) == v && len(given) == len(names) {
 				values = append(values, ast.Unparen(given[i]))
-			} else if name != nil && c.variable(name) == v {
+			} else if name != nil && c.Variable(name) == v {
 				values = append(values, nil)
 			}
 		}
@@ -47,18 +47,18 @@ func (c *code) assignments(node ast.Node, v *types.Var) (values []ast.Expr) {
 }
 
 // history returns all that is ever assigned to a local variable.
-func (c *code) history(v *types.Var) []ast.Expr {
-	for _, body := range c.bodies { // the outermost comes first
-		if holds(body, v.Pos()) {
-			return c.assignments(body, v)
+func (c *Code) history(v *types.Var) []ast.Expr {
+	for _, body := range c.Bodies { // the outermost comes first
+		if Holds(body, v.Pos()) {
+			return c.Assignments(body, v)
 		}
 	}
 	return nil
 }
 
-// origin sees through a variable that is assigned once.
-func (c *code) origin(expr ast.Expr) ast.Expr {
-	if v := c.variable(expr); v != nil {
+// Origin sees through a variable that is assigned once.
+func (c *Code) Origin(expr ast.Expr) ast.Expr {
+	if v := c.Variable(expr); v != nil {
 		if values := c.history(v); len(values) == 1 && values[0] != nil {
 			return values[0]
 		}
@@ -66,20 +66,20 @@ func (c *code) origin(expr ast.Expr) ast.Expr {
 	return ast.Unparen(expr)
 }
 
-func holds(node ast.Node, pos token.Pos) bool { return node.Pos() <= pos && pos < node.End() }
+func Holds(node ast.Node, pos token.Pos) bool { return node.Pos() <= pos && pos < node.End() }
 
-// follows reports whether later can run after first has, without passing a statement that stop selects.
+// Follows reports whether later can run after first has, without passing a statement that stop selects.
 // What runs on account of an error, such as a retry, does not count.
-func (c *code) follows(first, later call, stop func(ast.Node) bool) bool {
-	if first.body != later.body || first.body == nil || c.isErrorHandling(later) {
+func (c *Code) Follows(first, later Call, stop func(ast.Node) bool) bool {
+	if first.Body != later.Body || first.Body == nil || c.isErrorHandling(later) {
 		return false
 	}
-	graph := cfg.New(first.body, func(*ast.CallExpr) bool { return true })
+	graph := cfg.New(first.Body, func(*ast.CallExpr) bool { return true })
 	seen := map[*cfg.Block]bool{}
 	var reaches func(block *cfg.Block, from int) bool
 	reaches = func(block *cfg.Block, from int) bool {
 		for _, node := range block.Nodes[from:] {
-			if holds(node, later.Lparen) {
+			if Holds(node, later.Lparen) {
 				return true
 			} else if stop(node) {
 				return false
@@ -94,7 +94,7 @@ func (c *code) follows(first, later call, stop func(ast.Node) bool) bool {
 		})
 	}
 	for _, block := range graph.Blocks {
-		if i := slices.IndexFunc(block.Nodes, func(node ast.Node) bool { return holds(node, first.Lparen) }); i >= 0 {
+		if i := slices.IndexFunc(block.Nodes, func(node ast.Node) bool { return Holds(node, first.Lparen) }); i >= 0 {
 			return !stop(block.Nodes[i]) && reaches(block, i+1)
 		}
 	}
@@ -102,10 +102,10 @@ func (c *code) follows(first, later call, stop func(ast.Node) bool) bool {
 }
 
 // isErrorHandling reports whether a call lies in the body of an if that tests an error, and not for nil.
-func (c *code) isErrorHandling(inner call) bool {
-	for node := range ast.Preorder(inner.body) {
+func (c *Code) isErrorHandling(inner Call) bool {
+	for node := range ast.Preorder(inner.Body) {
 		branch, ok := node.(*ast.IfStmt)
-		if !ok || !holds(branch.Body, inner.Pos()) {
+		if !ok || !Holds(branch.Body, inner.Pos()) {
 			continue
 		}
 		if test, ok := branch.Cond.(*ast.BinaryExpr); ok && test.Op == token.EQL {
@@ -120,10 +120,10 @@ func (c *code) isErrorHandling(inner call) bool {
 	return false
 }
 
-// conditions returns the tests of the ifs that a call lies in.
-func conditions(inner call) (tests []string) {
-	for node := range ast.Preorder(inner.body) {
-		if branch, ok := node.(*ast.IfStmt); ok && (holds(branch.Body, inner.Pos()) || branch.Else != nil && holds(branch.Else, inner.Pos())) {
+// Conditions returns the tests of the ifs that a call lies in.
+func Conditions(inner Call) (tests []string) {
+	for node := range ast.Preorder(inner.Body) {
+		if branch, ok := node.(*ast.IfStmt); ok && (Holds(branch.Body, inner.Pos()) || branch.Else != nil && Holds(branch.Else, inner.Pos())) {
 			tests = append(tests, types.ExprString(branch.Cond))
 		}
 	}
