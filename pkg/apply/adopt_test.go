@@ -1,16 +1,21 @@
 package apply_test
 
 import (
+	"errors"
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
@@ -58,6 +63,32 @@ var _ = Describe("After a restore from backup", func() {
 		applied(deployment())
 		Expect(liveContainer().LivenessProbe).To(BeNil())
 		Expect(replicas()).To(BeEquivalentTo(5))
+	})
+
+	It("someone's value beside ours stays when ours is dropped", func() {
+		limited := deployment()
+		containerOf(limited).WithResources(corev1ac.ResourceRequirements().WithLimits(corev1.ResourceList{"cpu": resource.MustParse("1")}))
+		applied(limited)
+		editContainer(func(c *corev1.Container) { c.Resources.Limits["memory"] = resource.MustParse("8Gi") })
+		restore("apps/v1", "Deployment")
+		applied(limited)
+		applied(deployment())
+		Expect(liveContainer().Resources.Limits).To(And(HaveLen(1), HaveKey(corev1.ResourceMemory)))
+	})
+
+	It("no child is taken while the parents cannot be listed", func() {
+		applied(configMap(onlyA))
+		applied(service(80))
+		restoreFromBackup(fetchParent(), fetch("v1", "ConfigMap"), fetch("v1", "Service"))
+		wire.SetGate(func(request cluster.Request) error {
+			if strings.HasSuffix(request.Path, "/parents") {
+				return errors.New("timed out")
+			}
+			return nil
+		})
+		writer := reconcile()
+		Expect(writer.Apply(ctx, configMap(onlyA))).Error().To(HaveOccurred())
+		Expect(writer.Apply(ctx, service(80))).Error().To(HaveOccurred())
 	})
 
 	DescribeTable("dropped keys go", func(prepare func()) {
@@ -131,8 +162,9 @@ var _ = Describe("Under MigrateFrom", func() {
 		}
 	})
 
-	It("keys go from a child that had no managedFields", func() {
-		createChild("old", manifest("v1", "ConfigMap", `data: {a: "1", b: "2"}`))
+	It("keys go from a child that had no managedFields, and nothing else", func() {
+		createChild("old", manifest("v1", "ConfigMap", `{metadata: {annotations: {theirs: kept}}, data: {a: "1", b: "2"}}`))
+		defer func() { Expect(get[corev1.ConfigMap]().Annotations).To(HaveKey("theirs")) }()
 		clearManagedFields(get[corev1.ConfigMap]())
 		must(migrating().Apply(ctx, configMap(onlyA), force))
 		Expect(get[corev1.ConfigMap]().Data).To(Equal(onlyA))

@@ -14,7 +14,7 @@ import (
 )
 
 // maxPlans bounds the questions and second tries of one write. Most take one plan, and a create takes two.
-const maxPlans = 12
+const maxPlans = 16
 
 // Apply makes an object a child of the parent, with the fields of config.
 // For a kind that has no apply configuration, use client.ApplyConfigurationFromUnstructured.

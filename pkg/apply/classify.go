@@ -35,6 +35,8 @@ func newError(req request, live client.Object, err error) *Error {
 		failure.Err = fmt.Errorf("the cluster is too old for a field that the operator sets: %w", failure.Err)
 	} else if failure.Reason == ReasonOutdatedCRD {
 		failure.Err = fmt.Errorf("the operator sets a field that the cluster does not know; upgrade the CRD: %w", failure.Err)
+	} else if strings.Contains(err.Error(), heldByAnother) {
+		failure.Err = fmt.Errorf("%w; if the object that has it is an old child, delete that: none is pruned until this one exists", failure.Err)
 	} else if runtime.IsMissingKind(err) {
 		failure.Err = fmt.Errorf("written, but the reply is not JSON; do not set a protobuf ContentType in rest.Config: %w", err)
 	}

@@ -30,6 +30,13 @@ var _ = Describe("A workload that refers to a ConfigMap", func() {
 	checksum := func() string { return get[appsv1.Deployment]().Spec.Template.Annotations[apply.ChecksumAnnotation] }
 	BeforeEach(func() { must(roll(onlyA)) })
 
+	It("does not wait for one that is being deleted, and is as it should be", func() {
+		edit(func(c *corev1.ConfigMap) { c.Finalizers = []string{"example.com/in-use"} })
+		Expect(admin.Delete(ctx, get[corev1.ConfigMap]())).To(Succeed())
+		Expect(admin.Delete(ctx, get[appsv1.Deployment]())).To(Succeed())
+		must(roll(onlyA))
+	})
+
 	DescribeTable("waits while that cannot be written", func(data map[string]string, block func() (unblock func())) {
 		unblock := block()
 		writer, err := roll(data)

@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
@@ -41,6 +42,19 @@ func (v investigator) answer(ctx context.Context, in plan.Input, p plan.Plan) (p
 	case plan.AskUncached:
 		in.Live, err = v.reader.withManagedFields(ctx, v.req.target, in.Live)
 		in.IsUncached = true
+	case plan.AskDefaults:
+		var reply *unstructured.Unstructured
+		if reply, err = v.executor.try(ctx, v.req.target, in.Live, p.Steps[0]); err == nil {
+			in.Defaulted = reply.Object
+		} else if _, isRefusal := as[*apierrors.StatusError](err); isRefusal && !isLockFailure(err) {
+			in.Defaulted, err = content.Map{}, nil
+		}
+	case plan.AskAccepted:
+		// The apply alone is invalid for the null that the patch is to prevent. It shows any other fault.
+		if _, err = v.executor.try(ctx, v.req.target, in.Live, p.Steps[0]); err == nil || apierrors.IsInvalid(err) {
+			_, err = v.executor.try(ctx, v.req.target, in.Live, p.Steps[1])
+		}
+		in.IsAccepted = true
 	case plan.AskVersions:
 		in.VersionsChecked = true
 		if _, err = v.executor.try(ctx, v.req.target, in.Live, p.Steps[0]); isVersionError(err) {
@@ -64,9 +78,13 @@ func (v investigator) diagnose(ctx context.Context, in plan.Input, failure error
 		if live, err := v.reader.getUncached(ctx, v.req.target); err == nil && live == nil {
 			return in, errChanged
 		}
-	case apierrors.IsInvalid(failure) && reasonFor(failure) == ReasonInvalid && in.Subresource == "" && in.Rejection == nil:
+	case apierrors.IsInvalid(failure) && reasonFor(failure) == ReasonInvalid && in.Subresource == "" &&
+		v.req.json != nil && in.Rejection == nil:
 		in.Rejection = redact(v.req, in.Live, failure)
-		if in.Culprits = v.findCulprits(ctx, in); in.Culprits != nil {
+		if in.Culprits = plan.Culprits(in, func(patch plan.Patch) bool {
+			_, err := v.executor.try(ctx, v.req.target, in.Live, patch)
+			return err == nil
+		}); len(in.Culprits) > 0 {
 			return in, nil
 		}
 	case reasonFor(failure) == ReasonOutdatedCRD && !v.executor.isDryRun(v.req):
@@ -93,31 +111,6 @@ func (v investigator) diagnoseCreate(ctx context.Context, in plan.Input, failure
 		err = errChanged
 	}
 	return in, err
-}
-
-// maxSuspects bounds the dry runs for one invalid object.
-const maxSuspects = 64
-
-// findCulprits returns the fewest fields of other managers without which the object is valid, if there are such.
-// The server is asked, since the rules by which fields exclude each other are in no schema.
-func (v investigator) findCulprits(ctx context.Context, in plan.Input) []fieldpath.Path {
-	culprits, without, err := plan.Suspects(in)
-	isValidWithout := func(paths []fieldpath.Path) bool {
-		_, err := v.executor.try(ctx, v.req.target, in.Live, without(paths))
-		return err == nil
-	}
-	if err != nil || v.req.json == nil || len(culprits) == 0 || len(culprits) > maxSuspects || !isValidWithout(culprits) {
-		return nil
-	}
-	for _, suspect := range slices.Clone(culprits) {
-		if fewer := slices.DeleteFunc(slices.Clone(culprits), suspect.Equals); isValidWithout(fewer) {
-			culprits = fewer
-		}
-	}
-	if len(culprits) == 0 { // the patch is no true picture of the apply
-		return nil
-	}
-	return culprits
 }
 
 // findUnconvertible finds the API versions in managedFields that a version error is about.

@@ -64,7 +64,7 @@ var _ = DescribeTableSubtree("A dry run", func(byClient bool) {
 var _ = It("A dry run that the real apply follows does not stop pruning", func() {
 	applied(service(80))
 	writer := reconcile()
-	must(writer.Apply(ctx, configMap(onlyA), client.DryRunAll))
+	Expect(writer.Apply(ctx, configMap(map[string]string{"not a key": ""}), client.DryRunAll)).Error().To(HaveOccurred())
 	must(writer.Apply(ctx, configMap(onlyA)))
 	Expect(writer.Prune(ctx, &corev1.Service{})).To(Succeed())
 	Expect(exists[corev1.Service]()).To(BeFalse())

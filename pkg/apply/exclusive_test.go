@@ -36,6 +36,17 @@ var _ = Describe("Fields that exclude each other", func() {
 			HaveField("Env", ConsistOf(corev1.EnvVar{Name: "MODE", Value: "fast"}, HaveField("Name", "THEIRS")))))
 	})
 
+	It("of a struct that someone put in the place of ours, only what is in the way goes", func() {
+		limited := deployment()
+		containerOf(limited).WithResources(corev1ac.ResourceRequirements().WithLimits(corev1.ResourceList{"cpu": resource.MustParse("1")}))
+		applied(limited)
+		editContainer(func(c *corev1.Container) {
+			c.Resources = corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": resource.MustParse("8Gi")}}
+		})
+		applied(limited)
+		Expect(liveContainer().Resources.Requests).To(And(HaveLen(1), HaveKey(corev1.ResourceMemory)))
+	})
+
 	It("the same rule serves a custom kind", func() {
 		crd := newServerCRD(nil, `source: {type: object, maxProperties: 1, properties: {git: {type: string}, image: {type: string}}}`)
 		fromGit := config(crd.at("v1"), serverKind, "spec: {source: {git: repo}}")

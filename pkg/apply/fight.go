@@ -14,7 +14,7 @@ const (
 	maxFightDelay = 5 * time.Minute
 )
 
-// fight counts how often one desired state was restored after the same manager changed it.
+// fight counts how often one desired state was restored after the same manager changed it, or anyone the same fields.
 type fight struct {
 	desired uint64
 	loss    managedfields.Loss
@@ -25,7 +25,8 @@ type fight struct {
 // next returns the fight after one more repair. Its receiver may be nil.
 func (f *fight) next(desired uint64, loss managedfields.Loss, now time.Time) *fight {
 	next := &fight{desired: desired, loss: loss, rounds: 1, until: now}
-	if f != nil && f.desired == desired && f.loss.Manager == loss.Manager && now.Sub(f.until) < fightWindow {
+	if f != nil && f.desired == desired && now.Sub(f.until) < fightWindow &&
+		(f.loss.Manager == loss.Manager || f.loss.Fields.Equals(loss.Fields)) {
 		next.rounds = f.rounds + 1
 	}
 	if extra := next.rounds - fightRounds; extra >= 0 {

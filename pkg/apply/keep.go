@@ -14,7 +14,8 @@ import (
 const PruneAnnotation = ownership.PruneAnnotation
 
 // Keep leaves a child as it is in this reconcile: it is neither written nor pruned, and Ready still follows it.
-// Use it for a child that is held back, or that cannot be built now. Only the kind and the name of config are read.
+// Use it for a child that is held back, or that cannot be built now. Of config, only the kind, the namespace and
+// the name are read.
 //
 // The result's Object is nil if there is no such object.
 func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (Result, error) {

@@ -34,6 +34,12 @@ var _ = Describe("Prune deletes nothing", func() {
 		Expect(*writer.Ready().Message).To(MatchRegexp(`^Deployment .* not available.*; ConfigMap .* does not exist yet$`))
 	})
 
+	It("after Keep was given no namespace", func() {
+		writer := reconcile()
+		Expect(writer.Keep(ctx, appsv1ac.Deployment(name, ""))).Error().To(MatchError(HaveSuffix("needs a namespace")))
+		expectKept(writer)
+	})
+
 	It("that someone annotated", func() {
 		edit(func(d *appsv1.Deployment) { d.Annotations["kubebuilder-ssa/prune"] = "disabled" })
 		expectKept(reconcile())

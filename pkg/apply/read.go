@@ -151,12 +151,15 @@ func (r reader) listParents(ctx context.Context, parent client.Object) (map[type
 	if err = r.server().List(ctx, list); apierrors.IsForbidden(err) { // as for an operator of one namespace
 		err = r.server().List(ctx, list, client.InNamespace(t.Namespace))
 	}
+	if err != nil {
+		return nil, err
+	}
 	names := make(map[types.UID]string, len(list.Items))
 	for _, item := range list.Items {
 		t.NamespacedName = client.ObjectKeyFromObject(&item)
 		names[item.UID] = t.String()
 	}
-	return names, err
+	return names, nil
 }
 
 // listChildren returns at least the objects of a kind that the parent controls. They must not be changed.

@@ -3,8 +3,10 @@ package apply
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -31,6 +33,13 @@ func (w *Writer) record(ctx context.Context, req request, out outcome, err error
 		w.noteReadiness(req, out.live)
 	} else if out.plan.Steps != nil {
 		w.policy.Parent = out.live
+	}
+	if out.plan.IsOutdated { // which is not remembered, so that the next reconcile finds it too
+		w.unwritten = append(w.unwritten, req.reference())
+		return result, nil
+	}
+	if w.unwritten != nil { // by a dry run that failed
+		w.unwritten = slices.DeleteFunc(w.unwritten, func(ref corev1.ObjectReference) bool { return ref == req.reference() })
 	}
 
 	last := w.state.lastApply(req.id)
@@ -65,9 +74,6 @@ func (w *Writer) noteReadiness(req request, live client.Object) {
 	if reason := readiness.WaitingFor(live); reason != "" {
 		w.waitingFor = append(w.waitingFor, req.String()+" "+reason)
 	}
-	if live.GetDeletionTimestamp() != nil {
-		w.unwritten = append(w.unwritten, req.reference())
-	}
 }
 
 // recordFailure names the object in an error, and notes what follows from it.
@@ -77,7 +83,9 @@ func (w *Writer) recordFailure(ctx context.Context, req request, live client.Obj
 		err = errDeleting
 	}
 	failure := newError(req, live, err)
-	w.failure = cmp.Or(w.failure, error(failure))
+	if !slices.Contains(w.tried, req.id) || slices.Contains(w.applied, req.id) { // or the real apply may yet succeed
+		w.failure = cmp.Or(w.failure, error(failure))
+	}
 	if req.id != 0 && !req.isParent {
 		w.unwritten = append(w.unwritten, req.reference())
 	}

@@ -65,6 +65,8 @@ func newRequest(r reader, policy ownership.Policy, config runtime.ApplyConfigura
 		return req, err
 	} else if !req.kind.IsNamespaced {
 		req.Namespace = "" // which the server ignores
+	} else if req.Namespace == "" {
+		return req, withReason(ReasonInvalid, errors.New("needs a namespace"))
 	}
 	parent, err := targetOf(policy.Scheme, policy.Parent)
 	req.isParent = req.gvk.GroupKind() == parent.gvk.GroupKind() && req.NamespacedName == parent.NamespacedName

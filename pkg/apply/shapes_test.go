@@ -19,7 +19,7 @@ import (
 var _ = Describe("A struct that is stated empty is stored so", func() {
 	var crd serverCRD
 	BeforeEach(func() {
-		crd = newServerCRD(nil, `port: {type: integer}, tls: {type: object, properties: {secret: {type: string}}}`)
+		crd = newServerCRD(nil, `port: {type: integer, maximum: 65535}, tls: {type: object, properties: {secret: {type: string}}}`)
 		crd.update(func() { crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Required = []string{"spec"} })
 		Eventually(func() error { return admin.Create(ctx, manifest(crd.at("v1"), serverKind, "{}"), client.DryRunAll) }).ShouldNot(Succeed())
 	})
@@ -36,6 +36,16 @@ var _ = Describe("A struct that is stated empty is stored so", func() {
 	},
 		Entry("where the CRD requires it", "{}"),
 		Entry("where it had members", "{port: 80, tls: {secret: a}}", "{port: 80, tls: {}}", "{}"),
+	)
+
+	DescribeTable("unless the apply is refused, which then changes nothing", func(body string, reason apply.Reason) {
+		applied(config(crd.at("v1"), serverKind, "spec: {port: 80, tls: {secret: a}}"))
+		_ = refused(config(crd.at("v1"), serverKind, body), reason)
+		Expect(wire.Writes()).To(BeEmpty())
+	},
+		Entry("for its value", "spec: {port: 100000, tls: {}}", apply.ReasonInvalid),
+		Entry("for its field", "spec: {unknown: 1, tls: {}}", apply.ReasonOutdatedCRD),
+		Entry("for its precondition", `{metadata: {resourceVersion: "1"}, spec: {tls: {}}}`, apply.ReasonStale),
 	)
 })
 

@@ -55,6 +55,30 @@ func At(v Value, path fieldpath.Path) Value {
 	return v
 }
 
+// Without returns a copy of an object that lacks the fields and items at some paths.
+func Without(obj Map, paths ...fieldpath.Path) Map {
+	var remove func(v Value, path fieldpath.Path) Value
+	remove = func(v Value, path fieldpath.Path) Value {
+		members, items := AsMap(v), AsList(v)
+		switch name, i := path[0].FieldName, Index(items, path[0]); {
+		case name != nil && len(path) == 1:
+			delete(members, *name)
+		case name != nil && members[*name] != nil:
+			members[*name] = remove(members[*name], path[1:])
+		case i >= 0 && len(path) == 1:
+			return slices.Delete(items, i, i+1)
+		case i >= 0:
+			items[i] = remove(items[i], path[1:])
+		}
+		return v
+	}
+	obj = runtime.DeepCopyJSON(obj)
+	for _, path := range paths {
+		remove(obj, path)
+	}
+	return obj
+}
+
 // Index finds the item that a path element stands for, or returns -1.
 // An item may lack a part of its key, such as a port's protocol, which the server then defaults.
 func Index(items List, element fieldpath.PathElement) int {

@@ -95,16 +95,16 @@ var _ = DescribeTable("OwnsExactly", func(own, desired, live string, isOwned boo
 	Entry("not items in another order", ports, "ports: [{port: 80}, {port: 81}]", "ports: [{port: 81, protocol: TCP}, {port: 80, protocol: TCP}]", false),
 )
 
-var _ = DescribeTable("Merge", func(desired string, excluded []fieldpath.Path, merged string) {
+var _ = DescribeTable("Merge", func(desired string, merged string) {
 	all := entries(`us {"f:spec": {"f:b": {}, "f:env": {'k:{"name":"ours"}': {".": {}, "f:name": {}}}}}`,
 		`them {"f:spec": {"f:a": {}, "f:env": {'k:{"name":"theirs"}': {".": {}, "f:name": {}}}}}`)
-	result, foreign := all.Merge(us, object(desired), object("spec: {a: 1, b: 1, default: 1, env: [{name: ours}, {name: theirs}]}"), excluded)
+	result, foreign := all.Merge(us, object(desired), object("spec: {a: 1, b: 1, default: 1, env: [{name: ours}, {name: theirs}]}"))
 	Expect(result).To(Equal(object(merged)))
 	Expect(fmt.Sprint(foreign)).To(Equal(`[.spec.a .spec.env[name="theirs"]]`))
 },
-	Entry("sets, adds and keeps", "spec: {b: 2, env: [{name: ours, value: v}, {name: new}]}", nil,
+	Entry("sets, adds and keeps", "spec: {b: 2, env: [{name: ours, value: v}, {name: new}]}",
 		"spec: {a: 1, b: 2, default: 1, env: [{name: ours, value: v}, {name: theirs}, {name: new}]}"),
-	Entry("removes what we drop, and what is excluded", "spec: {}", []fieldpath.Path{pathA}, "spec: {default: 1, env: [{name: theirs}]}"),
+	Entry("removes what we drop", "spec: {}", "spec: {a: 1, default: 1, env: [{name: theirs}]}"),
 )
 
 var _ = It("Losses and Added tell what an apply took, and what it put back", func() {

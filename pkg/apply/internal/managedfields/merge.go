@@ -9,21 +9,19 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
 
-// Merge predicts what a forced apply makes of the live object, if the fields at the excluded paths are gone too.
+// Merge predicts what a forced apply makes of the live object.
 // It also returns the other managers' fields that the apply leaves, each by its outermost path.
 //
 // It has no schema, so it serves for dry runs only. The result shares values with its inputs.
-func (entries Entries) Merge(
-	applier Applier, desired, live content.Map, excluded []fieldpath.Path,
-) (merged content.Map, foreign []fieldpath.Path) {
+func (entries Entries) Merge(applier Applier, desired, live content.Map) (merged content.Map, foreign []fieldpath.Path) {
 	own, others := entries.Split(applier)
-	m := &merger{excluded: excluded}
+	m := &merger{}
 	merged = content.AsMap(m.merge(nil, desired, live, own, others))
 	slices.SortFunc(m.foreign, fieldpath.Path.Compare)
 	return merged, m.foreign
 }
 
-type merger struct{ excluded, foreign []fieldpath.Path }
+type merger struct{ foreign []fieldpath.Path }
 
 func (m *merger) merge(path fieldpath.Path, desired, live content.Value, own, others *fieldpath.Set) content.Value {
 	if own.Empty() && others.Empty() { // a value that is owned whole
@@ -38,7 +36,7 @@ func (m *merger) merge(path fieldpath.Path, desired, live content.Value, own, ot
 			return m.merge(below, desired, live, ownBelow, othersBelow), true
 		case isTheirs:
 			m.foreign = append(m.foreign, below)
-			return live, !slices.ContainsFunc(m.excluded, below.Equals)
+			return live, true
 		}
 		return live, !isOurs
 	}

@@ -11,8 +11,8 @@ import (
 
 // Child plans the apply of one of the parent's children.
 func Child(in Input) (Plan, error) {
-	if err := checkScope(in); err != nil {
-		return refuse(Invalid, err), nil
+	if !in.Kind.IsNamespaced && in.Policy.Parent.GetNamespace() != "" {
+		return refuse(Invalid, errors.New("is cluster-scoped, so a namespaced parent cannot own it")), nil
 	}
 	desired, err := prepare(in, in.Policy.Mark)
 	if err != nil {
@@ -30,23 +30,17 @@ func Child(in Input) (Plan, error) {
 	}
 	if p, isSkipped := d.skip(); isSkipped {
 		return p, nil
+	} else if in.Live.GetDeletionTimestamp() != nil { // it is made again once it is gone
+		return Plan{IsOutdated: true}, nil
 	}
 	if err := checkDependencies(desired, in.Unwritten); err != nil && !d.hasFingerprint() {
 		return refuse(Waiting, err), nil
 	}
 	d.migrateChild()
-	d.reclaim()
-	return d.update(in.Desired.GetResourceVersion()), nil
-}
-
-func checkScope(in Input) error {
-	switch {
-	case in.Kind.IsNamespaced && in.Desired.GetNamespace() == "":
-		return errors.New("needs a namespace")
-	case !in.Kind.IsNamespaced && in.Policy.Parent.GetNamespace() != "":
-		return errors.New("is cluster-scoped, so a namespaced parent cannot own it")
+	if trial := d.reclaim(); trial != nil {
+		return Plan{Question: AskDefaults, Steps: []Step{trial}}, nil
 	}
-	return nil
+	return d.update(in.Desired.GetResourceVersion()), nil
 }
 
 func create(in Input, desired *unstructured.Unstructured) Plan {
@@ -78,8 +72,6 @@ func checkOwnership(in Input) (p Plan, mayWrite bool) {
 		return Plan{Question: AskParents}, false
 	case relation == ownership.Orphaned && otherParent != "":
 		return refuse(NotOwned, fmt.Errorf("already exists, and was made for %s", otherParent)), false
-	case in.Live.GetDeletionTimestamp() != nil: // it is made again once it is gone
-		return Plan{}, false
 	case len(in.Live.GetManagedFields()) == 0 && !in.OwnersChecked:
 		return Plan{Question: AskOwners}, false
 	}

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -9,23 +11,41 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
 
-// Suspects returns the other managers' fields that an apply leaves in place, any of which may be why it is invalid.
-// The patch that it also returns, tried as a dry run, tells whether the object is valid without some of them.
-func Suspects(in Input) (suspects []fieldpath.Path, without func([]fieldpath.Path) Step, err error) {
+// maxSuspects bounds the dry runs for one invalid object.
+const maxSuspects = 64
+
+// Culprits returns the fewest fields of other managers without which an invalid object is valid, if there are such.
+// isValid tries a patch as a dry run, since the rules by which fields exclude each other are in no schema.
+func Culprits(in Input, isValid func(Patch) bool) []fieldpath.Path {
 	desired, err := prepare(in, nil)
 	if err != nil {
-		return nil, nil, err
+		return nil
 	}
 	d, err := newDraft(in, desired)
 	if err != nil {
-		return nil, nil, err
+		return nil
 	}
-	desired.Object["metadata"], desired.Object[statusField] = d.live["metadata"], d.live[statusField]
-	_, suspects = d.before.Merge(d.us, desired.Object, d.live, nil)
-	return suspects, func(excluded []fieldpath.Path) Step {
-		merged, _ := d.before.Merge(d.us, desired.Object, d.live, excluded)
-		return Patch{From: d.live, To: merged}
-	}, nil
+	merged, culprits := d.merge(d.before)
+	isValidWithout := func(paths []fieldpath.Path) bool {
+		return isValid(Patch{From: d.live, To: content.Without(merged, paths...)})
+	}
+	if len(culprits) == 0 || len(culprits) > maxSuspects || !isValidWithout(culprits) {
+		return nil
+	}
+	queue := slices.Clone(culprits)
+	for i := 0; i < len(queue) && i < maxSuspects; i++ {
+		rest := slices.DeleteFunc(slices.Clone(culprits), queue[i].Equals)
+		var members []fieldpath.Path
+		for _, name := range slices.Sorted(maps.Keys(content.AsMap(content.At(d.live, queue[i])))) {
+			members = append(members, append(queue[i].Copy(), fieldpath.PathElement{FieldName: &name}))
+		}
+		if isValidWithout(rest) {
+			culprits = rest
+		} else if len(members) > 1 && isValidWithout(slices.Concat(rest, members)) { // some of which may be innocent
+			culprits, queue = append(rest, members...), append(queue, members...)
+		}
+	}
+	return culprits
 }
 
 // checkCulprits lets the apply remove the culprits only if each took the place of a field of ours:
@@ -35,6 +55,9 @@ func (d *draft) checkCulprits() error {
 	var blamed []string
 	for _, path := range d.Culprits {
 		parent := path[:len(path)-1]
+		for content.At(d.desired.Object, parent) == nil {
+			parent = parent[:len(parent)-1]
+		}
 		isSwap := false
 		for name, member := range content.AsMap(content.At(d.desired.Object, parent)) {
 			isSwap = isSwap || !content.IsZero(member) && content.Field(content.At(d.live, parent), name) == nil

@@ -1,8 +1,9 @@
 package plan
 
 import (
+	"maps"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -48,10 +49,35 @@ func (d *draft) write(resourceVersion string) Plan {
 	if d.Contested != nil {
 		return refuse(Contested, d.Contested)
 	}
-	if patch, isNeeded := d.emptyStructs(); isNeeded {
-		return d.finish(patch, d.apply(resourceVersion))
+	apply := d.apply(resourceVersion)
+	patch, isNeeded := d.emptyStructs()
+	if !isNeeded {
+		return d.finish(apply)
 	}
-	return d.finish(d.apply(resourceVersion))
+	p := d.finish(patch, apply)
+	if p.Question != NoQuestion || d.IsAccepted {
+		return p
+	}
+	// The patch changes values, so it is made only if the apply can follow.
+	apply.Force = apply.Force || !d.after.Equal(d.before)
+	merged, _ := d.merge(d.after)
+	return Plan{Question: AskAccepted, Steps: []Step{apply, Patch{From: d.live, To: merged}}}
+}
+
+// merge predicts the object after the apply, with its metadata as it is, and returns others' fields in it.
+func (d *draft) merge(owners managedfields.Entries) (merged content.Map, foreign []fieldpath.Path) {
+	desired := maps.Clone(d.live)
+	for name := range d.live {
+		if name != "metadata" && (name == "status") == (d.Subresource != "") {
+			delete(desired, name)
+		}
+	}
+	for name, value := range d.desired.Object {
+		if name != "metadata" {
+			desired[name] = value
+		}
+	}
+	return owners.Merge(d.us, desired, d.live)
 }
 
 // emptyStructs returns the patch that removes our members from the structs that are to stay empty.
@@ -60,7 +86,7 @@ func (d *draft) emptyStructs() (patch Patch, isNeeded bool) {
 	if d.Kind.IsBuiltin {
 		return patch, false
 	}
-	patch = Patch{From: d.live, To: runtime.DeepCopyJSON(d.live)}
+	var members []fieldpath.Path
 	own, others := d.after.Split(d.us)
 	own.Iterate(func(path fieldpath.Path) {
 		for depth := 1; depth < len(path) && *path[0].FieldName != "metadata"; depth++ {
@@ -69,14 +95,15 @@ func (d *draft) emptyStructs() (patch Patch, isNeeded bool) {
 				continue
 			}
 			stays, theirs := stated != nil || others.Has(path[:depth]), managedfields.Within(others, path[:depth])
-			members := content.AsMap(content.At(patch.To, path[:depth]))
-			if stays && members[*name] != nil && theirs.Difference(fieldpath.NewSet(path[:depth])).Empty() {
-				delete(members, *name)
-				isNeeded = true
+			if stays && content.At(d.live, path[:depth+1]) != nil && theirs.Difference(fieldpath.NewSet(path[:depth])).Empty() {
+				members = append(members, path[:depth+1].Copy())
 			}
 		}
 	})
-	return patch, isNeeded
+	if members == nil {
+		return patch, false
+	}
+	return Patch{From: d.live, To: content.Without(d.live, members...)}, true
 }
 
 // finish puts the changes of ownership before the steps.

@@ -55,7 +55,7 @@ func (d *draft) migrate(wanted func(*fieldpath.Set) *fieldpath.Set) {
 	}
 	d.after = d.after.Move(d.us, func(old managedfields.Entry) *fieldpath.Set {
 		isEarlier := slices.Contains(d.Policy.MigrateFrom, old.Manager) && !slices.Contains(done, old.Manager) ||
-			d.Policy.MigrateFrom != nil && old.Manager == beforeFirstApply && !old.Fields.Has(labelPath) // or it came after us
+			d.Policy.MigrateFrom != nil && old.Manager == beforeFirstApply && d.Subresource != "" // for a child, see reclaim
 		if !isEarlier || old.Subresource != d.Subresource || d.us.Wrote(old.ManagedFieldsEntry) {
 			return nil
 		}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
@@ -61,6 +62,10 @@ type Facts struct {
 	// Rejection is the error for an invalid object, and Culprits are the other managers' fields without which it is valid.
 	Rejection error
 	Culprits  []fieldpath.Path
+	// Defaulted is the object as the server returns it without some fields, or empty if it refuses that.
+	Defaulted content.Map
+	// IsAccepted is true once dry runs have shown that the apply will go through after its Patch.
+	IsAccepted bool
 	// VersionsChecked is true once the next two are known.
 	VersionsChecked bool
 	// Unconvertible are the API versions in managedFields to which the server cannot convert the object.
@@ -86,8 +91,15 @@ const (
 	AskUncached
 	// AskOwners is for Facts.OwnersChecked.
 	AskOwners
-	// AskVersions is for Facts.VersionsChecked. The plan's one step is the apply to try as a dry run.
+
+	// The rest come with steps, which are to be tried as dry runs.
+
+	// AskVersions is for Facts.VersionsChecked.
 	AskVersions
+	// AskDefaults is for Facts.Defaulted.
+	AskDefaults
+	// AskAccepted is for Facts.IsAccepted.
+	AskAccepted
 )
 
 // Plan is a question, a refusal, or steps. With none of them, the object is as it should be.
@@ -98,6 +110,8 @@ type Plan struct {
 
 	// The rest is for reports.
 
+	// IsOutdated is true if there are no steps only because the object is being deleted.
+	IsOutdated bool
 	// IsRepair is true if the desired state is the one last applied, and someone has changed the object.
 	IsRepair bool
 	// Owners are the managedFields that the apply meets, and Claimed the fields of others that it removes.

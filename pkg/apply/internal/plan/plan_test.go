@@ -111,9 +111,8 @@ var _ = DescribeTable("The plan for a child", func(outcome string, changes ...fu
 	Entry("and does not change", "", unwritten("Secret")),
 	Entry("that only shares a name with one which failed", "Apply", changed, unwritten("ConfigMap")),
 	Entry("that is fought over", "Contested", changed, func(in *plan.Input) { in.Contested = errors.New("wait") }),
-	Entry("of a custom kind, whose spec is emptied", "Patch Apply", func(in *plan.Input) {
-		in.Kind.IsBuiltin, in.VersionsChecked, in.Desired = false, true, object("example.com/v1", "Widget", "spec: {}")
-	}),
+	Entry("of a custom kind, whose spec is emptied", asks(plan.AskAccepted), emptied),
+	Entry("and that is accepted", "Patch Apply", emptied, func(in *plan.Input) { in.IsAccepted = true }),
 )
 
 func liveSpec(in *plan.Input) content.Map {
@@ -126,6 +125,10 @@ func stripped(in *plan.Input) { in.Live.SetManagedFields(nil) }
 func dropped(in *plan.Input)  { delete(liveSpec(in), "secretName") }
 func withoutReplicas(in *plan.Input) {
 	unstructured.RemoveNestedField(in.Desired.Object, "spec", "replicas")
+}
+
+func emptied(in *plan.Input) {
+	in.Kind.IsBuiltin, in.VersionsChecked, in.Desired = false, true, object("example.com/v1", "Widget", "spec: {}")
 }
 
 func alsoOwnedAtBeta(in *plan.Input) {

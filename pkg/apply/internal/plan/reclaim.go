@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -17,7 +16,8 @@ import (
 // from a backup, or the server's stand-in for lost managedFields. Otherwise what we drop later would stay.
 //
 // That manager also has the fields that were other people's, so it keeps all that is not shown to be ours.
-func (d *draft) reclaim() {
+// If it needs to know which are defaults, it returns the patch that shows it.
+func (d *draft) reclaim() (trial Step) {
 	own, _ := d.before.Split(d.us)
 	fingerprint := annotationPath(d.Policy.FingerprintAnnotation())
 	madeFor := ownership.MadeFor(d.Live)
@@ -37,32 +37,45 @@ func (d *draft) reclaim() {
 			return managedfields.Filter(entry.Fields, keep)
 		}
 	}
-	allDataIsOurs := copiers != nil && d.hadAllData()
+	// Under MigrateFrom, the keys of an object that is older than both us and its managedFields are the old operator's.
+	isOlderThanUs := !slices.ContainsFunc(d.before, func(entry managedfields.Entry) bool {
+		return slices.Contains(copiers, entry.Manager) && entry.Fields.Has(labelPath)
+	})
+	allDataIsOurs := copiers != nil && (isOlderThanUs && d.Policy.MigrateFrom != nil || d.hadAllData())
 	d.after = d.after.Move(d.us, ofCopiers(func(path fieldpath.Path) bool {
 		return content.At(d.desired.Object, path) != nil || own.Has(path) || allDataIsOurs && *path[0].FieldName == dataField
-	})).Release(ofCopiers(d.mayBeDefault))
+	}))
 
-	// Without our label, what is left of that stand-in would look older than we are, and be migrated.
-	if slices.ContainsFunc(d.before, func(e managedfields.Entry) bool { return e.Manager == beforeFirstApply && e.Fields.Has(labelPath) }) {
+	// Defaults have no owner, and go with their struct. One that had an owner would keep half a probe for ever.
+	var candidates []fieldpath.Path
+	d.after = d.after.Release(ofCopiers(func(path fieldpath.Path) bool {
+		if !d.mayBeDefault(path) {
+			return false
+		}
+		candidates = append(candidates, path.Copy())
+		return content.At(d.Defaulted, path) == content.At(d.live, path)
+	}))
+	if candidates != nil && d.Defaulted == nil {
+		return Patch{From: d.live, To: content.Without(d.live, candidates...)}
+	}
+
+	// Without our label, what is left of the stand-in would look older than we are.
+	if !isOlderThanUs {
 		d.after = d.after.Move(d.handover(), func(entry managedfields.Entry) *fieldpath.Set {
 			return managedfields.Filter(entry.Fields, func(fieldpath.Path) bool { return entry.Manager == beforeFirstApply })
 		})
 	}
-
 	if controller := metav1.GetControllerOfNoCopy(d.Live); controller != nil && controller.UID != d.Policy.Parent.GetUID() {
 		d.after = d.after.Transfer(d.us, fieldpath.MakePathOrDie("metadata", "ownerReferences", fieldpath.KeyByFields("uid", string(controller.UID))))
 	}
+	return nil
 }
 
-// mayBeDefault reports whether a field is a scalar in a struct of the spec that we state. Defaults have no owner,
-// and go with their struct. One that had an owner would keep half a probe, or half a volume, for ever.
+// mayBeDefault reports whether a field is a scalar in a struct that we state, and may come to drop.
 func (d *draft) mayBeDefault(path fieldpath.Path) bool {
-	value, parent := content.At(d.live, path), path[:len(path)-1]
-	if *path[0].FieldName != "spec" || content.AsMap(value) != nil || content.AsList(value) != nil ||
-		content.AsMap(content.At(d.desired.Object, parent)) == nil {
-		return false
-	}
-	return !slices.ContainsFunc(parent, func(element fieldpath.PathElement) bool { return ptr.Deref(element.FieldName, "") == "metadata" })
+	value := content.At(d.live, path)
+	return len(path) > 2 && *path[0].FieldName == "spec" && value != nil && content.AsMap(value) == nil && content.AsList(value) == nil &&
+		content.AsMap(content.At(d.desired.Object, path[:len(path)-1])) != nil
 }
 
 // hadAllData reports whether the stored fingerprint is that of today's desired state with the live object's data.

@@ -6,6 +6,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
 // skip returns an empty plan if an apply would change nothing: the desired state is the one last applied,
@@ -13,7 +14,8 @@ import (
 // need to be compared, and those that the server defaults or rewrites cause no write.
 func (d *draft) skip() (p Plan, isSkipped bool) {
 	desired := d.desired.Object
-	if content.IsZero(desired["spec"]) && d.live["spec"] == nil { // as it is stored where an empty spec was not sent
+	own, _ := d.before.Split(d.us)
+	if content.IsZero(desired["spec"]) && managedfields.Within(own, fieldpath.MakePathOrDie("spec")).Empty() { // the first release did not send it
 		desired = maps.Clone(desired)
 		delete(desired, "spec")
 	}
@@ -23,7 +25,6 @@ func (d *draft) skip() (p Plan, isSkipped bool) {
 
 	// A server that fails to convert an entry may keep them all as they were, whoever writes.
 	isTrusted := d.before.OtherVersions(d.us.APIVersion) == nil
-	own, _ := d.before.Split(d.us)
 	isSkipped, p.Dropped = true, &fieldpath.Set{}
 	own.Leaves().Iterate(func(path fieldpath.Path) {
 		stated, stored := content.At(desired, path), content.At(d.live, path)
