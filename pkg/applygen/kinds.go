@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/markers"
 )
 
-// Kind is a type with TypeMeta and ObjectMeta that a marker, or a list type beside it, shows to be no mere template.
+// Kind is a type with ObjectMeta that a marker, or a list type beside it, shows to be no mere template.
 type Kind struct {
 	schema.GroupVersionKind
 	Type *types.TypeName
@@ -49,7 +49,7 @@ type apiPackage struct {
 	outputDir, outputPkg string
 	isSkipped            bool // by controller-gen, so that its kinds have no CRD
 	declared             []Kind
-	kinds                []Kind // those of the declared that are enabled
+	kinds                []Kind // those of the declared that are generated for
 }
 
 // KindsOf returns the kinds that a package has CRDs for. It must be loaded with its syntax and types.
@@ -90,8 +90,11 @@ func readKinds(collector *markers.Collector, pkg *loader.Package, fset *token.Fi
 			func(name string) bool { return info.Markers.Get(name) != nil })
 		isEnabled, isExplicit := info.Markers.Get(generateMarker).(bool)
 		name, _ := pkg.TypesInfo.Defs[info.RawSpec.Name].(*types.TypeName)
-		if name == nil || name.IsAlias() || !isObject(name.Type()) ||
-			!isMarked && !isEnabled && pkg.Types.Scope().Lookup(info.Name+"List") == nil {
+		if name == nil || name.IsAlias() || !embeds(name.Type(), objectMeta) {
+			return
+		}
+		hasTypeMeta := embeds(name.Type(), typeMeta)
+		if !isMarked && (!hasTypeMeta || !isEnabled && pkg.Types.Scope().Lookup(info.Name+"List") == nil) {
 			return
 		}
 		resource, _ := info.Markers.Get(resourceMarker).(crdmarkers.Resource)
@@ -106,7 +109,7 @@ func readKinds(collector *markers.Collector, pkg *loader.Package, fset *token.Fi
 			IsOptedOut:           isExplicit && !isEnabled,
 			tags:                 clientTags(info.Markers),
 		}
-		if api.declared = append(api.declared, kind); kind.IsEnabled {
+		if api.declared = append(api.declared, kind); kind.IsEnabled && hasTypeMeta {
 			api.kinds = append(api.kinds, kind)
 		}
 	})
@@ -119,19 +122,17 @@ func readKinds(collector *markers.Collector, pkg *loader.Package, fset *token.Fi
 	return api, nil
 }
 
-// isObject reports whether t embeds both TypeMeta and ObjectMeta, at any depth.
-func isObject(t types.Type) bool {
-	return !slices.ContainsFunc([]string{typeMeta, objectMeta}, func(name string) bool {
-		field, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
-		return field == nil || !isMeta(field.Type(), name)
-	})
+// embeds reports whether t has TypeMeta or ObjectMeta, at any depth.
+func embeds(t types.Type, name string) bool {
+	field, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
+	return field != nil && isMeta(field.Type(), name)
 }
 
 // describeKinds returns the package's kinds, each with what was generated for it.
 func (m *model) describeKinds() []Kind {
 	kinds := slices.Clone(m.api.declared)
 	for i, kind := range kinds {
-		if !kind.IsEnabled {
+		if !slices.ContainsFunc(m.api.kinds, func(other Kind) bool { return other.Type == kind.Type }) {
 			continue
 		}
 		config := &kinds[i].Configuration

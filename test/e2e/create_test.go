@@ -3,6 +3,7 @@ package e2e
 import (
 	"path/filepath"
 	"strings"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -123,6 +124,30 @@ var _ = Describe("A scaffolded project", func() {
 		f.run("kubebuilder-ssa edit --strict-validation")
 		f.run("make manifests generate vet")
 		Expect(f.read("config/rbac/role.yaml")).NotTo(ContainSubstring("ClusterRole"))
+	})
+
+	It("gets all the values of a flag that is given twice, and a built-in kind that it has a namesake of", func() {
+		f := initialized()
+		f.run("kubebuilder-ssa create api --group apps --version v1 --kind Service --resource --controller=false --ssa --make=false")
+		f.run("kubebuilder-ssa" + application + " --make=false --ssa --owns core/v1/Service --owns core/v1/Event " +
+			"--migrate-from a --migrate-from b")
+		Expect(f.read("PROJECT")).To(And(MatchRegexp(`- v1/Service\s+- v1/Event\n`), MatchRegexp(`- a\s+- b\n`)))
+		before := f.files()
+		f.run("kubebuilder-ssa" + application + " --make=false --force")
+		Expect(differences(before, f.files())).To(BeEmpty(), "what PROJECT records should resolve")
+	})
+
+	It("loses nothing to two commands at once", func() {
+		f := withSSA()
+		var group sync.WaitGroup
+		for _, kind := range []string{"Left", "Right"} {
+			group.Go(func() {
+				defer GinkgoRecover()
+				f.run(secondKind + " --ssa --make=false --kind " + kind)
+			})
+		}
+		group.Wait()
+		Expect(f.read("PROJECT")).To(And(ContainSubstring("demo-left-controller"), ContainSubstring("demo-right-controller")))
 	})
 
 	It("keeps its markers and PROJECT in agreement under --force", func() {

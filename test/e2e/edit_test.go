@@ -93,6 +93,34 @@ var (
 		}, "api/v1/applyconfiguration/api/v1/untracked.go"),
 	)
 
+	DescribeTable("works, as a new reconciler does, in a project", func(project, main string) {
+		f := initialized()
+		f.run("kubebuilder create api --group apps --version v1 --kind Application --resource --controller=false")
+		if f.write("PROJECT", project); project == "" {
+			f.remove("PROJECT")
+		}
+		f.move("cmd/main.go", main)
+		f.remove("cmd")
+		before := f.files()
+
+		edited := f.clone()
+		Expect(edited.run(editSSA)).NotTo(ContainSubstring("alpha generate"))
+		Expect(edited.files()).To(HaveKey(applicationAC))
+		Expect(f.refuse(secondKind + " --ssa")).To(ContainSubstring("--resource=false"))
+
+		output := f.run("kubebuilder-ssa" + application + " --resource=false --ssa --owns ConfigMap")
+		f.run("go vet ./...")
+		Expect(f.read("internal/controller/application_controller.go")).To(
+			And(ContainSubstring(`"demo-application-controller"`), ContainSubstring("groups=apps.example.com")))
+		Expect(f.read(main) + output).To(MatchRegexp(`ApplicationReconciler{|call the new reconciler's SetupWithManager`))
+		for _, changed := range []folder{f, edited} {
+			Expect(differences(before, changed.files())).NotTo(ContainElement(Or(Equal("PROJECT"), HavePrefix("cmd"))))
+		}
+	},
+		Entry("of the go/v3 layout", "{version: '3', layout: [go.kubebuilder.io/v3], domain: example.com, componentConfig: true}\n", "main.go"),
+		Entry("with no PROJECT, and main.go elsewhere", "", "manager/main.go"),
+	)
+
 	It("keeps line endings, byte-order marks, modes and comments, in a folder with a space", func() {
 		clean, f := stock(), stock()
 		Expect(os.Rename(f.Dir, f.Dir+" x")).To(Succeed())
@@ -134,7 +162,7 @@ var (
 		f.run(editSSA + " --kinds other")
 		f.run(editSSA)
 		Expect(f.files()).NotTo(HaveKey(applicationAC))
-		f.run(editSSA + " --kinds Application")
+		f.run(editSSA + " --kinds Application --kinds Other")
 		Expect(f.files()).To(HaveKey(applicationAC))
 		Expect(strings.Count(f.read("PROJECT"), "ssa: true")).To(Equal(2))
 	})
@@ -177,7 +205,7 @@ var _ = It("Stock kubebuilder scaffolds the same files with the installed plugin
 	ours.run("kubebuilder-ssa plugin install")
 
 	for _, flags := range []string{
-		application + " --ssa --owns ConfigMap,Deployment --finalizer --field-owner=chosen",
+		application + " --ssa --owns ConfigMap --owns Deployment --finalizer --field-owner=chosen",
 		" create api --group apps --version v1 --kind Plain --resource --controller --make=false",
 		" create api --group apps --version v1 --kind Bare --resource --controller=false --ssa --make=false",
 	} {

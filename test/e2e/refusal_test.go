@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -27,6 +28,10 @@ var _ = Describe("A command that cannot finish changes nothing", func() {
 		Entry("a controller for a second version", "--controller=false", "--ssa", "--kind", "Application", "--version", "v2"),
 		Entry("an ambiguous child", "core/v1/Event, events.k8s.io/v1/Event", "--ssa", "--owns", "event"),
 		Entry("a cluster-scoped child", "use --namespaced=false", "--ssa", "--owns", "ClusterRole"),
+		Entry("a child that servers no longer have", "use batch/v1/CronJob", "--ssa", "--owns", "batch/v1beta1/CronJob"),
+		Entry("one that has moved to another group", "use networking.k8s.io/v1/Ingress", "--ssa", "--owns", "extensions/v1beta1/Ingress"),
+		Entry("a controller's name in capitals", "--controller-name: ", "--ssa", "--controller-name", "MyCtl"),
+		Entry("a kind that is named like a keyword", `"type" is a keyword of Go`, "--ssa", "--kind", "Type"),
 		Entry("a kind that is nowhere", "--external-api-path", "--ssa", "--resource=false"),
 	)
 
@@ -47,7 +52,7 @@ var _ = Describe("A command that cannot finish changes nothing", func() {
 		Entry("whose types do not parse", applicationAPI, "Spec struct {", "Spec struct {{", `application_types.go:\d+`),
 		Entry("on an old controller-runtime", "go.mod", "controller-runtime v0.25.0", "controller-runtime v0.22.4",
 			"go get sigs.k8s.io/controller-runtime@"),
-		Entry("of the go/v3 layout", "PROJECT", "go.kubebuilder.io/v4", "go.kubebuilder.io/v3", "kubebuilder alpha generate"),
+		Entry("whose PROJECT does not parse", "PROJECT", "layout:", "layout: [", `PROJECT: yaml: line \d+`),
 		Entry("in which go mod tidy fails", "cmd/main.go", "\t\"os\"\n", "\t\"os\"\n\t_ \"bad import\"\n", "`go mod tidy` failed"),
 	)
 
@@ -56,6 +61,23 @@ var _ = Describe("A command that cannot finish changes nothing", func() {
 		f.write("Makefile", f.read("Makefile")+"generate: broken\nbroken:\n\techo litter >> README.md; mkdir -p bin; touch bin/x; false\n")
 		Expect(f.refuse(secondKind + " --ssa")).To(ContainSubstring("`make generate` failed"))
 	})
+
+	It("when make fails, also behind symbolic links", func() {
+		f, elsewhere := stock(), emptyFolder()
+		for _, path := range []string{"config", "cmd/main.go"} {
+			Expect(os.Rename(f.Path(path), elsewhere.Path(filepath.Base(path)))).To(Succeed())
+			Expect(os.Symlink(elsewhere.Path(filepath.Base(path)), f.Path(path))).To(Succeed())
+		}
+		f.write("Makefile", f.read("Makefile")+"generate: broken\nbroken:\n\tfalse\n")
+		before := elsewhere.files()
+		output, _ := f.Run(secondKind + " --ssa")
+		Expect(output).To(HaveSuffix("No file was changed\n"))
+		Expect(differences(before, elsewhere.files())).To(BeEmpty())
+	})
+
+	DescribeTable("when the disk is full", func(command string) {
+		Expect(stock().refuse("bash -c", "ulimit -f 8; "+repository.Path("bin/")+"/"+command)).To(ContainSubstring("file too large"))
+	}, Entry(nil, secondKind+" --ssa"), Entry(nil, "kubebuilder-ssa edit --strict-validation"))
 
 	It("on Ctrl-C", func() {
 		f := stock()

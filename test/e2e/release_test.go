@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"go/types"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,54 +8,21 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/packages"
 )
 
-// exportedAPI has a line for each exported name. Parameters' names are left out, as callers do not see them.
-func exportedAPI() (lines []string) {
-	config := &packages.Config{Dir: repository.Dir, Mode: packages.NeedName | packages.NeedTypes}
-	for _, pkg := range must(packages.Load(config, ".", "./pkg/...")) {
+// api loads the packages that others can import.
+func (f folder) api() *apidiff.Module {
+	GinkgoHelper()
+	module := &apidiff.Module{Path: strings.TrimSpace(f.run("go list -m"))}
+	for _, pkg := range must(packages.Load(&packages.Config{Dir: f.Dir, Mode: packages.NeedName | packages.NeedTypes}, ".", "./pkg/...")) {
 		Expect(pkg.Errors).To(BeEmpty())
-		if strings.Contains(pkg.PkgPath, "/internal/") {
-			continue
-		}
-		add := func(name string, obj types.Object) {
-			text := types.TypeString(obj.Type(), (*types.Package).Name)
-			if constant, ok := obj.(*types.Const); ok {
-				text += " = " + constant.Val().ExactString()
-			} else if signature, ok := obj.Type().(*types.Signature); ok {
-				text = types.TypeString(types.NewSignatureType(nil, nil, nil,
-					unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic()), (*types.Package).Name)
-			}
-			if obj.Exported() {
-				lines = append(lines, fmt.Sprintf("%s.%s %s", pkg.Name, name, text))
-			}
-		}
-		for _, name := range pkg.Types.Scope().Names() {
-			obj := pkg.Types.Scope().Lookup(name)
-			add(name, obj)
-			if _, isType := obj.(*types.TypeName); !isType || !obj.Exported() {
-				continue
-			}
-			for method := range types.NewMethodSet(types.NewPointer(obj.Type())).Methods() {
-				add(name+"."+method.Obj().Name(), method.Obj())
-			}
-			if fields, ok := obj.Type().Underlying().(*types.Struct); ok {
-				for field := range fields.Fields() {
-					add(name+"."+field.Name(), field)
-				}
-			}
+		if !strings.Contains(pkg.PkgPath, "/internal/") {
+			module.Packages = append(module.Packages, pkg.Types)
 		}
 	}
-	return lines
-}
-
-func unnamed(tuple *types.Tuple) *types.Tuple {
-	var vars []*types.Var
-	for v := range tuple.Variables() {
-		vars = append(vars, types.NewParam(0, nil, "", v.Type()))
-	}
-	return types.NewTuple(vars...)
+	return module
 }
 
 // twoCopies has each of two copies of apply count one failure, which takes no request.
@@ -92,15 +57,16 @@ func main() {
 
 var _ = Describe("What was released", func() {
 	It("is all still exported, and all that is exported is listed", func() {
-		released := strings.Split(strings.TrimSpace(repository.read("testdata/releases/api.txt")), "\n")
-		released = append(released, strings.Split(strings.TrimSpace(repository.read("testdata/api-added.txt")), "\n")...)
-		exported := exportedAPI()
-		without := func(all, others []string) string {
-			return strings.Join(slices.DeleteFunc(slices.Clone(all), func(line string) bool { return slices.Contains(others, line) }), "\n")
+		released := emptyFolder()
+		released.run("tar -xzf", repository.Path("testdata/released-source.tar.gz"))
+		var added []string
+		for _, change := range apidiff.ModuleChanges(released.api(), repository.api()).Changes {
+			Expect(change.Compatible).To(BeTrue(), change.Message)
+			added = append(added, strings.TrimSuffix(change.Message, ": added")+"\n")
 		}
-		Expect(without(released, exported)).To(BeEmpty(), "removing or changing these breaks callers")
-		if added := without(exported, released); added != "" {
-			Fail("if these are to be supported for good, add them to testdata/api-added.txt:\n" + added)
+		slices.Sort(added)
+		if text := strings.Join(added, ""); text != repository.read("testdata/api-added.txt") {
+			Fail("if these are to be supported for good, put them in testdata/api-added.txt:\n" + text)
 		}
 	})
 
@@ -114,6 +80,9 @@ var _ = Describe("What was released", func() {
 			f.run(editSSA)
 			Expect(f.read("internal/apply/writer.go")).To(Equal(golden.read("internal/apply/writer.go")))
 			Expect(differences(before, f.files())).NotTo(ContainElement(Or(HavePrefix("internal/controller"), Equal("PROJECT"))))
+			Expect(strings.Count(f.read("AGENTS.md"), "## Server-Side Apply")).To(Equal(1))
+			Expect(f.read(".gitattributes")).To(ContainSubstring("/internal/apply/** linguist-generated"))
+			Expect(f.files()).NotTo(HaveKey("internal/apply/obstacles.go"), "a copied file that is gone should be removed")
 			f.run("make test")
 		}
 	})

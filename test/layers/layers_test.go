@@ -2,7 +2,9 @@ package layers
 
 import (
 	"go/types"
+	"path"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -45,5 +47,44 @@ var _ = It("No file of apply calls back into a file that calls it", func() {
 	Expect(calls).NotTo(BeEmpty())
 	for file := range calls {
 		Expect(cycle(calls, []string{file})).To(BeEmpty())
+	}
+})
+
+// layers is the table of docs/contributing.md. A package imports only from its own folder, and from the layers below it.
+var layers = [][]string{
+	{"cmd"},
+	{"internal/cli"},
+	{"internal/external", "internal/report"},
+	{"pkg/plugins/ssa", "pkg/check"},
+	{"internal/goanalysis", "internal/project"},
+	{"internal/edit"},
+	{"pkg/apply", "pkg/applygen", "."},
+}
+
+var _ = It("Imports run down the layers", func() {
+	loaded, err := packages.Load(&packages.Config{Dir: "../..", Mode: packages.NeedName | packages.NeedImports | packages.NeedModule},
+		"./cmd/...", "./internal/...", "./pkg/...")
+	Expect(err).NotTo(HaveOccurred())
+	Expect(loaded).NotTo(BeEmpty())
+	module := loaded[0].Module.Path
+	place := func(importPath string) (layer int, folder string) {
+		for layer, folders := range layers {
+			for _, folder := range folders {
+				if root := path.Join(module, folder); importPath == root || folder != "." && strings.HasPrefix(importPath, root+"/") {
+					return layer, folder
+				}
+			}
+		}
+		Fail(importPath + " is in no layer")
+		return 0, ""
+	}
+	for _, pkg := range loaded {
+		from, own := place(pkg.PkgPath)
+		for imported := range pkg.Imports {
+			if strings.HasPrefix(imported, module) {
+				to, folder := place(imported)
+				Expect(to > from || folder == own).To(BeTrue(), "%s imports %s", pkg.PkgPath, imported)
+			}
+		}
 	}
 })

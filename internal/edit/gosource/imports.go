@@ -1,10 +1,17 @@
 package gosource
 
 import (
-	"errors"
 	"go/ast"
+	"go/format"
+	"go/parser"
+	"go/token"
+	"maps"
 	"path"
+	"slices"
 	"strconv"
+	"strings"
+
+	"golang.org/x/tools/go/ast/astutil"
 )
 
 // ImportedAs returns the name by which the file knows a package, or nothing. An import without
@@ -27,46 +34,28 @@ func ImportName(spec *ast.ImportSpec) string {
 	return path.Base(importPath)
 }
 
-// AddImport imports a package under a name, in the order that gofmt would give it, among the
-// imports that stand with beside. Add several in the order of their paths.
-func (f *File) AddImport(name, importPath, beside string) error {
-	line := strconv.Quote(importPath)
-	if name != path.Base(importPath) {
-		line = name + " " + line
-	}
+// AddImports imports packages, by path, under the given names. No line but those of the imports changes.
+func (f *File) AddImports(names map[string]string) error {
+	end := f.Name.End()
 	for _, decl := range f.Decls {
-		block, ok := decl.(*ast.GenDecl)
-		if !ok || !block.Lparen.IsValid() {
-			continue
+		if block, ok := decl.(*ast.GenDecl); ok && block.Tok == token.IMPORT {
+			end = block.End()
 		}
-		var group []*ast.ImportSpec
-		found := false
-		for _, spec := range block.Specs {
-			spec, ok := spec.(*ast.ImportSpec)
-			if !ok {
-				break
-			}
-			if len(group) > 0 && f.Line(spec.Pos()) > f.Line(group[len(group)-1].End())+1 {
-				if found {
-					break
-				}
-				group = nil
-			}
-			group, found = append(group, spec), found || spec.Path.Value == strconv.Quote(beside)
-		}
-		if !found {
-			continue
-		}
-		for _, spec := range group {
-			if spec.Path.Value > strconv.Quote(importPath) {
-				f.InsertAbove(spec.Pos(), line)
-				return nil
-			}
-		}
-		last := group[len(group)-1]
-		next := f.fset.File(last.End()).LineStart(f.Line(last.End()) + 1)
-		f.Replace(next, next, "\t"+line+"\n")
-		return nil
 	}
-	return errors.New("there is no import block with " + beside)
+	fset := token.NewFileSet()
+	head, err := parser.ParseFile(fset, f.Path, f.text[f.offset(f.Package):f.offset(end)], parser.ParseComments)
+	if err != nil {
+		return err
+	}
+	for _, importPath := range slices.Sorted(maps.Keys(names)) {
+		if name := names[importPath]; name == path.Base(importPath) {
+			astutil.AddImport(fset, head, importPath)
+		} else {
+			astutil.AddNamedImport(fset, head, name, importPath)
+		}
+	}
+	var text strings.Builder
+	err = format.Node(&text, fset, head)
+	f.Replace(f.Package, end, strings.TrimSuffix(text.String(), "\n"))
+	return err
 }

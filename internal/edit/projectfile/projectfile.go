@@ -47,11 +47,7 @@ func (h Header) IsGoV4() bool {
 }
 
 // MarkSSA sets `ssa: true` on a resource, which tells kubebuilder that the kind has apply configurations.
-// It leaves another tool's file alone.
 func MarkSSA(files afero.Fs, gvk resource.GVK) error {
-	if header, err := ReadHeader(files); err != nil || !header.IsGoV4() {
-		return err
-	}
 	return textfile.Edit(files, Name, func(text string) (string, error) {
 		// YAML counts these as line breaks too, so its positions would not be ours.
 		if strings.ContainsAny(text, "\r\u0085\u2028\u2029") {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -76,19 +77,18 @@ var _ = Describe("ApplicationReconciler", func() {
 	})
 
 	It("changes nothing on a second reconcile, also after a restart", func() {
-		versions := func() []string {
-			all := []string{application.ResourceVersion}
-			for _, child := range []client.Object{&corev1.ConfigMap{}, &corev1.Service{}, &appsv1.Deployment{}} {
+		objects := func() []client.Object {
+			all := []client.Object{&corev1.ConfigMap{}, &corev1.Service{}, &appsv1.Deployment{}}
+			for _, child := range all {
 				Expect(k8sClient.Get(ctx, childKey(), child)).To(Succeed())
-				all = append(all, child.GetResourceVersion())
 			}
-			return all
+			return slices.Concat(all, []client.Object{application.DeepCopy()})
 		}
-		before := versions()
+		before := objects()
 		time.Sleep(time.Second) // timestamps tick in seconds, and a faster test would hide a write
 		reconciler = &ApplicationReconciler{Client: k8sClient, Scheme: k8sClient.Scheme()}
 		reconcile()
-		Expect(versions()).To(Equal(before))
+		Expect(objects()).To(Equal(before))
 	})
 
 	It("runs in a manager, which sees a child go", func() {

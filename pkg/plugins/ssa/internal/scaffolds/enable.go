@@ -123,6 +123,9 @@ func (d declaration) addMarker(marker string) {
 }
 
 func record(files afero.Fs, cfg config.Config, selected []project.Kind) error {
+	if header, err := projectfile.ReadHeader(files); err != nil || !header.IsGoV4() {
+		return err
+	}
 	resources, err := cfg.GetResources()
 	for _, res := range resources {
 		if res.HasAPI() && !res.API.SSA && slices.ContainsFunc(selected, func(kind project.Kind) bool {

@@ -28,6 +28,7 @@ func newImports(module string) imports {
 	return imports{
 		{"context", "context"},
 		{"errors", "errors"},
+		{"slices", "slices"},
 		{"time", "time"},
 		{"appsv1", "k8s.io/api/apps/v1"},
 		{"corev1", "k8s.io/api/core/v1"},

@@ -23,7 +23,6 @@ const (
 //go:embed templates/strict_client.go.tmpl
 var strictClient string
 
-// strictImports are in the order of their paths.
 var strictImports = imports{
 	{"metav1", "k8s.io/apimachinery/pkg/apis/meta/v1"},
 	{"rest", "k8s.io/client-go/rest"},
@@ -73,16 +72,18 @@ func wrapClient(file *gosource.File) error {
 		return errors.New("the manager's options are not a literal of several lines that follows flag.Parse in its function")
 	}
 
+	missing := map[string]string{}
 	for _, spec := range strictImports {
 		switch name := file.ImportedAs(spec.Path); {
 		case name == spec.Name:
 		case name != "" || names[spec.Name]:
 			return fmt.Errorf("the name %s is not free for %s", spec.Name, spec.Path)
 		default:
-			if err := file.AddImport(spec.Name, spec.Path, controllerRuntime); err != nil {
-				return err
-			}
+			missing[spec.Path] = spec.Name
 		}
+	}
+	if err := file.AddImports(missing); err != nil {
+		return err
 	}
 	file.InsertAbove(parse[0].Pos(), strings.Split(strictFlag, "\n")...)
 	if len(options.Elts) > 0 { // the empty line spares its neighbours a new alignment

@@ -91,7 +91,9 @@ func (v *controllerView) Namespace() string {
 // complete adds what is known only once the apply configurations are generated.
 func (v *controllerView) complete(module string, generated []project.Kind) error {
 	find := func(kind kinds.Kind) (project.Kind, error) {
-		i := slices.IndexFunc(generated, func(k project.Kind) bool { return k.GroupVersionKind == kind.GroupVersionKind && k.IsEnabled })
+		i := slices.IndexFunc(generated, func(k project.Kind) bool {
+			return k.GroupVersionKind == kind.GroupVersionKind && k.Configuration.Package != ""
+		})
 		if i < 0 {
 			return project.Kind{}, fmt.Errorf("no apply configuration was generated for %s; its type needs the marker +%s=true", kind, gosource.GenerateMarker)
 		}
@@ -151,7 +153,7 @@ func (v *controllerView) complete(module string, generated []project.Kind) error
 // templateNames are the variables of the templates, and of go/v4's test suite.
 var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
 	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey
-	versions mgrCtx stop stopped obj`)
+	objects all mgrCtx stop stopped`)
 
 // lowerCamel lowers a name's first word, which may be an acronym.
 func lowerCamel(name string) string {
