@@ -23,17 +23,17 @@ func writeText(out io.Writer, report *check.Report) error {
 	if s.Fixed > 0 {
 		fmt.Fprintf(&text, " Fixed %d.", s.Fixed)
 	}
-	var passedOver []string
+	var skipped []string
 	for _, part := range []struct {
 		count int
 		noun  string
 	}{{s.Templates, "unrendered template"}, {s.NotKubernetes, "non-Kubernetes document"}, {s.UnloadedModules, "unbuildable nested module"}} {
 		if part.count > 0 {
-			passedOver = append(passedOver, plural(part.count, part.noun))
+			skipped = append(skipped, plural(part.count, part.noun))
 		}
 	}
-	if passedOver != nil {
-		fmt.Fprintf(&text, " Passed over %s.", strings.Join(passedOver, ", "))
+	if skipped != nil {
+		fmt.Fprintf(&text, " Skipped %s.", strings.Join(skipped, ", "))
 	}
 	_, err := fmt.Fprintln(out, text.String())
 	return err

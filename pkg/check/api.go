@@ -42,15 +42,15 @@ func (l apiList) isConditions() bool {
 	return l.name == "conditions" && hasType && hasStatus
 }
 
-// spell picks the words for a fix.
-func (v *apiVersion) spell(inGo, inCRD string) string {
+// forSource picks the text that suits where the version was read from.
+func (v *apiVersion) forSource(inGo, inCRD string) string {
 	if v.inGo != nil {
 		return inGo
 	}
 	return inCRD
 }
 
-// withoutGenerated leaves out a CRD whose Go types were read too, which is where its faults are mended.
+// withoutGenerated leaves out a CRD whose Go types were read too, which is where its faults are fixed.
 func withoutGenerated(all []*apiVersion) []*apiVersion {
 	inGo := map[schema.GroupKind]bool{}
 	for _, v := range all {

@@ -23,7 +23,7 @@ type Report struct {
 	Summary  Summary   `json:"summary"`
 }
 
-// Summary counts what was found, what was read, and what was passed over.
+// Summary counts what was found, what was read, and what was skipped.
 type Summary struct {
 	Errors   int `json:"errors"`
 	Warnings int `json:"warnings"`

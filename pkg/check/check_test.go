@@ -146,7 +146,7 @@ var _ = Describe("A manifest", func() {
 		Expect(read(path)).To(Equal(read(ports)))
 	})
 
-	DescribeTable("is passed over and counted", func(text string, summary check.Summary) {
+	DescribeTable("is skipped and counted", func(text string, summary check.Summary) {
 		Expect(checkText(text)).To(HaveField("Summary", summary))
 	},
 		Entry("a template that parses", "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Name }}\n", check.Summary{Templates: 1}),

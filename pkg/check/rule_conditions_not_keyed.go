@@ -11,7 +11,7 @@ var conditionsNotKeyed = &Rule{
 			for _, list := range v.lists {
 				if list.isConditions() && !list.ownedWhole && (list.listType != mapList || !slices.Contains(list.keys, "type")) {
 					report.at(list.pos, "conditions are not keyed by type, so a controller that applies one erases those of others",
-						v.spell("use +listType=map and +listMapKey=type", "set "+listTypeKey+": map and "+listMapKeys+": [type]"))
+						v.forSource("use +listType=map and +listMapKey=type", "set "+listTypeKey+": map and "+listMapKeys+": [type]"))
 				}
 			}
 		}

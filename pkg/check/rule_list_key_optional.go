@@ -13,7 +13,7 @@ var listKeyOptional = &Rule{
 					if list.listType == mapList && list.fields != nil && !list.fields[key] {
 						report.at(list.pos,
 							fmt.Sprintf("the key %q of %s is neither required nor defaulted, so the API server refuses the CRD", key, list.name),
-							v.spell("mark that field +required, or give it a +kubebuilder:default",
+							v.forSource("mark that field +required, or give it a +kubebuilder:default",
 								"list that property under required, or give it a default"))
 					}
 				}

@@ -22,7 +22,7 @@ var listTypeDiffers = &Rule{
 		first := map[place]merging{}
 		for _, v := range all {
 			for _, list := range v.lists {
-				at := place{v.gvk.GroupKind(), v.spell("", list.pos.Filename), list.path}
+				at := place{v.gvk.GroupKind(), v.forSource("", list.pos.Filename), list.path}
 				this := merging{v.gvk.Version, cmp.Or(list.listType, atomic)}
 				if list.listType == mapList {
 					this.how += " by " + strings.Join(slices.Sorted(slices.Values(list.keys)), ", ")

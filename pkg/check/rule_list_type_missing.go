@@ -9,7 +9,7 @@ var listTypeMissing = &Rule{
 			for _, list := range v.lists {
 				if list.fields != nil && list.listType == "" && !list.ownedWhole && !list.isConditions() {
 					report.at(list.pos, list.name+" has no list type, so an apply replaces the items of every other writer",
-						v.spell("add +listType=map and +listMapKey=KEY, or +listType=atomic if one writer is to own it",
+						v.forSource("add +listType=map and +listMapKey=KEY, or +listType=atomic if one writer is to own it",
 							"set "+listTypeKey+" to map, with "+listMapKeys+", or to atomic if one writer is to own it"))
 				}
 			}

@@ -8,7 +8,7 @@ var metadataPruned = &Rule{
 		for _, v := range all {
 			for _, pos := range v.pruned {
 				report.at(pos, "the CRD has no schema for this embedded metadata, so labels and annotations in it are refused or dropped",
-					v.spell("run controller-gen with crd:generateEmbeddedObjectMeta=true", "give it properties for labels and annotations"))
+					v.forSource("run controller-gen with crd:generateEmbeddedObjectMeta=true", "give it properties for labels and annotations"))
 			}
 		}
 	},

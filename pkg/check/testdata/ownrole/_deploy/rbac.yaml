@@ -1,4 +1,4 @@
-# Written by hand, in a folder that Go passes over.
+# Written by hand, in a folder that Go skips.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
