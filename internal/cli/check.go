@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +25,8 @@ func checkCommand() *cobra.Command {
 		Short: "Find Server-Side Apply faults in API types, manifests and Go code",
 		Long: `Find Server-Side Apply faults in API types, CRDs, manifests, Go code and go.mod, offline.
 
-With no path it checks the project in the working directory. The comment "ssa:ignore RULE",
-on a line or above it, silences a rule there.
+With no path it checks the project that the working directory is in. The comment
+"ssa:ignore RULE", on a line or above it, silences a rule there.
 
 Exit codes: 0 for no findings or only warnings; 1 for errors, or warnings under --strict;
 2 if it could not run, or refused an input.`,
@@ -41,10 +43,15 @@ Exit codes: 0 for no findings or only warnings; 1 for errors, or warnings under 
 			return cannotCheck{fmt.Errorf("--format is %q, and must be text, json or sarif", *format)}
 		}
 		if len(paths) == 0 {
-			if _, err := os.Stat("go.mod"); err != nil {
-				return cannotCheck{errors.New("there is no go.mod here; go to the project's root, or name files or folders to check")}
+			root, err := projectRoot()
+			if err != nil {
+				return cannotCheck{err}
 			}
-			paths = []string{"."}
+			paths = []string{root}
+		}
+		// The limits on inputs bound what is in use; left alone, the heap would grow to twice that.
+		if os.Getenv("GOMEMLIMIT") == "" {
+			debug.SetMemoryLimit(800 << 20)
 		}
 		outcome, err := check.Run(check.Options{Paths: paths, Stdin: cmd.InOrStdin(), Fix: *fix})
 		if err != nil && *format == "text" && outcome.Summary == (check.Summary{}) {
@@ -59,4 +66,19 @@ Exit codes: 0 for no findings or only warnings; 1 for errors, or warnings under 
 		return nil
 	}
 	return cmd
+}
+
+// projectRoot returns the relative path of the nearest folder that has a go.mod.
+func projectRoot() (string, error) {
+	var below os.FileInfo
+	for dir := "."; ; dir = filepath.Join(dir, "..") {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+		info, err := os.Stat(dir)
+		if err != nil || os.SameFile(info, below) {
+			return "", errors.New("there is no go.mod here or in a folder above; go to a project, or name files or folders to check")
+		}
+		below = info
+	}
 }

@@ -17,6 +17,9 @@ func writeText(out io.Writer, report *check.Report) error {
 	for _, finding := range report.Findings {
 		fmt.Fprintln(&text, finding)
 	}
+	for _, file := range report.FixedFiles {
+		fmt.Fprintf(&text, "%s: fixed\n", file)
+	}
 	s := report.Summary
 	fmt.Fprintf(&text, "%s and %s in %s and %s.", plural(s.Errors, "error"), plural(s.Warnings, "warning"),
 		plural(s.Objects, "object"), plural(s.GoPackages, "Go package"))
@@ -27,13 +30,19 @@ func writeText(out io.Writer, report *check.Report) error {
 	for _, part := range []struct {
 		count int
 		noun  string
-	}{{s.Templates, "unrendered template"}, {s.NotKubernetes, "non-Kubernetes document"}, {s.UnloadedModules, "unbuildable nested module"}} {
+	}{
+		{s.Templates, "unrendered template"}, {s.NotKubernetes, "non-Kubernetes document"},
+		{s.UnloadedModules, "unbuildable nested module"}, {s.BrokenLinks, "broken symbolic link"},
+	} {
 		if part.count > 0 {
 			skipped = append(skipped, plural(part.count, part.noun))
 		}
 	}
 	if skipped != nil {
 		fmt.Fprintf(&text, " Skipped %s.", strings.Join(skipped, ", "))
+	}
+	if s.Patches > 0 {
+		fmt.Fprintf(&text, " A kustomize patch is not a whole object, so the lists in %d of them were neither checked nor fixed.", s.Patches)
 	}
 	_, err := fmt.Fprintln(out, text.String())
 	return err

@@ -20,9 +20,13 @@ func writeSARIF(out io.Writer, report *check.Report) error {
 		if filepath.IsAbs(finding.File) {
 			uri.Scheme = "file"
 		}
+		message := finding.Message + ". Fix: " + finding.Fix + "."
+		if finding.NotFixed != "" {
+			message += " Not fixed: " + finding.NotFixed + "."
+		}
 		run.CreateResultForRule(finding.Rule).
 			WithLevel(string(finding.Severity)).
-			WithMessage(sarif.NewTextMessage(finding.Message + ". Fix: " + finding.Fix + ".")).
+			WithMessage(sarif.NewTextMessage(message)).
 			AddLocation(sarif.NewLocationWithPhysicalLocation(sarif.NewPhysicalLocation().
 				WithArtifactLocation(sarif.NewSimpleArtifactLocation(uri.String())).
 				WithRegion(sarif.NewRegion().WithStartLine(finding.Line).WithStartColumn(finding.Column))))

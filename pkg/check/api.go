@@ -19,10 +19,11 @@ const (
 
 // apiVersion is one version of a custom resource, read from Go types or from a CRD.
 type apiVersion struct {
-	gvk    schema.GroupVersionKind
-	lists  []apiList
-	pruned []token.Position // fields that hold metadata which the CRD has no schema for
-	inGo   *goKind          // nil for a CRD
+	gvk        schema.GroupVersionKind
+	lists      []apiList
+	pruned     []token.Position // fields that hold metadata which the CRD has no schema for
+	fieldCount int              // of a CRD
+	inGo       *goKind          // nil for a CRD
 }
 
 type apiList struct {
@@ -59,7 +60,8 @@ func withoutGenerated(all []*apiVersion) []*apiVersion {
 	return slices.DeleteFunc(slices.Clone(all), func(v *apiVersion) bool { return v.inGo == nil && inGo[v.gvk.GroupKind()] })
 }
 
-func (r *run) readCRD(crd *object) {
+// readCRD returns how many fields it declares.
+func (r *run) readCRD(crd *object) (fields int) {
 	spec := get(crd.node, "spec")
 	for _, version := range items(get(spec, "versions")) {
 		if root := get(version, "schema", "openAPIV3Schema"); root != nil {
@@ -68,8 +70,10 @@ func (r *run) readCRD(crd *object) {
 			}}
 			v.readProperties(crd.file, root, "", false)
 			r.apis, r.schemas[v.gvk] = append(r.apis, v), mergeSchema(root).Map
+			fields += v.fieldCount
 		}
 	}
+	return fields
 }
 
 func (v *apiVersion) readProperties(file string, node *yaml.Node, path string, ownedWhole bool) {
@@ -88,6 +92,7 @@ func (v *apiVersion) readProperties(file string, node *yaml.Node, path string, o
 }
 
 func (v *apiVersion) readValue(file string, key, node *yaml.Node, path string, ownedWhole bool) {
+	v.fieldCount++
 	element := get(node, "items")
 	if element == nil {
 		v.readProperties(file, node, path, ownedWhole)

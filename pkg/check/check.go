@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Options say what to check.
@@ -21,6 +23,8 @@ type Options struct {
 type Report struct {
 	Findings []Finding `json:"findings"`
 	Summary  Summary   `json:"summary"`
+	// FixedFiles are those that Options.Fix changed.
+	FixedFiles []string `json:"fixedFiles,omitempty"`
 }
 
 // Summary counts what was found, what was read, and what was skipped.
@@ -31,26 +35,36 @@ type Summary struct {
 
 	Objects    int `json:"objects"`
 	GoPackages int `json:"goPackages"`
+	// Patches are those of the objects that are kustomize patches, and so not whole.
+	Patches int `json:"patches"`
 
 	Templates     int `json:"templates"`
 	NotKubernetes int `json:"notKubernetes"`
 	// UnloadedModules are nested Go modules that do not build here.
 	UnloadedModules int `json:"unloadedModules"`
+	// BrokenLinks are symbolic links that lead nowhere.
+	BrokenLinks int `json:"brokenLinks"`
 }
 
 // run is the state of one call of Run.
 type run struct {
 	Report
 	errs    []error
-	sources map[string][]byte // of the YAML inputs
+	seen    map[string]bool    // the real paths of the manifests
+	sources map[string]*source // by name, those that hold objects
 	apis    []*apiVersion
 	schemas customSchemas
-	waiting []*object // custom resources, whose CRD may come later
+	waiting map[schema.GroupVersionKind][]waitingDocument
+
+	kustomizations kustomizations
 }
 
 // Run checks the inputs. An error names those that it refused or could not read; the report covers the rest.
 func Run(options Options) (*Report, error) {
-	r := &run{Report: Report{Findings: []Finding{}}, sources: map[string][]byte{}, schemas: customSchemas{}}
+	r := &run{
+		Report: Report{Findings: []Finding{}}, seen: map[string]bool{}, sources: map[string]*source{},
+		schemas: customSchemas{}, waiting: map[schema.GroupVersionKind][]waitingDocument{}, kustomizations: kustomizations{},
+	}
 	if options.Fix && slices.Contains(options.Paths, stdinPath) {
 		return &r.Report, errors.New("--fix needs files to write to, not the standard input")
 	}
@@ -58,9 +72,7 @@ func Run(options Options) (*Report, error) {
 	for _, path := range options.Paths {
 		r.fail(r.readPath(path, options.Stdin, &code))
 	}
-	for _, obj := range r.waiting {
-		r.checkObject(obj)
-	}
+	r.checkWaiting()
 	loadErrs := r.checkGo(code)
 	r.each("", func(rule *Rule, report *reporter) {
 		if rule.apis != nil {
@@ -73,9 +85,12 @@ func Run(options Options) (*Report, error) {
 	}
 
 	r.shortenPaths()
+	if options.Fix {
+		r.refuseSharedValues()
+	}
 	r.dropSilenced()
 	if options.Fix && errors.Join(r.errs...) == nil {
-		r.fix()
+		r.fix(options.Paths)
 	}
 	for _, finding := range r.Findings {
 		if finding.Severity == Error {
@@ -96,18 +111,16 @@ func (r *run) each(file string, visit func(*Rule, *reporter)) {
 }
 
 func (r *run) dropSilenced() {
-	var file string
-	var text lines
-	r.Findings = slices.DeleteFunc(ordered(r.Findings), func(f Finding) bool {
-		if f.File != file {
-			src := r.sources[f.File]
-			if src == nil {
-				src, _ = os.ReadFile(f.File) // which was read a moment ago
-			}
-			file, text = f.File, splitLines(src)
+	kept := []Finding{}
+	for file, findings := range byFile(ordered(r.Findings)) {
+		if in := r.sources[file]; in != nil {
+			kept = append(kept, yamlLines(in.text).unsilenced(findings)...)
+		} else {
+			src, _ := os.ReadFile(file) // which was read a moment ago
+			kept = append(kept, splitLines(src).unsilenced(findings)...)
 		}
-		return text.silences(f.Line, f.Rule)
-	})
+	}
+	r.Findings = kept
 }
 
 // shortenPaths makes those of Go files, which the go command gives in full, relative to the working directory.

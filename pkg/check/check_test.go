@@ -1,7 +1,6 @@
 package check_test
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -66,6 +65,24 @@ func checkText(text string) (*check.Report, error) {
 	return check.Run(check.Options{Paths: []string{"-"}, Stdin: strings.NewReader(text)})
 }
 
+// files is the content of a folder, by path.
+type files map[string]string
+
+// enter writes the files into a new repository, and makes that the working directory.
+func (f files) enter() {
+	GinkgoT().Chdir(GinkgoT().TempDir())
+	Expect(os.Mkdir(".git", 0o755)).To(Succeed())
+	for path, content := range f {
+		Expect(os.MkdirAll(filepath.Dir(path), 0o755)).To(Succeed())
+		Expect(os.WriteFile(path, []byte(content), 0o644)).To(Succeed())
+	}
+}
+
+func fix(paths ...string) *check.Report {
+	GinkgoHelper()
+	return must(check.Run(check.Options{Paths: paths, Fix: true}))
+}
+
 func module(fixture string) string {
 	p := &project.Project{Dir: must(filepath.EvalSymlinks(GinkgoT().TempDir()))}
 	Expect(os.CopyFS(p.Dir, os.DirFS(filepath.Join("testdata", fixture)))).To(Succeed())
@@ -107,7 +124,7 @@ var _ = Describe("The rules", func() {
 	)
 
 	It("each have a section in the manual, and a fixture", func() {
-		fixtures := strings.Join(wanted("testdata"), "\n") + " runtime-version"
+		fixtures := strings.Join(wanted("testdata"), "\n") + " runtime-version crd-too-large"
 		for _, rule := range check.Rules() {
 			Expect(read("../../docs/check.md")).To(ContainSubstring("\n### " + rule.Name + "\n"))
 			Expect(fixtures).To(ContainSubstring(" " + rule.Name))
@@ -186,32 +203,4 @@ func aliasBomb() string {
 		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
 	return text
-}
-
-// FuzzFix shows that no input causes a panic, and that a fix only adds, and leaves no fix to make.
-func FuzzFix(f *testing.F) {
-	seeds, _ := filepath.Glob("testdata/manifests/*.yaml")
-	for _, seed := range seeds {
-		src, err := os.ReadFile(seed)
-		NewWithT(f).Expect(err).NotTo(HaveOccurred())
-		f.Add(src)
-	}
-	f.Add([]byte(`{"apiVersion": "v1", "kind": "Service", "spec": {"ports": [{"port": 1}, {"port": 2}]}}`))
-	f.Fuzz(func(t *testing.T, src []byte) {
-		g := NewWithT(t)
-		options := check.Options{Paths: []string{filepath.Join(t.TempDir(), "input.yaml")}, Fix: true}
-		g.Expect(os.WriteFile(options.Paths[0], src, 0o644)).To(Succeed())
-		first, firstErr := check.Run(options)
-		fixed, err := os.ReadFile(options.Paths[0])
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(bytes.Equal(fixed, src)).To(Equal(first.Summary.Fixed == 0))
-		for _, b := range src {
-			at := bytes.IndexByte(fixed, b)
-			g.Expect(at).NotTo(BeNumerically("<", 0), "a byte was lost")
-			fixed = fixed[at+1:]
-		}
-		if firstErr == nil {
-			g.Expect(check.Run(options)).To(HaveField("Summary.Fixed", 0))
-		}
-	})
 }

@@ -1,13 +1,11 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"go/token"
-	"regexp"
+	"iter"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -22,12 +20,18 @@ type Finding struct {
 	// Message says what will go wrong, and Fix what to do about it.
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
+	// NotFixed says why Options.Fix left a fault of a kind that it fixes.
+	NotFixed string `json:"notFixed,omitempty"`
 
-	insertion *insertion // the fix, if it is safe to make
+	insertion *insertion // the fix, if it can be made automatically
 }
 
 func (f Finding) String() string {
-	return fmt.Sprintf("%s:%d:%d: %s: %s: %s. Fix: %s.", f.File, f.Line, f.Column, f.Severity, f.Rule, f.Message, f.Fix)
+	line := fmt.Sprintf("%s:%d:%d: %s: %s: %s. Fix: %s.", f.File, f.Line, f.Column, f.Severity, f.Rule, f.Message, f.Fix)
+	if f.NotFixed != "" {
+		line += " Not fixed: " + f.NotFixed + "."
+	}
+	return line
 }
 
 // reporter takes the findings of one rule.
@@ -62,22 +66,16 @@ func ordered(findings []Finding) []Finding {
 	return slices.CompactFunc(findings, func(a, b Finding) bool { return compare(a, b) == 0 })
 }
 
-var (
-	ignoreComment = regexp.MustCompile(`(?:#|//).*\bssa:ignore[ =]([\w,-]+)`)
-	commentLine   = regexp.MustCompile(`^\s*(?:#|//)`)
-)
-
-// lines is a file, by line.
-type lines [][]byte
-
-func splitLines(src []byte) lines { return bytes.SplitAfter(src, []byte("\n")) }
-
-// silences reports whether "ssa:ignore RULE" stands on a line, or in the comment right above it.
-func (l lines) silences(line int, rule string) bool {
-	for i := line - 1; i >= 0 && i < len(l) && (i == line-1 || commentLine.Match(l[i])); i-- {
-		if match := ignoreComment.FindSubmatch(l[i]); match != nil && slices.Contains(strings.Split(string(match[1]), ","), rule) {
-			return true
+// byFile yields the findings of each file, from those that are ordered.
+func byFile(findings []Finding) iter.Seq2[string, []Finding] {
+	return func(yield func(string, []Finding) bool) {
+		for start, end := 0, 1; start < len(findings); end++ {
+			if end == len(findings) || findings[end].File != findings[start].File {
+				if !yield(findings[start].File, findings[start:end]) {
+					return
+				}
+				start = end
+			}
 		}
 	}
-	return false
 }

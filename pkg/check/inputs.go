@@ -2,24 +2,20 @@ package check
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
-
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
-const stdinPath = "-"
+const stdinPath, stdinName = "-", "<stdin>"
 
 func (r *run) readPath(root string, stdin io.Reader, code *goInputs) error {
 	if root == stdinPath {
-		return r.readManifests("<stdin>", stdin, true)
+		return r.readManifests(&source{name: stdinName, named: true}, stdin)
 	}
 	root = strings.TrimSuffix(root, "/...") // as the go command writes a folder
 	info, err := os.Stat(root)
@@ -32,39 +28,35 @@ func (r *run) readPath(root string, stdin io.Reader, code *goInputs) error {
 	return walk(root, isIgnored, func(path string) error { return r.readFile(path, false, code) })
 }
 
-func isIgnored(dir string) bool { return project.IsIgnored(dir) || dir == "bin" }
-
-// walk visits the files below root, and goes on after an error.
-func walk(root string, skip func(dir string) bool, visit func(path string) error) error {
-	var errs []error
-	_ = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			errs = append(errs, fmt.Errorf("%s: %w", root, err))
-		case entry.IsDir() && path != "." && skip(entry.Name()):
-			return fs.SkipDir
-		case entry.Type().IsRegular():
-			errs = append(errs, visit(filepath.Join(root, path)))
-		}
-		return nil
-	})
-	return errors.Join(errs...)
-}
-
 func (r *run) readFile(path string, named bool, code *goInputs) error {
-	switch ext := strings.ToLower(filepath.Ext(path)); {
+	ext := strings.ToLower(filepath.Ext(path))
+	switch _, err := os.Stat(path); {
+	case err != nil && isLink(path):
+		r.Summary.BrokenLinks++
+		return nil
 	case filepath.Base(path) == "go.mod":
 		return r.checkGoMod(path)
 	case ext == ".go":
 		return code.add(path)
-	case r.sources[path] != nil || !named && !slices.Contains([]string{".yaml", ".yml", ".json"}, ext):
+	case !named && !slices.Contains([]string{".yaml", ".yml", ".json"}, ext):
 		return nil
 	}
+	target := realPath(path)
+	if r.seen[target] {
+		return nil
+	}
+	r.seen[target] = true
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.readManifests(path, file, named), file.Close())
+	in := &source{name: path, named: named, isPatch: r.kustomizations.isPatch(target)}
+	return errors.Join(r.readManifests(in, file), file.Close())
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }
 
 func (r *run) checkGoMod(path string) error {

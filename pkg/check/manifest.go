@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -11,54 +10,88 @@ import (
 
 // object is a Kubernetes object in a manifest.
 type object struct {
-	file string
-	node *yaml.Node
-	gvk  schema.GroupVersionKind
+	file    string
+	node    *yaml.Node
+	gvk     schema.GroupVersionKind
+	isPatch bool
 }
 
-// keyedList is a list whose items the server tells apart by some of their fields or, with no keys, by value.
-type keyedList struct {
-	name  string
-	items []*yaml.Node
-	keys  []listKey
-}
+func (o *object) is(group, kind string) bool { return o.gvk.Group == group && o.gvk.Kind == kind }
 
-type listKey struct{ name, fallback string }
+func (o *object) isCRD() bool { return o.is("apiextensions.k8s.io", "CustomResourceDefinition") }
 
-func (r *run) readObject(file string, node *yaml.Node) {
+// objectsIn returns the object at a node, or those of a list, and counts what is neither.
+func objectsIn(in *source, node *yaml.Node) (objects []*object, others int) {
 	apiVersion, kind := text(get(node, "apiVersion")), text(get(node, "kind"))
 	members := items(get(node, "items"))
 	if is(node, yaml.SequenceNode) && len(items(node)) > 0 && get(items(node)[0], "apiVersion") != nil {
 		members, kind = items(node), "List"
 	}
-	if members != nil && strings.HasSuffix(kind, "List") {
-		for _, member := range members {
-			if get(member, "kind") == nil && kind != "List" { // as the server leaves out in a typed list
-				r.addObject(&object{file, member, schema.FromAPIVersionAndKind(apiVersion, strings.TrimSuffix(kind, "List"))})
-			} else {
-				r.readObject(file, member)
+	if members == nil || !strings.HasSuffix(kind, "List") {
+		if apiVersion == "" || kind == "" {
+			return nil, 1
+		}
+		return []*object{{in.name, node, schema.FromAPIVersionAndKind(apiVersion, kind), in.isPatch}}, 0
+	}
+	for _, member := range members {
+		if get(member, "kind") == nil && kind != "List" { // as the server leaves out in a typed list
+			gvk := schema.FromAPIVersionAndKind(apiVersion, strings.TrimSuffix(kind, "List"))
+			objects = append(objects, &object{in.name, member, gvk, in.isPatch})
+		} else {
+			inner, count := objectsIn(in, member)
+			objects, others = append(objects, inner...), others+count
+		}
+	}
+	return objects, others
+}
+
+// waitingDocument holds a custom resource that was checked with no schema. If its CRD comes later, it is
+// parsed again, since the trees of a large bundle do not fit in memory.
+type waitingDocument struct {
+	in *source
+	document
+}
+
+func (r *run) readObjects(in *source, doc document, root *yaml.Node) {
+	objects, others := objectsIn(in, root)
+	r.Summary.Objects, r.Summary.NotKubernetes = r.Summary.Objects+len(objects), r.Summary.NotKubernetes+others
+	for _, obj := range objects {
+		r.sources[in.name] = in
+		if obj.isPatch {
+			r.Summary.Patches++
+		} else if obj.isCRD() {
+			in.crdFields += r.readCRD(obj)
+		}
+	}
+	for _, obj := range objects {
+		r.checkObject(obj)
+		if !obj.isCRD() && !isBuiltin(obj.gvk) && r.schemas[obj.gvk] == nil {
+			// A list waits once for all its items of a kind.
+			if last := r.waiting[obj.gvk]; len(last) == 0 || &last[len(last)-1].text[0] != &doc.text[0] {
+				r.waiting[obj.gvk] = append(last, waitingDocument{in, doc})
 			}
 		}
-	} else if apiVersion == "" || kind == "" {
-		r.Summary.NotKubernetes++
-	} else {
-		r.addObject(&object{file, node, schema.FromAPIVersionAndKind(apiVersion, kind)})
 	}
 }
 
-func (r *run) addObject(obj *object) {
-	r.Summary.Objects++
-	if obj.gvk.Group == "apiextensions.k8s.io" && obj.gvk.Kind == "CustomResourceDefinition" {
-		r.readCRD(obj)
-	} else if !isBuiltin(obj.gvk) && r.schemas[obj.gvk] == nil {
-		r.waiting = append(r.waiting, obj)
-		return
+func (r *run) checkWaiting() {
+	for gvk := range r.schemas {
+		for _, waiting := range r.waiting[gvk] {
+			roots, _ := waiting.parse() // as it did before
+			for _, root := range roots {
+				objects, _ := objectsIn(waiting.in, root)
+				for _, obj := range objects {
+					if obj.gvk == gvk {
+						r.checkObject(obj)
+					}
+				}
+			}
+		}
 	}
-	r.checkObject(obj)
 }
 
 func (r *run) checkObject(obj *object) {
-	w := &walker{}
+	w := &walker{object: obj}
 	r.each(obj.file, func(rule *Rule, report *reporter) {
 		if rule.object != nil {
 			rule.object(report, obj)
@@ -70,70 +103,4 @@ func (r *run) checkObject(obj *object) {
 	var root smd.TypeRef
 	w.schema, root = r.schemas.lookUp(obj.gvk)
 	w.walk("", obj.node, root)
-}
-
-// walker goes through an object beside its schema, for as far as there is one.
-type walker struct {
-	schema    *smd.Schema
-	reporters []*reporter
-}
-
-func (w *walker) walk(name string, node *yaml.Node, ref smd.TypeRef) {
-	if is(node, yaml.ScalarNode) {
-		return
-	}
-	atom, _ := w.schema.Resolve(ref)
-	if is(node, yaml.SequenceNode) {
-		var element smd.TypeRef
-		if atom.List != nil {
-			element = atom.List.ElementType
-			w.visitList(name, node, atom.List)
-		}
-		for _, item := range items(node) {
-			w.walk(name, item, element)
-		}
-		return
-	}
-	for _, report := range w.reporters {
-		if report.rule.mapping != nil {
-			report.rule.mapping(report, resolved(node))
-		}
-	}
-	for key, value := range entries(node) {
-		var member smd.TypeRef
-		if atom.Map != nil {
-			member = atom.Map.ElementType
-			if field, ok := atom.FindField(text(key)); ok {
-				member = field.Type
-			}
-		}
-		w.walk(text(key), value, member)
-	}
-}
-
-func (w *walker) visitList(name string, node *yaml.Node, list *smd.List) {
-	if list.ElementRelationship != smd.Associative {
-		return
-	}
-	keyed := keyedList{name: name}
-	for _, item := range items(node) {
-		if get(item, "$patch") == nil { // which is an instruction to kustomize
-			keyed.items = append(keyed.items, item)
-		}
-	}
-	element, _ := w.schema.Resolve(list.ElementType)
-	for _, keyName := range list.Keys {
-		key := listKey{name: keyName}
-		if element.Map != nil {
-			if field, _ := element.FindField(keyName); field.Default != nil {
-				key.fallback = fmt.Sprint(field.Default)
-			}
-		}
-		keyed.keys = append(keyed.keys, key)
-	}
-	for _, report := range w.reporters {
-		if report.rule.keyedList != nil {
-			report.rule.keyedList(report, keyed)
-		}
-	}
 }

@@ -32,8 +32,8 @@ type Rule struct {
 }
 
 var rules = []*Rule{
-	listTypeMissing, listKeyOptional, conditionsNotKeyed, metadataPruned, listTypeDiffers, staleConfiguration,
-	duplicateKey, portProtocol, stringData, managedFields,
+	listTypeMissing, listKeyOptional, conditionsNotKeyed, metadataPruned, listTypeDiffers, crdTooLarge, staleConfiguration,
+	duplicateKey, portProtocol, stringData, managedFields, aggregatedRules,
 	applyPatch, noFieldOwner, appliedTwice, reusedConfiguration, updateAndApply, mapOrder, strippedCache, missingRBAC,
 	runtimeVersion,
 }

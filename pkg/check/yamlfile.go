@@ -2,126 +2,110 @@ package check
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// The limits are some ten times what the largest public bundles need.
-const (
-	maxBytes = 128 << 20
-	maxDepth = 256
-	// maxAliasNodes is how many values the aliases of one input may stand for.
-	maxAliasNodes = 1_000_000
-)
+// source is an input that may hold manifests.
+type source struct {
+	name      string
+	named     bool // by the user, and not found in a folder
+	isPatch   bool
+	text      []byte // in UTF-8, with no byte-order mark
+	aliases   aliases
+	crdFields int
+}
+
+// maxDataBytes is the size up to which a file that cannot hold an object is still parsed, for its syntax errors.
+const maxDataBytes = 1 << 20
 
 var (
-	errTooDeep  = fmt.Errorf("nested more than %d levels deep, which is past the limit", maxDepth)
-	errTemplate = errors.New("unrendered template")
-
-	// templateAction is a "{{" that is in no quotes and no comment.
-	templateAction = regexp.MustCompile(`(?m)^[^"'#\n]*\{[{%]`)
-	tabIndent      = regexp.MustCompile(`(?m)^ *\t`)
-	jsonEscape     = regexp.MustCompile(`\\(?:u[dD][89a-fA-F]|.)`)
-	looksLikeKind  = regexp.MustCompile(`(?m)^[\s{]*"?apiVersion"?:`)
+	// apiVersionKey leaves out the numbers that other formats have under that name, and the objects of a schema.
+	apiVersionKey = regexp.MustCompile(`(?:^|[\r\n{,])[\s-]*["']?apiVersion["']?\s*:\s*["']?[^\s\d{"']`)
+	tabIndent     = regexp.MustCompile(`(?:^|[\r\n]) *\t`)
+	errorLine     = regexp.MustCompile(`^yaml: line (\d+)`)
 )
 
-// readManifests checks each document as it is read, so that a large bundle is never in memory as a tree.
-func (r *run) readManifests(file string, in io.Reader, named bool) error {
-	src, err := io.ReadAll(io.LimitReader(in, maxBytes+1))
-	if err != nil {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	if len(src) > maxBytes {
-		return fmt.Errorf("%s: larger than %d MiB, which is past the limit", file, maxBytes>>20)
-	}
-	r.sources[file] = src
-
-	size := &measure{}
-	for decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(src))); ; {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil && strings.Contains(err.Error(), "exceeded max depth"):
-			return fmt.Errorf("%s: %w", file, errTooDeep)
-		case err != nil && templateAction.Match(src):
-			r.Summary.Templates++
-			return nil
-		case err != nil && !named && !looksLikeKind.Match(src):
-			r.Summary.NotKubernetes++
-			return nil
-		case err != nil && tabIndent.Match(src):
-			return fmt.Errorf("%s: %w (YAML cannot be indented with tabs)", file, err)
-		case err != nil:
-			return fmt.Errorf("%s: %w", file, err)
-		}
-		switch err := size.walk(&document, 0, false); {
-		case errors.Is(err, errTemplate):
-			r.Summary.Templates++
-		case err != nil:
-			return fmt.Errorf("%s:%d: %w", file, document.Line, err)
-		case len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null":
-			r.readObject(file, document.Content[0])
-		}
-	}
+// isData reports whether the input shows no sign of being meant for Kubernetes.
+func (s *source) isData() bool {
+	return !bytes.Contains(s.text, []byte("apiVersion")) || !apiVersionKey.Match(s.text)
 }
 
-// jsonAsYAML mends where JSON is not YAML, and keeps the lines: a stream of values, an escaped
-// slash, and an escaped surrogate, whose value no rule reads. Anything else is returned as it is.
-func jsonAsYAML(src []byte) []byte {
-	body := bytes.TrimPrefix(src, []byte("\uFEFF"))
-	var out []byte
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	for from := 0; decoder.More(); from = int(decoder.InputOffset()) {
-		var value json.RawMessage
-		if decoder.Decode(&value) != nil {
-			return src
-		}
-		if out = append(out, body[from:int(decoder.InputOffset())-len(value)]...); from > 0 {
-			out = append(out, "--- "...)
-		}
-		out = append(out, jsonEscape.ReplaceAllFunc(value, func(escape []byte) []byte {
-			if escape[1] == '/' {
-				return escape[1:]
-			} else if len(escape) > 2 {
-				return []byte{'\\', 'u', '2', escape[3]}
-			}
-			return escape
-		})...)
-	}
-	return append(out, body[decoder.InputOffset():]...)
-}
-
-// measure holds a document to the limits before any rule follows its aliases.
-type measure struct{ aliasNodes int }
-
-func (m *measure) walk(node *yaml.Node, depth int, aliased bool) error {
-	if aliased {
-		m.aliasNodes++
-	}
+func (r *run) readManifests(in *source, from io.Reader) (err error) {
+	in.text, err = io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxBytes+1))
 	switch {
-	case depth > maxDepth: // which an anchor that holds itself is too
-		return errTooDeep
-	case m.aliasNodes > maxAliasNodes:
-		return fmt.Errorf("aliases expand to more than %d values, which is past the limit", maxAliasNodes)
-	case node.Kind == yaml.AliasNode:
-		return m.walk(node.Alias, depth, true)
+	case err != nil:
+		return fmt.Errorf("%s: %w", in.name, err)
+	case len(in.text) > maxBytes && (in.named || !in.isData()):
+		return fmt.Errorf("%s: %w", in.name, errTooLarge)
+	case len(in.text) > maxDataBytes && in.isData():
+		r.Summary.NotKubernetes++
+		return nil
 	}
-	for i, child := range node.Content {
-		// `name: {{ .Name }}` is valid YAML: a map whose key is a map.
-		if node.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.MappingNode {
-			return errTemplate
+	in.aliases.uses = map[place]int{}
+	before := r.Report
+	for doc := range documents(in.text) {
+		roots, err := doc.parse()
+		if err != nil {
+			return r.unparsed(in, doc, err, r.Summary.Templates > before.Summary.Templates)
 		}
-		if err := m.walk(child, depth+1, aliased); err != nil {
-			return err
+		for _, root := range roots {
+			switch err := in.aliases.expand(root, 1, false); {
+			case errors.Is(err, errTemplate):
+				r.Summary.Templates++
+			case err != nil:
+				return fmt.Errorf("%s:%d: %w", in.name, root.Line, err)
+			case root.ShortTag() != "!!null":
+				r.readObjects(in, doc, root)
+			}
+		}
+		if in.crdFields > maxFields {
+			return fmt.Errorf("%s:%d: %w", in.name, doc.line+1, errManyFields)
+		}
+		if limit := len(before.Findings) + maxFindings; len(r.Findings) > limit {
+			r.Findings = r.Findings[:limit]
+			return fmt.Errorf("%s:%d: %w", in.name, doc.line+1, errManyFindings)
 		}
 	}
 	return nil
+}
+
+// unparsed counts the rest of an input as skipped, or says what is wrong with it, and on which line.
+func (r *run) unparsed(in *source, doc document, err error, isTemplate bool) error {
+	switch {
+	case errors.Is(err, errLargeDocument):
+		return fmt.Errorf("%s:%d: %w", in.name, doc.line+1, err)
+	case strings.Contains(err.Error(), "exceeded max depth"):
+		return fmt.Errorf("%s:%d: %w", in.name, doc.line+1, errTooDeep)
+	case isTemplate || doc.failsByTemplate(err):
+		r.Summary.Templates++
+		return nil
+	case !in.named && in.isData():
+		r.Summary.NotKubernetes++
+		return nil
+	}
+	number := doc.line
+	for line := range yamlLines(doc.text) {
+		if number++; !utf8.Valid(line) {
+			return fmt.Errorf("%s:%d: this line is not UTF-8; save the file in that encoding", in.name, number)
+		}
+	}
+	match := errorLine.FindStringSubmatch(err.Error())
+	if match == nil {
+		return fmt.Errorf("%s:%d: in the document that starts here: %w", in.name, doc.line+1, err)
+	}
+	number, _ = strconv.Atoi(match[1])
+	problem := err.Error()[len(match[0]):]
+	if tabIndent.Match(doc.text) {
+		problem += " (YAML cannot be indented with tabs)"
+	}
+	return fmt.Errorf("%s: yaml: line %d%s", in.name, doc.line+number, problem)
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -50,6 +51,16 @@ var _ = Describe("check", func() {
 			Expect(json.Marshal(log)).To(MatchJSON(asSARIF), "what is validated should be what was printed")
 			Expect(log.Runs[0].Results).To(HaveLen(strings.Count(input, "apiVersion")))
 		}
+	})
+
+	It("names each file that it fixes, and checks the project from a subfolder", func() {
+		f := emptyFolder()
+		Expect(os.MkdirAll(f.Path("api/v1"), 0o755)).To(Succeed())
+		Expect(os.WriteFile(f.Path("go.mod"), []byte("module m\n"), 0o644)).To(Succeed())
+		Expect(os.WriteFile(f.Path("service.yaml"), []byte(warning), 0o644)).To(Succeed())
+		cmd := f.Command("kubebuilder-ssa", "check", "--fix")
+		cmd.Dir = f.Path("api/v1")
+		Expect(cmd.Output()).To(HavePrefix("../../service.yaml: fixed\n"))
 	})
 
 	It("finds nothing in testdata/project", func() {
