@@ -37,6 +37,7 @@ var _ = Describe("A file in a folder", func() {
 		Entry("after braces in a text block", "note: |\n  {{ .Value }}\n  is {{ .High }}\n"+broken, 6),
 		Entry("after braces in plain text", "note: load is {{ .Value }}\n"+broken, 4),
 		Entry("after braces in another document", "note: >\n  {% raw %}\n---\n"+broken, 6),
+		Entry("deep in a document", "a: b\n---\n"+bareService+" type: NodePort\n", 8),
 		Entry("with a byte-order mark", "\uFEFF"+broken, 3),
 		Entry("in UTF-16", inUTF16(broken), 3),
 		Entry("in Latin-1", bareService+"# caf\xe9\n", 6),

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,12 +25,8 @@ type source struct {
 // maxDataBytes is the size up to which a file that cannot hold an object is still parsed, for its syntax errors.
 const maxDataBytes = 1 << 20
 
-var (
-	// apiVersionKey leaves out the numbers that other formats have under that name, and the objects of a schema.
-	apiVersionKey = regexp.MustCompile(`(?:^|[\r\n{,])[\s-]*["']?apiVersion["']?\s*:\s*["']?[^\s\d{"']`)
-	tabIndent     = regexp.MustCompile(`(?:^|[\r\n]) *\t`)
-	errorLine     = regexp.MustCompile(`^yaml: line (\d+)`)
-)
+// apiVersionKey leaves out the numbers that other formats have under that name, and the objects of a schema.
+var apiVersionKey = regexp.MustCompile(`(?:^|[\r\n{,])[\s-]*["']?apiVersion["']?\s*:\s*["']?[^\s\d{"']`)
 
 // isData reports whether the input shows no sign of being meant for Kubernetes.
 func (s *source) isData() bool {
@@ -92,20 +86,5 @@ func (r *run) unparsed(in *source, doc document, err error, isTemplate bool) err
 		r.Summary.NotKubernetes++
 		return nil
 	}
-	number := doc.line
-	for line := range yamlLines(doc.text) {
-		if number++; !utf8.Valid(line) {
-			return fmt.Errorf("%s:%d: this line is not UTF-8; save the file in that encoding", in.name, number)
-		}
-	}
-	match := errorLine.FindStringSubmatch(err.Error())
-	if match == nil {
-		return fmt.Errorf("%s:%d: in the document that starts here: %w", in.name, doc.line+1, err)
-	}
-	number, _ = strconv.Atoi(match[1])
-	problem := err.Error()[len(match[0]):]
-	if tabIndent.Match(doc.text) {
-		problem += " (YAML cannot be indented with tabs)"
-	}
-	return fmt.Errorf("%s: yaml: line %d%s", in.name, doc.line+number, problem)
+	return doc.syntaxError(in.name, err)
 }
