@@ -6,6 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GOLANGCI_LINT_VERSION = v2.13.1
 KUBEBUILDER_VERSION = v4.16.0
 CONTROLLER_GEN_VERSION = v0.23.0
+HELM_VERSION = 4.2.0
 
 # What the tests run beside our own command: the linter for scaffolds, and the two peers.
 TOOLS = bin/golangci-lint bin/kubebuilder bin/controller-gen
@@ -28,16 +29,16 @@ test-unit: ## Run the tests that need no API server, in seconds.
 	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$) ./test/layers
 
 .PHONY: test-server
-test-server: ## Test the packages that talk to an API server, with the race detector.
+test-server: bin/helm ## Test the packages that talk to an API server, with the race detector.
 	@echo "Testing against kube-apiserver (the first build with -race takes a few minutes)"
 	$(WITH_SERVER) go test -race -count=1 ./pkg/apply ./test/claims
 
 .PHONY: test-e2e
-test-e2e: build $(TOOLS) ## Scaffold projects with the built command, then build, lint and run them.
+test-e2e: build $(TOOLS) bin/helm ## Scaffold projects with the built command, then build, lint and run them.
 	$(WITH_SERVER) go test -count=1 -timeout=40m ./test/e2e -v -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
 
 .PHONY: test-compat
-test-compat: build ## Test on each supported controller-runtime and kube-apiserver. CI does not run this.
+test-compat: build bin/helm ## Test on each supported controller-runtime and kube-apiserver. CI does not run this.
 	hack/test-compat.sh
 
 .PHONY: dist
@@ -78,3 +79,11 @@ bin/kubebuilder:
 
 bin/controller-gen:
 	$(call install-tool,sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION))
+
+bin/helm:
+ifeq ($(shell command -v micromamba),)
+	$(call install-tool,helm.sh/helm/v4/cmd/helm@v$(HELM_VERSION))
+else
+	micromamba create --quiet --yes --prefix "$(CURDIR)/bin/helm-$(HELM_VERSION)" --channel conda-forge kubernetes-helm=$(HELM_VERSION)
+	ln -sf helm-$(HELM_VERSION)/bin/helm $@
+endif

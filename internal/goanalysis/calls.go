@@ -39,6 +39,12 @@ func (c Call) Is(pkg string, names ...string) bool {
 	return c.Callee.Pkg().Path() == pkg && slices.Contains(names, c.Callee.Name())
 }
 
+// IsOurs reports whether the callee has a name, and is of a copy of our package apply.
+func (c Call) IsOurs(name string) bool {
+	pkg := c.Callee.Pkg()
+	return c.Callee.Name() == name && path.Base(pkg.Path()) == "apply" && pkg.Scope().Lookup("ParentLabel") != nil
+}
+
 // Receiver returns what stands before the dot.
 func (c Call) Receiver() ast.Expr {
 	if selector, ok := ast.Unparen(c.Fun).(*ast.SelectorExpr); ok {
@@ -118,8 +124,7 @@ func (c *Code) classify(found Call) {
 		c.Applies = append(c.Applies, w)
 	case found.Is(ClientPackage, "Update"):
 		c.Updates = append(c.Updates, w)
-	case found.Callee.Name() == "Apply" && path.Base(found.Callee.Pkg().Path()) == "apply" &&
-		found.Callee.Pkg().Scope().Lookup("ParentLabel") != nil:
+	case found.IsOurs("Apply"):
 		w.ViaWriter = true
 		c.Applies = append(c.Applies, w)
 	}

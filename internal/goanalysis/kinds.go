@@ -68,7 +68,7 @@ type AppliedKind struct {
 }
 
 // AppliedKinds lists what the package applies. Where it applies through an interface,
-// that is taken to be each kind that it owns and builds a configuration of.
+// that is taken to be each kind that it owns or prunes, and builds a configuration of.
 func (c *Code) AppliedKinds() (all []AppliedKind) {
 	viaInterface := false
 	for _, w := range c.Applies {
@@ -79,7 +79,7 @@ func (c *Code) AppliedKinds() (all []AppliedKind) {
 	}
 	for _, constructor := range c.Calls {
 		if k := c.KindOf(constructor.CallExpr); viaInterface && IsConfig(c.TypesInfo.TypeOf(constructor.CallExpr)) &&
-			constructor.Callee.Name() == k.Name && c.Watches("Owns", k) {
+			constructor.Callee.Name() == k.Name && (c.Watches("Owns", k) || c.prunes(k)) {
 			all = append(all, AppliedKind{k, "", constructor.Lparen})
 		}
 	}
@@ -90,6 +90,12 @@ func (c *Code) AppliedKinds() (all []AppliedKind) {
 func (c *Code) Watches(method string, k Kind) bool {
 	return slices.ContainsFunc(c.Calls, func(found Call) bool {
 		return found.Is(RuntimeModule+"/pkg/builder", method) && c.KindOf(found.Args[0]) == k
+	})
+}
+
+func (c *Code) prunes(k Kind) bool {
+	return slices.ContainsFunc(c.Calls, func(found Call) bool {
+		return found.IsOurs("Prune") && slices.ContainsFunc(found.Args, func(arg ast.Expr) bool { return c.KindOf(arg) == k })
 	})
 }
 

@@ -3,34 +3,33 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
-// maxPlans bounds the questions and second tries of one write. Most take one plan, and a create takes two.
-const maxPlans = 16
-
-// Apply makes an object a child of the parent, with the fields of config.
-// For a kind that has no apply configuration, use client.ApplyConfigurationFromUnstructured.
+// Apply makes an object a child of the parent, with the fields of config. For a typed object use [FromObject],
+// and for a kind that has no Go type, client.ApplyConfigurationFromUnstructured.
 //
 // Without client.ForceOwnership, a field that another manager changed gives [ReasonConflict].
 // A resourceVersion in config is a precondition.
 // If config refers to a child that this Writer could not write, a change to it waits, with [ReasonWaiting].
+// A Job runs once for each desired state.
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
-	return w.apply(ctx, config, "", *new(client.ApplyOptions).ApplyOptions(opts))
+	return w.apply(ctx, config, "", opts)
 }
 
-func (w *Writer) apply(
-	ctx context.Context, config runtime.ApplyConfiguration, subresource string, options client.ApplyOptions,
-) (Result, error) {
-	req, err := w.begin(config, subresource, options)
+func (w *Writer) apply(ctx context.Context, config runtime.ApplyConfiguration, subresource string, opts []client.ApplyOption) (Result, error) {
+	req, err := w.begin(config, subresource, opts)
 	if err != nil {
 		return w.record(ctx, req, outcome{}, err)
 	}
@@ -41,29 +40,27 @@ func (w *Writer) apply(
 	if last := w.state.lastApply(req.id); last.holdsFor(req.hash, versionOf(live)) {
 		return w.record(ctx, req, outcome{before: live, live: live}, last.err())
 	}
-	planner := plan.Child
-	if subresource != "" {
-		planner = plan.Status
-	} else if req.isParent {
-		planner = plan.Parent
-	}
-	out, err := w.write(ctx, req, live, planner)
+	out, err := w.write(ctx, req, live, req.planner())
 	return w.record(ctx, req, out, err)
 }
 
 // begin names the object, and notes that it is wanted.
-func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, options client.ApplyOptions) (request, error) {
-	req, err := newRequest(w.reader, w.policy, config, subresource)
-	req.options = options
+func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, opts []client.ApplyOption) (request, error) {
+	req, err := newRequest(w.reader, w.policy, config, subresource, opts)
 	if err != nil {
 		return req, err
 	}
 	req.readVersion, req.wasRead = w.readVersions[req.id]
 	w.wanted = append(w.wanted, req.id)
+	for _, earlier := range req.options.after {
+		if t, _, _ := identify(w.reader, earlier); !slices.Contains(w.ready, t.id(w.policy.Manager)) {
+			req.waitsFor = fmt.Errorf("waits for %s %s to be ready", t.gvk.Kind, t.Name)
+		}
+	}
 	switch {
 	case subresource != "" && !req.isParent:
 		return req, withReason(ReasonInvalid, errors.New("is not the parent, whose status alone a Writer applies"))
-	case len(options.DryRun) > 0:
+	case len(req.options.DryRun) > 0:
 		w.tried = append(w.tried, req.id)
 	case slices.Contains(w.applied, req.id):
 		return req, errors.New("applied twice in one reconcile, which would erase the fields of the first apply")
@@ -90,7 +87,7 @@ func (w *Writer) read(ctx context.Context, req request) (client.Object, error) {
 	case parent.GetDeletionTimestamp() != nil, w.state.isInTerminatingNamespace.Load():
 		return nil, errDeleting
 	}
-	live, err := w.reader.get(ctx, req.target, last.version)
+	live, err := w.reader.getFor(ctx, parent, req, last.version)
 	if err == nil && req.wasRead && versionOf(live) != req.readVersion {
 		if live, err = w.reader.getUncached(ctx, req.target); err == nil && versionOf(live) != req.readVersion {
 			err = errChanged
@@ -99,20 +96,17 @@ func (w *Writer) read(ctx context.Context, req request) (client.Object, error) {
 	return live, err
 }
 
-// write plans and executes. It plans again for as long as an answer or a failed step changes the picture.
+// maxPlans bounds the questions and second tries of one write. Most take one plan, and a create takes two.
+const maxPlans = 24
+
+// write plans and executes. It plans again for as long as an answer or a step changes the picture.
 func (w *Writer) write(ctx context.Context, req request, live client.Object, planner plan.Planner) (outcome, error) {
-	desired, err := req.decode()
+	in, err := w.newInput(req, live)
 	if err != nil {
-		return outcome{live: live}, withReason(ReasonInvalid, err)
+		return outcome{live: live}, err
 	}
-	last, now := w.state.lastApply(req.id), time.Now()
-	in := plan.Input{
-		Desired: desired, Kind: req.kind, Subresource: req.subresource, Force: ptr.Deref(req.options.Force, false),
-		Live: live, Policy: w.policy, Now: now,
-		Unwritten: w.unwritten, Contested: last.fight.check(req.hash, now), Resend: last.isExpired(),
-		Facts: w.facts,
-	}
-	defer func() { w.facts = plan.Facts{ParentExists: in.ParentExists, Parents: in.Parents} }()
+	defer func() { w.facts = in.OfParent() }()
+	req.manager = in.Policy.FieldManager()
 	server := investigator{w.reader, w.executor, req}
 
 	for range maxPlans {
@@ -123,17 +117,61 @@ func (w *Writer) write(ctx context.Context, req request, live client.Object, pla
 			err = withReason(Reason(p.Refusal.Reason), p.Refusal.Err)
 		case p.Question != plan.NoQuestion:
 			in, err = server.answer(ctx, in, p)
+		case p.Parent != nil:
+			if in.Policy.Parent, err = w.updateParent(ctx, *p.Parent, req.options); apierrors.IsForbidden(err) {
+				in.ParentDenied, err = err, nil
+			}
 		default:
-			out := outcome{before: in.Live, plan: p}
-			if out.live, err = w.executor.execute(ctx, req, in.Live, p.Steps); err == nil {
+			out := outcome{before: in.Live, plan: p, manager: req.manager}
+			if out.live, err = w.executor.execute(ctx, req, in.Live, p); err != nil {
+				in.Live = out.live
+				in, err = server.diagnose(ctx, in, err)
+			} else if p.IsPartial {
+				logf.FromContext(ctx).Info("Deleted object, to replace it", "object", req.String())
+				in.Facts = in.OfParent()
+				in.Live, err = w.reader.getUncached(ctx, req.target)
+			} else {
 				return out, in.SchemaError
 			}
-			in.Live = out.live
-			in, err = server.diagnose(ctx, in, err)
 		}
 		if err != nil {
 			return outcome{live: in.Live}, err
 		}
 	}
 	return outcome{live: in.Live}, errors.New("the API server gave a new obstacle on each try")
+}
+
+func (w *Writer) newInput(req request, live client.Object) (plan.Input, error) {
+	desired, err := req.decode()
+	if err != nil {
+		return plan.Input{}, withReason(ReasonInvalid, err)
+	}
+	last, now := w.state.lastApply(req.id), time.Now()
+	in := plan.Input{
+		Desired: desired, Kind: req.kind, Subresource: req.subresource,
+		Force: ptr.Deref(req.options.Force, false), Replace: req.options.has(ReplaceIfImmutable),
+		Live: live, Policy: w.policy, Now: now, Facts: w.facts,
+		Unwritten: w.unwritten, WaitsFor: req.waitsFor, Contested: last.fight.check(req.hash, now), Resend: last.isExpired(),
+	}
+	in.Policy.Mode = req.mode
+	return in, nil
+}
+
+// updateParent changes the parent's metadata, and returns the parent as it then is, or would be after a dry run.
+func (w *Writer) updateParent(ctx context.Context, change plan.SetMetadata, like options) (client.Object, error) {
+	t, err := targetOf(w.policy.Scheme, w.policy.Parent)
+	if err != nil {
+		return w.policy.Parent, err
+	}
+	req := request{target: t, isParent: true}
+	req.options.DryRun = like.DryRun
+	out, err := w.write(ctx, req, w.policy.Parent, plan.Metadata(change))
+	if err != nil {
+		return w.policy.Parent, err
+	}
+	if !w.executor.isDryRun(req) {
+		w.policy.Parent = out.live
+		logf.FromContext(ctx).Info("Configured metadata", "object", req.String())
+	}
+	return out.live, nil
 }

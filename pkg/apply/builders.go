@@ -1,11 +1,15 @@
 package apply
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
@@ -35,6 +39,23 @@ func labelValue(text string) string {
 func Checksum(data map[string]string) string {
 	sorted, _ := json.Marshal(data) // which cannot fail for strings
 	return ownership.Digest(sorted)
+}
+
+// SecretChecksum is [Checksum] for the data of Secrets. Without the key, which must itself be secret
+// and random, nothing of them can be guessed from it.
+func SecretChecksum(key []byte, data ...map[string][]byte) string {
+	sorted, _ := json.Marshal(data) // which cannot fail for bytes
+	mac := hmac.New(sha256.New, key)
+	mac.Write(sorted)
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// UniqueName returns a name for a child outside the parent's namespace. No parent of the same kind gets the same one.
+func UniqueName(parent client.Object) string {
+	const hashLength = 10
+	key := client.ObjectKeyFromObject(parent).String()
+	readable := strings.NewReplacer("/", "-", ".", "-").Replace(strings.TrimPrefix(key, "/"))
+	return readable[:min(len(readable), validation.DNS1123LabelMaxLength-hashLength-1)] + "-" + ownership.Digest([]byte(key))[:hashLength]
 }
 
 // HasContent reports whether config sets anything besides the object's identity and metadata.

@@ -2,11 +2,13 @@ package apply
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +31,7 @@ func newError(req request, live client.Object, err error) *Error {
 		failure.Err, failure.retryAt = classified.Err, classified.retryAt
 		return failure
 	}
-	failure.Err = redact(req, live, err)
+	failure.Err = redact(req, live, shorten(err))
 	if failure.Reason == ReasonOutdatedCRD && req.kind.IsBuiltin {
 		failure.Reason = ReasonOutdatedCluster
 		failure.Err = fmt.Errorf("the cluster is too old for a field that the operator sets: %w", failure.Err)
@@ -74,6 +76,32 @@ func isLockFailure(err error) bool {
 // isAboutResourceVersion recognises an aggregated API server that refuses one on a create. Each has its own words.
 func isAboutResourceVersion(err error) bool {
 	return strings.Contains(strings.ToLower(err.Error()), "resourceversion")
+}
+
+var immutableWords = regexp.MustCompile(`(?i)immutable|updates to .* are forbidden|(cannot|may not) change`)
+
+func isImmutable(err error) bool { return immutableWords.MatchString(err.Error()) }
+
+// isMissingKind reports whether a kind's CRD was never installed, or has been removed. An object that is absent has a name.
+func isMissingKind(err error) bool {
+	status, ok := as[*apierrors.StatusError](err)
+	return meta.IsNoMatchError(err) || ok && apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(status)
+}
+
+// shorten leaves out a long value that the server quotes, such as a whole pod template. The field and the rule stay.
+func shorten(err error) error {
+	const maxCause = 300
+	status, ok := as[*apierrors.StatusError](err)
+	if !ok || status.ErrStatus.Details == nil {
+		return err
+	}
+	short := &apierrors.StatusError{ErrStatus: status.ErrStatus}
+	for _, cause := range status.ErrStatus.Details.Causes {
+		if end := strings.LastIndex(cause.Message, "}: "); len(cause.Message) > maxCause && end >= 0 {
+			short.ErrStatus.Message = strings.Replace(short.ErrStatus.Message, cause.Message, cause.Message[end+len("}: "):], 1)
+		}
+	}
+	return short
 }
 
 func isNamespaceTerminating(err error) bool {

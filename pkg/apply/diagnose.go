@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
@@ -27,14 +28,22 @@ func (v investigator) answer(ctx context.Context, in plan.Input, p plan.Plan) (p
 	var err error
 	switch p.Question {
 	case plan.AskParent:
-		err = v.reader.checkParent(ctx, in.Policy.Parent)
-		in.ParentExists = err == nil
+		in.LiveParent, err = v.reader.getParent(ctx, in.Policy.Parent)
+	case plan.AskScale:
+		in.HasScale = new(bool)
+		*in.HasScale, err = v.reader.hasScale(ctx, v.req.target)
+	case plan.AskCreatable:
+		if _, err = v.executor.try(ctx, v.req, in.Live, p.Steps[0]); err == nil {
+			err = errChanged
+		} else if in.IsCreatable = apierrors.IsAlreadyExists(err); in.IsCreatable {
+			err = nil
+		}
 	case plan.AskParents:
 		in.Parents, err = v.reader.listParents(ctx, in.Policy.Parent)
 	case plan.AskOwners:
 		// An apply of nothing shows them. A server that refuses it is left to make them up by itself.
 		in.OwnersChecked = true
-		if reply, err := v.executor.try(ctx, v.req.target, in.Live, plan.Apply{Object: v.req.blank()}); err == nil &&
+		if reply, err := v.executor.try(ctx, v.req, in.Live, plan.Apply{Object: v.req.blank()}); err == nil &&
 			reply.GetResourceVersion() == in.Live.GetResourceVersion() {
 			in.Live = in.Live.DeepCopyObject().(client.Object)
 			in.Live.SetManagedFields(reply.GetManagedFields())
@@ -44,20 +53,20 @@ func (v investigator) answer(ctx context.Context, in plan.Input, p plan.Plan) (p
 		in.IsUncached = true
 	case plan.AskDefaults:
 		var reply *unstructured.Unstructured
-		if reply, err = v.executor.try(ctx, v.req.target, in.Live, p.Steps[0]); err == nil {
+		if reply, err = v.executor.try(ctx, v.req, in.Live, p.Steps[0]); err == nil {
 			in.Defaulted = reply.Object
 		} else if _, isRefusal := as[*apierrors.StatusError](err); isRefusal && !isLockFailure(err) {
 			in.Defaulted, err = content.Map{}, nil
 		}
 	case plan.AskAccepted:
 		// The apply alone is invalid for the null that the patch is to prevent. It shows any other fault.
-		if _, err = v.executor.try(ctx, v.req.target, in.Live, p.Steps[0]); err == nil || apierrors.IsInvalid(err) {
-			_, err = v.executor.try(ctx, v.req.target, in.Live, p.Steps[1])
+		if _, err = v.executor.try(ctx, v.req, in.Live, p.Steps[0]); err == nil || apierrors.IsInvalid(err) {
+			_, err = v.executor.try(ctx, v.req, in.Live, p.Steps[1])
 		}
 		in.IsAccepted = true
 	case plan.AskVersions:
 		in.VersionsChecked = true
-		if _, err = v.executor.try(ctx, v.req.target, in.Live, p.Steps[0]); isVersionError(err) {
+		if _, err = v.executor.try(ctx, v.req, in.Live, p.Steps[0]); isVersionError(err) {
 			return v.findUnconvertible(ctx, in, err)
 		} else if apierrors.IsInvalid(err) {
 			err = nil // validation comes after the conversions
@@ -68,7 +77,7 @@ func (v investigator) answer(ctx context.Context, in plan.Input, p plan.Plan) (p
 
 // diagnose returns the input with what a failed step has shown. If that calls for no new plan, it returns an error.
 func (v investigator) diagnose(ctx context.Context, in plan.Input, failure error) (plan.Input, error) {
-	switch {
+	switch isWithdrawal := v.req.json == nil && v.req.mode == ownership.FieldsOnly; {
 	case in.Live == nil:
 		return v.diagnoseCreate(ctx, in, failure)
 	case isVersionError(failure):
@@ -79,10 +88,12 @@ func (v investigator) diagnose(ctx context.Context, in plan.Input, failure error
 			return in, errChanged
 		}
 	case apierrors.IsInvalid(failure) && reasonFor(failure) == ReasonInvalid && in.Subresource == "" &&
-		v.req.json != nil && in.Rejection == nil:
-		in.Rejection = redact(v.req, in.Live, failure)
+		(v.req.json != nil || isWithdrawal) && in.Rejection == nil:
+		if in.Rejection, in.IsImmutable = redact(v.req, in.Live, shorten(failure)), isImmutable(failure); in.IsImmutable || isWithdrawal {
+			return in, nil
+		}
 		if in.Culprits = plan.Culprits(in, func(patch plan.Patch) bool {
-			_, err := v.executor.try(ctx, v.req.target, in.Live, patch)
+			_, err := v.executor.try(ctx, v.req, in.Live, patch)
 			return err == nil
 		}); len(in.Culprits) > 0 {
 			return in, nil
@@ -131,7 +142,7 @@ func (v investigator) findUnconvertible(ctx context.Context, in plan.Input, fail
 	in.Unconvertible = nil
 	for i := 0; i < len(versions) && len(versions) > 1; i++ {
 		rest := slices.Delete(slices.Clone(versions), i, i+1)
-		reply, err := v.executor.try(ctx, v.req.target, in.Live, plan.RewriteManagedFields{Entries: entries.Relabel(rest, current)})
+		reply, err := v.executor.try(ctx, v.req, in.Live, plan.RewriteManagedFields{Entries: entries.Relabel(rest, current)})
 		if err != nil {
 			return in, err
 		}

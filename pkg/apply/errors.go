@@ -23,7 +23,7 @@ const (
 	ReasonConflict Reason = "Conflict"
 	// ReasonContested means that another manager keeps changing a field, which is restored less and less often.
 	ReasonContested Reason = "Contested"
-	// ReasonWaiting means that the object refers to a child that could not be written.
+	// ReasonWaiting means that the object waits for another: a child that it refers to, or one named by [After].
 	ReasonWaiting Reason = "Waiting"
 	// ReasonOutdatedCluster means that the API server is too old for a field of a built-in kind.
 	ReasonOutdatedCluster Reason = "OutdatedCluster"

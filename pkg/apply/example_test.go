@@ -37,7 +37,7 @@ func Example() {
 	}
 	r := &Reconciler{Client: mgr.GetClient()}
 	r.applier.Setup(mgr, "account-info")
-	if err := ctrl.NewControllerManagedBy(mgr).For(&corev1.ServiceAccount{}).Owns(&corev1.ConfigMap{}).Complete(r); err != nil {
+	if err := ctrl.NewControllerManagedBy(mgr).For(&corev1.ServiceAccount{}).WatchesRawSource(r.applier.Watch()).Complete(r); err != nil {
 		panic(err)
 	}
 	if err := mgr.Start(ctrl.SetupSignalHandler()); err != nil {

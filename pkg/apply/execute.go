@@ -21,7 +21,6 @@ import (
 // executor is the last stage, and the only code that writes.
 type executor struct {
 	client client.Client
-	owner  client.FieldOwner
 	// isDryClient is true once the client has turned a write into a dry run, as client.NewDryRunClient does.
 	isDryClient bool
 }
@@ -29,16 +28,16 @@ type executor struct {
 func (e *executor) isDryRun(req request) bool { return e.isDryClient || len(req.options.DryRun) > 0 }
 
 // execute makes the steps in order. It returns the object as the last one that succeeded left it.
-func (e *executor) execute(ctx context.Context, req request, live client.Object, steps []plan.Step) (client.Object, error) {
+func (e *executor) execute(ctx context.Context, req request, live client.Object, p plan.Plan) (client.Object, error) {
 	planned := versionOf(live)
-	for _, step := range steps {
-		if e.isDryRun(req) && len(steps) > 1 { // the last would be tried without the ones before it
+	for _, step := range p.Steps {
+		if e.isDryRun(req) && (len(p.Steps) > 1 || p.IsPartial) { // the last would be tried without the ones before it
 			return live, errNeedsMigration
 		}
 		if apply, ok := step.(plan.Apply); ok && live != nil && apply.Object.GetResourceVersion() == planned {
 			apply.Object.SetResourceVersion(live.GetResourceVersion()) // our own steps do not break the lock
 		}
-		reply, err := e.send(ctx, req.target, live, step, e.isDryRun(req))
+		reply, err := e.send(ctx, req, live, step, e.isDryRun(req))
 		if err != nil {
 			return live, err
 		}
@@ -46,19 +45,22 @@ func (e *executor) execute(ctx context.Context, req request, live client.Object,
 			return nil, err
 		}
 	}
+	if p.IsPartial && e.isDryRun(req) { // as the client has just shown it to be
+		return live, errNeedsMigration
+	}
 	return live, nil
 }
 
 // try makes one step as a dry run.
-func (e *executor) try(ctx context.Context, t target, live client.Object, step plan.Step) (*unstructured.Unstructured, error) {
-	return e.send(ctx, t, live, step, true)
+func (e *executor) try(ctx context.Context, req request, live client.Object, step plan.Step) (*unstructured.Unstructured, error) {
+	return e.send(ctx, req, live, step, true)
 }
 
 // send works on unstructured objects, for which every controller-runtime release returns the reply.
 func (e *executor) send(
-	ctx context.Context, t target, live client.Object, step plan.Step, dryRun bool,
+	ctx context.Context, req request, live client.Object, step plan.Step, dryRun bool,
 ) (*unstructured.Unstructured, error) {
-	c, reply, probe := e.client, t.blank(), &dryRunProbe{}
+	c, reply, owner, probe := e.client, req.blank(), client.FieldOwner(req.manager), &dryRunProbe{}
 	if dryRun {
 		c = client.NewDryRunClient(c)
 	} else {
@@ -67,14 +69,20 @@ func (e *executor) send(
 	switch step := step.(type) {
 	case plan.Apply:
 		reply = step.Object.DeepCopy()
-		options := client.ApplyOptions{FieldManager: string(e.owner), Force: &step.Force}
+		options := client.ApplyOptions{FieldManager: req.manager, Force: &step.Force}
 		if step.Subresource != "" {
 			return reply, c.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(reply),
 				&client.SubResourceApplyOptions{ApplyOptions: options}, probe)
 		}
 		return reply, c.Apply(ctx, client.ApplyConfigurationFromUnstructured(reply), &options, probe)
+	case plan.Create:
+		return nil, c.Create(ctx, step.Object.DeepCopy(), owner, client.DryRunAll)
 	case plan.Delete:
-		return nil, client.IgnoreNotFound(c.Delete(ctx, reply, client.PropagationPolicy(metav1.DeletePropagationBackground),
+		propagation := metav1.DeletePropagationBackground
+		if step.Orphan {
+			propagation = metav1.DeletePropagationOrphan
+		}
+		return nil, client.IgnoreNotFound(c.Delete(ctx, reply, client.PropagationPolicy(propagation),
 			client.Preconditions{UID: ptr.To(live.GetUID()), ResourceVersion: ptr.To(live.GetResourceVersion())}, probe))
 	}
 
@@ -82,10 +90,10 @@ func (e *executor) send(
 	if err != nil {
 		return nil, err
 	}
-	if _, setsValues := step.(plan.Patch); setsValues && t.subresource != "" {
-		err = c.Status().Patch(ctx, reply, patch, e.owner, probe)
+	if _, setsValues := step.(plan.Patch); setsValues && req.subresource != "" {
+		err = c.Status().Patch(ctx, reply, patch, owner, probe)
 	} else {
-		err = c.Patch(ctx, reply, patch, e.owner, probe)
+		err = c.Patch(ctx, reply, patch, owner, probe)
 	}
 	if apierrors.IsNotFound(err) {
 		err = errChanged
@@ -104,8 +112,17 @@ func patchFor(step plan.Step, resourceVersion string) (client.Patch, error) {
 		operations, diffErr := jsonpatch.CreatePatch(from, to)
 		data, err := json.Marshal(append(operations, jsonpatch.NewOperation("replace", "/metadata/resourceVersion", resourceVersion)))
 		return client.RawPatch(types.JSONPatchType, data), errors.Join(fromErr, toErr, diffErr, err)
-	case plan.SetFinalizers:
-		metadata["finalizers"] = step.Finalizers
+	case plan.SetMetadata:
+		if step.Finalizers != nil {
+			metadata["finalizers"] = step.Finalizers
+		}
+		annotations := content.Map{}
+		for key, value := range step.Annotations {
+			if annotations[key] = value; value == "" {
+				annotations[key] = nil
+			}
+			metadata["annotations"] = annotations
+		}
 	case plan.RewriteManagedFields:
 		if metadata["managedFields"], err = step.Entries.Encode(); step.Annotations != nil {
 			metadata["annotations"] = step.Annotations

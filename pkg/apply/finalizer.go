@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	logf "sigs.k8s.io/controller-runtime/pkg/log"
-
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
@@ -28,18 +26,14 @@ func (w *Writer) RemoveFinalizer(ctx context.Context, finalizer string) error {
 }
 
 func (w *Writer) setFinalizers(ctx context.Context, finalizers []string) error {
-	parent, err := targetOf(w.policy.Scheme, w.policy.Parent)
+	return w.setMetadata(ctx, plan.SetMetadata{Finalizers: &finalizers})
+}
+
+func (w *Writer) setMetadata(ctx context.Context, change plan.SetMetadata) error {
+	parent, err := w.updateParent(ctx, change, options{})
 	if err != nil {
-		return err
-	}
-	req := request{target: parent, isParent: true}
-	out, err := w.write(ctx, req, w.policy.Parent, plan.Finalizers(finalizers))
-	if err != nil {
-		return w.recordFailure(ctx, req, out.live, err)
-	}
-	if !w.executor.isDryRun(req) {
-		w.policy.Parent = out.live
-		logf.FromContext(ctx).Info("Set finalizers", "object", req.String(), "finalizers", finalizers)
+		t, _ := targetOf(w.policy.Scheme, parent) // or err says that it failed
+		return w.recordFailure(ctx, request{target: t, isParent: true}, parent, err)
 	}
 	return nil
 }

@@ -14,13 +14,16 @@ import (
 type outcome struct {
 	before, live client.Object
 	plan         plan.Plan
+	manager      string
 }
 
 func (o outcome) action(isDryRun bool) Action {
 	switch {
+	case o.plan.Steps == nil:
+		return Unchanged
 	case o.before == nil:
 		return Created
-	case o.plan.Steps == nil, !isDryRun && versionOf(o.before) == versionOf(o.live):
+	case !isDryRun && versionOf(o.before) == versionOf(o.live):
 		return Unchanged
 	case isDryRun && isSameObject(o.before, o.live): // a dry run never moves the resourceVersion
 		return Unchanged
@@ -39,7 +42,8 @@ func isSameObject(a, b client.Object) bool {
 }
 
 // losses returns what the apply took from other managers, and what it put back.
-func (o outcome) losses(us managedfields.Applier) []managedfields.Loss {
+func (o outcome) losses(subresource string) []managedfields.Loss {
+	us := managedfields.Applier{Manager: o.manager, Subresource: subresource}
 	if o.before == nil {
 		return nil
 	}

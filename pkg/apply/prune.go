@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
@@ -31,58 +34,77 @@ func (w *Writer) Prune(ctx context.Context, kinds ...client.Object) error {
 		obstacle = errors.New("an object was applied as a dry run only")
 	}
 	var errs []error
-	for _, kind := range kinds {
-		unwanted, err := w.listUnwanted(ctx, kind)
-		for t, child := range unwanted {
-			errs = append(errs, w.pruneChild(ctx, request{target: t}, child, obstacle))
+	groupKinds := make([]schema.GroupKind, len(kinds))
+	// The children of an operator before us lack our label, so they are in no cache of Watch's.
+	uncached := obstacle == nil && w.reader.watch != nil && w.policy.MigrateFrom != nil && w.state.mayHaveUnlabelled.Load() && !w.hasWrittenStatus()
+	for i, kind := range kinds {
+		t, err := targetOf(w.policy.Scheme, kind)
+		if groupKinds[i] = t.gvk.GroupKind(); err == nil {
+			err = w.pruneKind(ctx, t, obstacle, uncached)
 		}
 		errs = append(errs, err)
 	}
 	if obstacle != nil {
 		return errors.Join(errs...)
 	}
+	errs = append(errs, w.pruneInventory(ctx, groupKinds), w.forgetUnwanted(ctx, groupKinds))
+	err := errors.Join(errs...)
+	if err == nil && !w.executor.isDryClient {
+		w.state.mayHaveUnlabelled.Store(false)
+	}
+	return err
+}
+
+func (w *Writer) hasWrittenStatus() bool {
+	return slices.ContainsFunc(w.policy.Parent.GetManagedFields(), managedfields.Applier{Manager: w.policy.Manager, Subresource: statusSubresource}.Wrote)
+}
+
+func (w *Writer) pruneKind(ctx context.Context, t target, obstacle error, uncached bool) error {
+	kind, err := w.reader.describe(t.gvk)
+	if isMissingKind(err) || err == nil && !kind.IsNamespaced && w.policy.Parent.GetNamespace() != "" {
+		return nil // none can have a reference to the parent
+	}
+	var list client.ObjectList
+	if err == nil {
+		list, err = w.reader.listChildren(ctx, w.policy.Parent, t.gvk, uncached)
+	}
+	if isMissingKind(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("list %s: %w", t.gvk.Kind, err)
+	}
+	var errs []error
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		child := item.(client.Object)
+		switch t.NamespacedName = client.ObjectKeyFromObject(child); {
+		case !metav1.IsControlledBy(child, w.policy.Parent) || slices.Contains(w.wanted, t.id(w.policy.Manager)):
+		case obstacle == nil:
+			errs = append(errs, w.remove(ctx, request{target: t}, child, plan.Prune))
+		case w.policy.MayDelete(child):
+			logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
+		}
+		return nil
+	})
+	return errors.Join(append(errs, err)...)
+}
+
+// forgetUnwanted drops what is remembered, here and on the parent, of children that are no longer wanted.
+func (w *Writer) forgetUnwanted(ctx context.Context, kinds []schema.GroupKind) error {
 	status, err := targetOf(w.policy.Scheme, w.policy.Parent)
 	status.subresource = statusSubresource
 	statusID := status.id(w.policy.Manager)
 	w.state.keepOnly(func(id objectID) bool { return id == statusID || slices.Contains(w.wanted, id) })
-	return errors.Join(append(errs, err)...)
-}
-
-func (w *Writer) listUnwanted(ctx context.Context, kind client.Object) (unwanted map[target]client.Object, err error) {
-	t, err := targetOf(w.policy.Scheme, kind)
-	if err != nil {
-		return nil, err
+	if !slices.Contains(kinds, schema.GroupKind{Group: "batch", Kind: "Job"}) {
+		return err
 	}
-	list, err := w.reader.listChildren(ctx, w.policy.Parent, t.gvk)
-	if err != nil {
-		return nil, fmt.Errorf("list %s: %w", t.gvk.Kind, err)
-	}
-	unwanted = map[target]client.Object{}
-	return unwanted, meta.EachListItem(list, func(item runtime.Object) error {
-		child := item.(client.Object)
-		t.NamespacedName = client.ObjectKeyFromObject(child)
-		if metav1.IsControlledBy(child, w.policy.Parent) && !slices.Contains(w.wanted, t.id(w.policy.Manager)) {
-			unwanted[t] = child
+	unwanted, prefix := map[string]string{}, w.policy.CompletedPrefix()
+	for key := range w.policy.Parent.GetAnnotations() {
+		if strings.HasPrefix(key, prefix) && !slices.Contains(w.jobs, key) {
+			unwanted[key] = ""
 		}
-		return nil
-	})
-}
-
-func (w *Writer) pruneChild(ctx context.Context, req request, child client.Object, obstacle error) error {
-	log := logf.FromContext(ctx).WithValues("child", req.String())
-	if obstacle != nil {
-		if w.policy.MayDelete(child) {
-			log.Info("Not pruned yet", "reason", obstacle.Error())
-		}
-		return nil
 	}
-	out, err := w.write(ctx, req, child, plan.Prune)
-	if err != nil {
-		return w.recordFailure(ctx, req, out.live, err)
+	if len(unwanted) == 0 {
+		return err
 	}
-	if out.plan.Steps != nil && !w.executor.isDryRun(req) {
-		log.Info("Pruned a child")
-		w.state.retryRejections()
-	}
-	return nil
+	return w.setMetadata(ctx, plan.SetMetadata{Annotations: unwanted})
 }

@@ -2,30 +2,32 @@ package apply
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 )
 
-// sources are what Setup adds to a reconciler's client. Both may be nil.
+// sources are what Setup and Watch add to a reconciler's client. Each may be nil.
 type sources struct {
-	apiReader client.Reader
-	cache     cache.Cache
+	manager manager.Manager
+	watch   *watch.Source
 
 	kinds        sync.Map // of schema.GroupVersionKind to plan.Kind
 	indexed      sync.Map // of schema.GroupVersionKind to func() error
@@ -40,11 +42,14 @@ type reader struct {
 
 // describe asks the REST mapper for a kind's scope, once.
 func (r reader) describe(gvk schema.GroupVersionKind) (plan.Kind, error) {
-	if kind, ok := r.kinds.Load(gvk); ok {
+	if r.watch != nil && r.watch.Missing(gvk) != nil {
+		return plan.Kind{}, r.watch.Missing(gvk)
+	} else if kind, ok := r.kinds.Load(gvk); ok {
 		return kind.(plan.Kind), nil
 	}
 	isNamespaced, err := apiutil.IsGVKNamespaced(gvk, r.client.RESTMapper())
 	if err != nil {
+		r.noteMissing(gvk, err)
 		return plan.Kind{}, err
 	}
 	goPackage := reflect.TypeOf(newObject(r.client.Scheme(), gvk)).Elem().PkgPath()
@@ -54,10 +59,34 @@ func (r reader) describe(gvk schema.GroupVersionKind) (plan.Kind, error) {
 	return kind, nil
 }
 
+func (r reader) noteMissing(gvk schema.GroupVersionKind, err error) {
+	if r.watch != nil && isMissingKind(err) {
+		r.watch.NoteMissing(gvk, err)
+	}
+}
+
+// follow has the parent reconciled when an object changes that is not its child.
+func (r reader) follow(ctx context.Context, parent client.Object, t target) error {
+	if r.watch == nil {
+		return nil
+	}
+	return r.watch.Follow(ctx, client.ObjectKeyFromObject(parent), t.gvk, t.NamespacedName)
+}
+
+// getFor reads the object of a request. Someone else's is in no cache of children.
+func (r reader) getFor(ctx context.Context, parent client.Object, req request, seen string) (client.Object, error) {
+	if req.mode != ownership.FieldsOnly {
+		return r.get(ctx, req.target, seen)
+	} else if err := r.follow(ctx, parent, req.target); err != nil {
+		return nil, err
+	}
+	return r.getUncached(ctx, req.target)
+}
+
 // get reads from the cache, unless that is behind a version that was seen before, or hides the object.
 func (r reader) get(ctx context.Context, t target, seen string) (client.Object, error) {
 	obj := newObject(r.client.Scheme(), t.gvk)
-	live, err := read(ctx, r.cacheFor(obj), t.NamespacedName, obj)
+	live, err := r.getCached(ctx, t, obj)
 	if err != nil || !isBehind(versionOf(live), seen) {
 		return live, err
 	}
@@ -65,28 +94,36 @@ func (r reader) get(ctx context.Context, t target, seen string) (client.Object, 
 }
 
 // getInto is get for the caller's own object. It says NotFound only if the API server does.
-func (r reader) getInto(ctx context.Context, key client.ObjectKey, obj client.Object, seen string) error {
+func (r reader) getInto(ctx context.Context, t target, obj client.Object, seen string) error {
 	// A copy is filled first, so that obj never holds what is out of date.
-	cached, err := read(ctx, r.cacheFor(obj), key, obj.DeepCopyObject().(client.Object))
+	cached, err := r.getCached(ctx, t, obj.DeepCopyObject().(client.Object))
 	if err != nil {
 		return err
 	} else if cached == nil || isBehind(cached.GetResourceVersion(), seen) {
-		return r.server().Get(ctx, key, obj)
+		return r.server().Get(ctx, t.NamespacedName, obj)
 	}
 	reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(cached).Elem())
 	return nil
 }
 
-func (r reader) cacheFor(obj client.Object) client.Reader {
-	if _, isUnstructured := obj.(runtime.Unstructured); isUnstructured && r.cache != nil {
-		return r.cache // which the manager's client skips for these
+func (r reader) getCached(ctx context.Context, t target, obj client.Object) (_ client.Object, err error) {
+	from := client.Reader(r.client)
+	if _, isUnstructured := obj.(runtime.Unstructured); r.watch != nil {
+		blank := newObject(r.client.Scheme(), t.gvk)
+		if reflect.TypeOf(obj) != reflect.TypeOf(blank) { // for which a second informer would start, with no handler
+			return read(ctx, r.server(), t.NamespacedName, obj)
+		} else if from, err = r.watch.Children(ctx, blank, t.gvk, t.Namespace); err != nil {
+			return nil, err
+		}
+	} else if isUnstructured && r.manager != nil {
+		from = r.manager.GetCache() // which the manager's client skips for these
 	}
-	return r.client
+	return read(ctx, from, t.NamespacedName, obj)
 }
 
 func (r reader) server() client.Reader {
-	if r.apiReader != nil {
-		return r.apiReader
+	if r.manager != nil {
+		return r.manager.GetAPIReader()
 	}
 	return r.client
 }
@@ -127,71 +164,32 @@ func (r reader) withManagedFields(ctx context.Context, t target, cached client.O
 	return whole, nil
 }
 
-// checkParent asks the API server whether the parent is still there, and not being deleted.
-func (r reader) checkParent(ctx context.Context, parent client.Object) error {
+// getParent asks the API server for the parent. It fails if that is gone, or is being deleted.
+func (r reader) getParent(ctx context.Context, parent client.Object) (client.Object, error) {
 	name, err := targetOf(r.client.Scheme(), parent)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	live, err := r.getUncached(ctx, name)
 	if err == nil && (live == nil || live.GetUID() != parent.GetUID() || live.GetDeletionTimestamp() != nil) {
-		return errDeleting
+		return nil, errDeleting
 	}
-	return err
+	return live, err
 }
 
-// listParents asks the API server for every object of the parent's kind that the operator may see.
-func (r reader) listParents(ctx context.Context, parent client.Object) (map[types.UID]string, error) {
-	t, err := targetOf(r.client.Scheme(), parent)
-	if err != nil {
-		return nil, err
+// hasScale asks discovery, which takes no rights. A client with no manager has to ask for the subresource itself.
+func (r reader) hasScale(ctx context.Context, t target) (bool, error) {
+	if r.manager == nil {
+		err := r.client.SubResource("scale").Get(ctx, t.blank(), &unstructured.Unstructured{})
+		return err == nil, client.IgnoreNotFound(err)
 	}
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(t.gvk.GroupVersion().WithKind(t.gvk.Kind + "List"))
-	if err = r.server().List(ctx, list); apierrors.IsForbidden(err) { // as for an operator of one namespace
-		err = r.server().List(ctx, list, client.InNamespace(t.Namespace))
+	mapping, mapErr := r.client.RESTMapper().RESTMapping(t.gvk.GroupKind(), t.gvk.Version)
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(r.manager.GetConfig(), r.manager.GetHTTPClient())
+	if err := errors.Join(mapErr, err); err != nil {
+		return false, err
 	}
-	if err != nil {
-		return nil, err
-	}
-	names := make(map[types.UID]string, len(list.Items))
-	for _, item := range list.Items {
-		t.NamespacedName = client.ObjectKeyFromObject(&item)
-		names[item.UID] = t.String()
-	}
-	return names, nil
-}
-
-// listChildren returns at least the objects of a kind that the parent controls. They must not be changed.
-// It uses an index, without which each reconcile would look at every object of the kind.
-func (r reader) listChildren(ctx context.Context, parent client.Object, gvk schema.GroupVersionKind) (client.ObjectList, error) {
-	listKind := gvk.GroupVersion().WithKind(gvk.Kind + "List")
-	known, _ := r.client.Scheme().New(listKind)
-	list, ok := known.(client.ObjectList)
-	if !ok {
-		list = &unstructured.UnstructuredList{}
-	}
-	list.GetObjectKind().SetGroupVersionKind(listKind)
-
-	namespace := client.InNamespace(parent.GetNamespace())
-	if r.cache == nil {
-		return list, r.client.List(ctx, list, namespace)
-	}
-	index := fmt.Sprintf("apply.controller.%p", r.sources) // two controllers may own one kind
-	addIndex, _ := r.indexed.LoadOrStore(gvk, sync.OnceValue(func() error {
-		return r.cache.IndexField(ctx, newObject(r.client.Scheme(), gvk), index, controllerUID)
-	}))
-	if err := addIndex.(func() error)(); err != nil {
-		r.indexed.Delete(gvk) // its CRD may yet be installed
-		return nil, err
-	}
-	return list, r.cache.List(ctx, list, namespace, client.UnsafeDisableDeepCopy,
-		client.MatchingFields{index: string(parent.GetUID())})
-}
-
-func controllerUID(obj client.Object) []string {
-	if controller := metav1.GetControllerOfNoCopy(obj); controller != nil {
-		return []string{string(controller.UID)}
-	}
-	return nil
+	served, err := server.ServerResourcesForGroupVersion(t.gvk.GroupVersion().String())
+	return err == nil && slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool {
+		return resource.Name == mapping.Resource.Resource+"/scale"
+	}), err
 }

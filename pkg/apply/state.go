@@ -8,12 +8,17 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 )
+
+var started = time.Now()
 
 // parentStates holds the state of each parent of one controller.
 type parentStates struct {
-	mu     sync.Mutex
-	byName map[types.NamespacedName]*parentState
+	mu      sync.Mutex
+	byName  map[types.NamespacedName]*parentState
+	watched watch.Parents
 }
 
 func (all *parentStates) of(parent client.Object) *parentState {
@@ -25,7 +30,12 @@ func (all *parentStates) of(parent client.Object) *parentState {
 		if all.byName == nil {
 			all.byName = map[types.NamespacedName]*parentState{}
 		}
+		if ok {
+			all.watched.Remove(state.uid)
+		}
+		all.watched.Add(parent.GetUID(), name)
 		state = &parentState{uid: parent.GetUID(), lastApplies: map[objectID]lastApply{}}
+		state.mayHaveUnlabelled.Store(parent.GetCreationTimestamp().Unix() <= started.Unix())
 		all.byName[name] = state
 	}
 	return state
@@ -34,7 +44,10 @@ func (all *parentStates) of(parent client.Object) *parentState {
 func (all *parentStates) forget(parent types.NamespacedName) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	delete(all.byName, parent)
+	if state, ok := all.byName[parent]; ok {
+		all.watched.Remove(state.uid)
+		delete(all.byName, parent)
+	}
 }
 
 // markTerminating marks the parents, and not the namespace, which may be made again.
@@ -52,6 +65,8 @@ func (all *parentStates) markTerminating(namespace string) {
 type parentState struct {
 	uid                      types.UID
 	isInTerminatingNamespace atomic.Bool
+	// mayHaveUnlabelled is true until the children of an operator before us have been looked for.
+	mayHaveUnlabelled atomic.Bool
 
 	mu          sync.Mutex
 	lastApplies map[objectID]lastApply

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,29 +30,43 @@ func (w *Writer) Status() StatusWriter { return StatusWriter{w} }
 func (s StatusWriter) Apply(
 	ctx context.Context, config runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption,
 ) (Result, error) {
-	return s.w.apply(ctx, config, statusSubresource, new(client.SubResourceApplyOptions).ApplyOpts(opts).ApplyOptions)
+	options := new(client.SubResourceApplyOptions).ApplyOpts(opts)
+	return s.w.apply(ctx, config, statusSubresource, []client.ApplyOption{&options.ApplyOptions})
 }
 
-// Ready returns the parent's Ready condition. It is True if errs holds no error, and every Deployment,
-// StatefulSet and DaemonSet that the Writer has applied is rolled out and available.
+// Ready returns the parent's Ready condition. It is True if errs holds no error, and each child is ready:
+// a workload is rolled out, a Job is complete, a claim is bound, and any other kind's conditions have no objection.
+//
+// If it is False, its reason is that of the first error, or else ChildFailed or Progressing.
 func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 	generation := w.policy.Parent.GetGeneration()
-	status, reason, messages := metav1.ConditionTrue, "Reconciled", []string{"The desired state is applied"}
-	if failures := flatten(errs); len(failures) > 0 {
-		status, reason, messages = metav1.ConditionFalse, string(ReasonOf(failures[0])), nil
-		for _, err := range failures {
-			messages = append(messages, err.Error())
+	status, reason := metav1.ConditionFalse, "Progressing"
+	var failures []error
+	var messages, held []string
+	for _, err := range flatten(errs) {
+		if ReasonOf(err) == ReasonWaiting {
+			held = append(held, err.Error())
+		} else {
+			failures, messages = append(failures, err), append(messages, err.Error())
 		}
+	}
+	switch {
+	case failures != nil:
+		reason, messages = string(ReasonOf(failures[0])), append(messages, held...)
 		if _, retried := Requeue(failures...); retried != nil {
 			messages = w.state.holdMessage(reason, generation, messages)
 		}
-	} else if len(w.waitingFor) > 0 {
-		status, reason, messages = metav1.ConditionFalse, "Progressing", w.waitingFor
+	case w.failed != nil:
+		reason, messages = "ChildFailed", slices.Concat(w.failed, w.waitingFor, held)
+	case w.waitingFor != nil || held != nil:
+		messages = slices.Concat(w.waitingFor, held)
+	default:
+		status, reason, messages = metav1.ConditionTrue, "Reconciled", []string{"The desired state is applied"}
 	}
 	return metav1ac.Condition().
 		WithType("Ready").
 		WithStatus(status).
 		WithReason(reason).
-		WithMessage(truncate(strings.Join(messages, "; "), maxMessage)).
+		WithMessage(truncate(strings.Join(slices.Concat(messages, w.skipped), "; "), maxMessage)).
 		WithObservedGeneration(generation)
 }

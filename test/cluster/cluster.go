@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -52,10 +53,10 @@ func Start(crdPaths ...string) (*Cluster, error) {
 // Tool returns the path of a program that came with the API server.
 func Tool(name string) string { return filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), name) }
 
-// StartGarbageCollector runs kube-controller-manager, with that one controller, until stop is called.
-func (c *Cluster) StartGarbageCollector(log io.Writer) (stop func(), err error) {
+// StartGarbageCollector runs kube-controller-manager, with that controller and any others, until stop is called.
+func (c *Cluster) StartGarbageCollector(log io.Writer, others ...string) (stop func(), err error) {
 	cmd := exec.Command(Tool("kube-controller-manager"), "--kubeconfig", c.Kubeconfig,
-		"--controllers=garbagecollector", "--leader-elect=false", "--secure-port=0")
+		"--controllers="+strings.Join(append(others, "garbagecollector"), ","), "--leader-elect=false", "--secure-port=0")
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("the garbage collector needs kube-controller-manager: %w", err)

@@ -14,6 +14,7 @@ import (
 // Request is one request as it went over the wire.
 type Request struct {
 	Method, Path string
+	Selector     string // of labels
 	DryRun       bool
 	Watch        bool
 	Body         []byte
@@ -73,7 +74,7 @@ type recording struct {
 
 func (r recording) RoundTrip(req *http.Request) (*http.Response, error) {
 	query := req.URL.Query()
-	request := Request{Method: req.Method, Path: req.URL.Path, DryRun: query.Has("dryRun"), Watch: query.Has("watch")}
+	request := Request{Method: req.Method, Path: req.URL.Path, Selector: query.Get("labelSelector"), DryRun: query.Has("dryRun"), Watch: query.Has("watch")}
 	if req.Body != nil {
 		var err error
 		if request.Body, err = io.ReadAll(req.Body); err != nil {

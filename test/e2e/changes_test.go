@@ -72,8 +72,7 @@ var _ = Describe("An operator that is changed as the manual says", Ordered, func
 		f.replace(databaseController, "\t// Apply the status once", code[2]+"\t// Apply the status once")
 		f.replace(databaseController, "WithConditions(", "WithReadyReplicas(set.Status.ReadyReplicas).WithConditions(")
 
-		f.replace(databaseController, "\tif !database.DeletionTimestamp.IsZero() {\n\t\treturn ctrl.Result{}, nil\n\t}\n", "")
-		f.replace(databaseController, "database, databaseFieldOwner)\n", "database, databaseFieldOwner)\n"+code[3])
+		f.replace(databaseController, "\tif !database.DeletionTimestamp.IsZero() {\n\t\treturn apply.Requeue(writer.Finalize(ctx))\n\t}\n", code[3])
 		f.write(databaseController, f.read(databaseController)+`
 const databaseFinalizer = "data.example.com/database"
 

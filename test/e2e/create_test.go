@@ -85,7 +85,9 @@ var _ = Describe("A scaffolded project", func() {
 			"--group apps --version v2 --kind Application --controller=false --ssa",
 			"--version v1 --kind Status --controller --ssa --finalizer",
 			"--group sea-creatures.zoo --version v1beta1 --kind HTTPKraken --plural krakenses --controller --ssa " +
-				"--owns Ingress,batch/v1/Job,HorizontalPodAutoscaler,Database,PersistentVolumeClaim",
+				"--owns Ingress,batch/v1/Job,HorizontalPodAutoscaler,Database,PersistentVolumeClaim,ClusterRoleBinding",
+			"--group apps --version v1 --kind Everything --controller --ssa --owns Deployment,Service,ServiceAccount,Job,CronJob," +
+				"PersistentVolumeClaim,Ingress,HorizontalPodAutoscaler,PodDisruptionBudget,Role,RoleBinding",
 		} {
 			f.run("kubebuilder-ssa create api --resource --make=false " + flags)
 		}
@@ -119,7 +121,8 @@ var _ = Describe("A scaffolded project", func() {
 	It("builds straight away with --make=false, in a manager of one namespace", func() {
 		f := emptyFolder()
 		f.run("kubebuilder-ssa" + initDemo + " --namespaced")
-		f.run("kubebuilder-ssa" + application + " --ssa --owns Secret --make=false")
+		Expect(f.refuse("kubebuilder-ssa" + application + " --ssa --owns ClusterRole")).To(ContainSubstring("for one namespace"))
+		f.run("kubebuilder-ssa" + application + " --ssa --owns Secret,Role --make=false")
 		Expect(f.files()).To(HaveKey(applicationAC))
 		f.run("kubebuilder-ssa edit --strict-validation")
 		f.run("make manifests generate vet")

@@ -32,11 +32,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	appsv1 "example.com/demo/api/v1"
 	appsv1ac "example.com/demo/api/v1/applyconfiguration/api/v1"
@@ -67,8 +65,6 @@ var _ = Describe("The manual", func() {
 		f.run("go vet ./internal/...")
 		f.run(editSSA)
 		f.write(controller, goFile("controller", code[1]))
-		f.write("internal/controller/cache.go",
-			goFile("controller", "func filtered() (ctrl.Manager, error) {\n"+blocks("docs/reconciler.md", "go")[0]+"return mgr, err\n}"))
 		f.run("go vet ./internal/...")
 		f.run("kubebuilder-ssa check --strict")
 	})

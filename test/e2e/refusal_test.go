@@ -27,7 +27,6 @@ var _ = Describe("A command that cannot finish changes nothing", func() {
 		Entry("a space in a list", `unexpected argument "Service"`, "--ssa", "--owns", "Secret,", "Service"),
 		Entry("a controller for a second version", "--controller=false", "--ssa", "--kind", "Application", "--version", "v2"),
 		Entry("an ambiguous child", "core/v1/Event, events.k8s.io/v1/Event", "--ssa", "--owns", "event"),
-		Entry("a cluster-scoped child", "use --namespaced=false", "--ssa", "--owns", "ClusterRole"),
 		Entry("a child that servers no longer have", "use batch/v1/CronJob", "--ssa", "--owns", "batch/v1beta1/CronJob"),
 		Entry("one that has moved to another group", "use networking.k8s.io/v1/Ingress", "--ssa", "--owns", "extensions/v1beta1/Ingress"),
 		Entry("a controller's name in capitals", "--controller-name: ", "--ssa", "--controller-name", "MyCtl"),

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -104,6 +105,16 @@ var _ = Describe("What was released", func() {
 		Consistently(w.operator.Writes, 3*time.Second).Should(BeEmpty())
 		w.patch(database, "spec: {image: newer}")
 		Eventually(w.conditions(database)).Should(HavePrefix("Ready=False Progressing"), "it should be at work")
+
+		By("opting in to a cache of children, as the manual says")
+		const controller = "internal/controller/database_controller.go"
+		w.operator.Kill()
+		f.write(controller, regexp.MustCompile(`(\t\tOwns\(.*\n)+`).ReplaceAllLiteralString(f.read(controller), blocks("docs/reconciler.md", "go")[0]))
+		f.run("go build -o bin/manager cmd/main.go")
+		w.operator.Reset()
+		Expect(w.operator.Start()).To(Succeed())
+		Eventually(w.operator.Requests).Should(ContainElement(HaveField("Selector", "kubebuilder-ssa/parent-uid")))
+		Consistently(w.operator.Writes, 3*time.Second).Should(BeEmpty())
 
 		By("sharing a program, and its metrics, with that release's copy")
 		old := emptyFolder()

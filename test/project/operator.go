@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -100,6 +101,15 @@ func (op *Operator) Kill() {
 		_ = op.process.Wait() // which reports the kill
 		op.process = nil
 	}
+}
+
+// PeakMiB returns the peak resident size of the running manager. It needs Linux.
+func (op *Operator) PeakMiB() (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", op.process.Process.Pid))
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kiB float64
+	_, scanErr := fmt.Sscan(peak, &kiB)
+	return kiB / 1024, errors.Join(err, scanErr)
 }
 
 // Close stops all that Deploy and Start started.

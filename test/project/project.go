@@ -26,7 +26,7 @@ type Project struct {
 
 // Command prepares a program. One that `make test` puts into bin/ is taken from there.
 func (p *Project) Command(name string, args ...string) *exec.Cmd {
-	if slices.Contains([]string{"kubebuilder-ssa", "kubebuilder", "golangci-lint", "controller-gen"}, name) {
+	if slices.Contains([]string{"kubebuilder-ssa", "kubebuilder", "golangci-lint", "controller-gen", "helm"}, name) {
 		name = filepath.Join(Root, "bin", name)
 	}
 	cmd := exec.Command(name, args...)

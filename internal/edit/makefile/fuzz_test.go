@@ -12,7 +12,7 @@ import (
 )
 
 // FuzzWire holds that a second run changes nothing, and that the first only appends our section
-// and edits the lines that run controller-gen's generator of apply configurations.
+// and edits the lines that run controller-gen's generator of apply configurations, or kubectl apply.
 func FuzzWire(f *testing.F) {
 	for _, seed := range []string{
 		"",
@@ -20,6 +20,7 @@ func FuzzWire(f *testing.F) {
 		"manifests::\r\n\tcontroller-gen crd \\\r\n\t  applyconfiguration:headerFile=\"a b\" webhook # applyconfiguration\r\n",
 		"\uFEFFinclude Makefile *.mk\ngenerate:\n\tcontroller-gen applyconfiguration paths=./...",
 		"applyconfigurations:\n\ttrue\n",
+		"install: manifests\r\n\tbuild | \\\r\n\t\"$(KUBECTL)\" apply -f -",
 		"VALUE = a \\",
 	} {
 		f.Add(seed)
@@ -42,7 +43,7 @@ func FuzzWire(f *testing.F) {
 
 		rest := logicalLines(once)
 		for _, line := range logicalLines(original) {
-			if !strings.Contains(strings.ToLower(line), "applyconfiguration") {
+			if !strings.Contains(strings.ToLower(line), "apply") {
 				at := slices.Index(rest, line)
 				g.Expect(at).To(BeNumerically(">=", 0), "%q should be in %q", line, once)
 				rest = rest[at+1:]

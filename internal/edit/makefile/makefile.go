@@ -41,8 +41,8 @@ var (
 	deepcopyYear   = regexp.MustCompile(`(?m)^[^#\n]*\bobject:\S*?year=["']?(\$\(\w+\)|\d+)`)
 )
 
-// Wire gives the Makefile our target, and takes controller-gen's generator of the same files out of it.
-// A second call changes nothing.
+// Wire gives the Makefile our target, takes controller-gen's generator of the same files out of it,
+// and has it install on the server's side. A second call changes nothing.
 func Wire(fs afero.Fs) error {
 	paths, all, err := readAll(fs)
 	if err != nil {
@@ -50,7 +50,7 @@ func Wire(fs afero.Fs) error {
 	}
 	for _, path := range paths {
 		err := textfile.Edit(fs, path, func(text string) (string, error) {
-			edited := withoutControllerGenACs(text)
+			edited := withServerSideInstall(withoutControllerGenACs(text))
 			if !ourBuildRule.MatchString(all) && hasRecipe(edited, "applyconfigurations") {
 				return "", errors.New("there is a target named applyconfigurations already; rename it")
 			}

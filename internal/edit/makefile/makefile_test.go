@@ -59,6 +59,17 @@ var _ = Describe("Wire", func() {
 		Entry("a missing file", "controller-gen object:headerFile=gone.txt paths=.", ""),
 	)
 
+	DescribeTable("installs on the server's side", func(before, after string) {
+		kept, _ := wire(before)
+		Expect(kept).To(Equal(after))
+	},
+		Entry("in a continued recipe", "install: a\n\t@x; \\\n  \"$(KUBECTL)\" apply -f -\n",
+			"install: a\n\t@x; \\\n  \"$(KUBECTL)\" apply --server-side --force-conflicts -f -\n"),
+		Entry("and in no other target", "deploy:\n\tkubectl apply -k .\nsamples:\n\tkubectl apply -k .\n",
+			"deploy:\n\tkubectl apply --server-side --force-conflicts -k .\nsamples:\n\tkubectl apply -k .\n"),
+		Entry("unless it does", "deploy:\n\tkubectl apply -k . --server-side\n", "deploy:\n\tkubectl apply -k . --server-side\n"),
+	)
+
 	It("follows a double-colon rule", func() {
 		_, added := wire("generate:: tools\n")
 		Expect(added).To(ContainSubstring("generate:: applyconfigurations\nmanifests: applyconfigurations\n"))

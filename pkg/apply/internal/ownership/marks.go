@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
@@ -16,20 +17,35 @@ const (
 	ParentLabel = "kubebuilder-ssa/parent-uid"
 	// PruneAnnotation keeps an object from being pruned, with any value but "enabled".
 	PruneAnnotation = "kubebuilder-ssa/prune"
+	// AdoptAnnotation names the parent that may take an object over.
+	AdoptAnnotation = "kubebuilder-ssa/adopt"
+	// HelmManager is Helm's name in managedFields, and HelmKeepAnnotation keeps an object from being deleted by it.
+	HelmManager        = "helm"
+	HelmKeepAnnotation = "helm.sh/resource-policy"
 )
 
 // MadeFor returns the UID in an object's ParentLabel.
 func MadeFor(obj metav1.Object) types.UID { return types.UID(obj.GetLabels()[ParentLabel]) }
 
+// FieldManager is the name in managedFields. On someone else's object each parent has its own, or one would erase another's fields.
+func (p Policy) FieldManager() string {
+	if p.Mode != FieldsOnly {
+		return p.Manager
+	}
+	const room = 128 - len("-12345678")
+	return strings.ToValidUTF8(p.Manager[:min(len(p.Manager), room)], "") + "-" +
+		Digest([]byte(p.Manager + "/" + client.ObjectKeyFromObject(p.Parent).String()))[:8]
+}
+
 // FingerprintAnnotation holds the hash of the desired state that was last applied.
-func (p Policy) FingerprintAnnotation() string { return p.annotation("fingerprint") }
+func (p Policy) FingerprintAnnotation() string { return annotation("fingerprint", p.FieldManager()) }
 
 // MigratedAnnotation holds the names of the managers that were taken over.
-func (p Policy) MigratedAnnotation() string { return p.annotation("migrated") }
+func (p Policy) MigratedAnnotation() string { return annotation("migrated", p.Manager) }
 
 // annotation gives each field owner a key of its own, so that two on one object do not fight over it.
-func (p Policy) annotation(name string) string {
-	return "kubebuilder-ssa/" + name + "-" + Digest([]byte(p.Manager))[:8]
+func annotation(name, owner string) string {
+	return "kubebuilder-ssa/" + name + "-" + Digest([]byte(owner))[:8]
 }
 
 // Migrated is the value of the MigratedAnnotation.
@@ -37,8 +53,10 @@ func (p Policy) Migrated() string { return strings.Join(p.MigrateFrom, ",") }
 
 // Mark adds to a child's desired state what ties it to the parent.
 func (p Policy) Mark(child *unstructured.Unstructured) error {
-	if err := controllerutil.SetControllerReference(p.Parent, child, p.Scheme); err != nil {
-		return err
+	if p.Mode == ByReference {
+		if err := controllerutil.SetControllerReference(p.Parent, child, p.Scheme); err != nil {
+			return err
+		}
 	}
 	// These fail only on metadata of the wrong shape, which the server then names.
 	_ = unstructured.SetNestedField(child.Object, string(p.Parent.GetUID()), "metadata", "labels", ParentLabel)

@@ -2,8 +2,9 @@
 package ownership
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,29 +23,47 @@ type Policy struct {
 	// Manager is the field owner, and MigrateFrom are the sorted names of those that came before it.
 	Manager     string
 	MigrateFrom []string
+	Mode        Mode
 }
+
+// Mode is how an object is tied to the parent.
+type Mode int
+
+const (
+	// ByReference is for a child with an owner reference.
+	ByReference Mode = iota
+	// ByLabel is for a child that can have none.
+	ByLabel
+	// FieldsOnly is for someone else's object.
+	FieldsOnly
+)
 
 // Relation is what an object that the parent may write is to it.
 type Relation int
 
 const (
-	// Controlled objects have a controller reference to the parent.
+	// Controlled objects have a controller reference to the parent, or its marks if they can have none.
 	Controlled Relation = iota
 	// Detached objects were made for the parent, and have lost that reference.
 	Detached
 	// Orphaned objects were made for another parent. They may be written only if that one is gone.
 	Orphaned
+	// Offered objects were made by someone who has consented to their adoption.
+	Offered
 )
 
 // MayWrite returns an error for an object that is someone else's.
 func (p Policy) MayWrite(obj metav1.Object) (Relation, error) {
 	switch controller := metav1.GetControllerOfNoCopy(obj); {
-	case metav1.IsControlledBy(obj, p.Parent):
+	case p.controls(obj):
 		return Controlled, nil
 	case controller != nil && (controller.UID != MadeFor(obj) || !p.isPredecessor(controller) || !p.hasMarks(obj)):
 		return 0, fmt.Errorf("already exists, and is controlled by %s %s", controller.Kind, controller.Name)
+	case !p.hasMarks(obj) && p.isOffered(obj):
+		return Offered, nil
 	case !p.hasMarks(obj):
-		return 0, errors.New("already exists, and was not made for this parent")
+		return 0, fmt.Errorf("already exists, and was not made for this parent; to hand it over, annotate it with %s=%s",
+			AdoptAnnotation, p.nameFrom(obj))
 	case MadeFor(obj) == p.Parent.GetUID():
 		return Detached, nil
 	}
@@ -54,13 +73,36 @@ func (p Policy) MayWrite(obj metav1.Object) (Relation, error) {
 // MayDelete reports whether the parent controls an object that its manager, or an earlier one, has written,
 // and that nobody has asked to keep.
 func (p Policy) MayDelete(obj metav1.Object) bool {
-	if value, isSet := obj.GetAnnotations()[PruneAnnotation]; isSet && value != "enabled" {
+	if value, isSet := obj.GetAnnotations()[PruneAnnotation]; isSet && value != "enabled" ||
+		!isSet && obj.GetAnnotations()[HelmKeepAnnotation] == "keep" {
 		return false
 	}
-	return metav1.IsControlledBy(obj, p.Parent) && (p.hasApplied(obj) ||
+	return p.controls(obj) && (p.hasApplied(obj) ||
 		slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Subresource == "" && slices.Contains(p.MigrateFrom, entry.Manager)
 		}))
+}
+
+func (p Policy) controls(obj metav1.Object) bool {
+	return metav1.IsControlledBy(obj, p.Parent) ||
+		p.Mode == ByLabel && metav1.GetControllerOfNoCopy(obj) == nil && MadeFor(obj) == p.Parent.GetUID() && p.hasMarks(obj)
+}
+
+// isOffered reports whether an annotation names the parent, or Helm's name a release that the parent succeeds.
+func (p Policy) isOffered(obj metav1.Object) bool {
+	annotations := obj.GetAnnotations()
+	return annotations[AdoptAnnotation] == p.nameFrom(obj) || slices.Contains(p.MigrateFrom, HelmManager) &&
+		annotations["meta.helm.sh/release-name"] == p.Parent.GetName() &&
+		annotations["meta.helm.sh/release-namespace"] == cmp.Or(p.Parent.GetNamespace(), obj.GetNamespace())
+}
+
+// nameFrom returns the parent as Kind/name, with its namespace between them if that is not the object's.
+func (p Policy) nameFrom(obj metav1.Object) string {
+	gvk, _ := apiutil.GVKForObject(p.Parent, p.Scheme) // which a request has looked up before
+	if obj.GetNamespace() == p.Parent.GetNamespace() {
+		return path.Join(gvk.Kind, p.Parent.GetName())
+	}
+	return path.Join(gvk.Kind, p.Parent.GetNamespace(), p.Parent.GetName())
 }
 
 // hasMarks reports whether our manager made an object, or the one that it was restored from.

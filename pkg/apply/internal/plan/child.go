@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,9 +10,6 @@ import (
 
 // Child plans the apply of one of the parent's children.
 func Child(in Input) (Plan, error) {
-	if !in.Kind.IsNamespaced && in.Policy.Parent.GetNamespace() != "" {
-		return refuse(Invalid, errors.New("is cluster-scoped, so a namespaced parent cannot own it")), nil
-	}
 	desired, err := prepare(in, in.Policy.Mark)
 	if err != nil {
 		return refuse(Invalid, err), nil
@@ -24,16 +20,22 @@ func Child(in Input) (Plan, error) {
 	if p, mayWrite := checkOwnership(in); !mayWrite {
 		return p, nil
 	}
+	if p, isTracked := track(in); !isTracked {
+		return p, nil
+	}
 	d, err := newDraft(in, desired)
 	if err != nil {
 		return Plan{}, err
 	}
-	if p, isSkipped := d.skip(); isSkipped {
+	p, isSkipped := d.skip()
+	switch err := checkDependencies(in, desired); {
+	case in.Live.GetDeletionTimestamp() != nil: // it is made again once it is gone
+		return Plan{IsOutdated: !isSkipped}, nil
+	case d.hasFingerprint() && in.ParentDenied == nil && in.Policy.Parent.GetAnnotations()[in.replicasAnnotation()] != "":
+		return updateParent(in, annotate(in.replicasAnnotation(), "")), nil
+	case isSkipped:
 		return p, nil
-	} else if in.Live.GetDeletionTimestamp() != nil { // it is made again once it is gone
-		return Plan{IsOutdated: true}, nil
-	}
-	if err := checkDependencies(desired, in.Unwritten); err != nil && !d.hasFingerprint() {
+	case err != nil && !d.hasFingerprint():
 		return refuse(Waiting, err), nil
 	}
 	d.migrateChild()
@@ -44,12 +46,16 @@ func Child(in Input) (Plan, error) {
 }
 
 func create(in Input, desired *unstructured.Unstructured) Plan {
-	switch err := checkDependencies(desired, in.Unwritten); {
-	case err != nil:
+	if err := checkDependencies(in, desired); err != nil {
 		return refuse(Waiting, err)
-	case !in.ParentExists: // the garbage collector may delete a child before the cache learns that the parent is being deleted
+	} else if in.LiveParent == nil { // the garbage collector may delete a child before the cache learns that the parent is being deleted
 		return Plan{Question: AskParent}
-	case in.RefusesCreateGuard: // without force, it takes no field from an object that was made just now
+	}
+	if p, isTracked := track(in); !isTracked {
+		return p
+	}
+	restoreReplicas(in, desired)
+	if in.RefusesCreateGuard { // without force, it takes no field from an object that was made just now
 		return Plan{Steps: []Step{Apply{Object: desired}}}
 	}
 	desired.SetResourceVersion("1") // which no object has, so the apply can create one but not change one
@@ -66,7 +72,7 @@ func checkOwnership(in Input) (p Plan, mayWrite bool) {
 	switch {
 	case err != nil:
 		return refuse(NotOwned, err), false
-	case relation != ownership.Controlled && !in.ParentExists: // it may have been orphaned on purpose
+	case relation != ownership.Controlled && in.LiveParent == nil: // it may have been orphaned on purpose
 		return Plan{Question: AskParent}, false
 	case relation == ownership.Orphaned && in.Parents == nil:
 		return Plan{Question: AskParents}, false
@@ -97,7 +103,12 @@ func Parent(in Input) (Plan, error) {
 }
 
 func (d *draft) update(resourceVersion string) Plan {
-	d.handOverReplicas()
+	if d.IsImmutable {
+		return d.replace()
+	}
+	if !d.handOverReplicas() {
+		return Plan{Question: AskScale}
+	}
 	if err := d.checkCulprits(); err != nil {
 		return refuse(Invalid, err)
 	}
@@ -122,8 +133,8 @@ func Prune(in Input) (Plan, error) {
 	return Plan{Steps: []Step{Delete{}}}, nil
 }
 
-// Finalizers returns the planner that gives the parent these finalizers.
-func Finalizers(finalizers []string) Planner {
+// Metadata returns the planner that changes the parent's metadata.
+func Metadata(change SetMetadata) Planner {
 	return func(in Input) (Plan, error) {
 		if in.mayBeStripped() {
 			return Plan{Question: AskUncached}, nil
@@ -132,6 +143,6 @@ func Finalizers(finalizers []string) Planner {
 		if err != nil {
 			return Plan{}, err
 		}
-		return d.finish(SetFinalizers{finalizers}), nil
+		return d.finish(change), nil
 	}
 }

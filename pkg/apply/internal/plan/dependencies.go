@@ -13,13 +13,13 @@ import (
 
 // checkDependencies refuses a desired state that refers to a child which could not be written.
 // A workload would otherwise roll its pods onto the old configuration, and not again onto the new.
-func checkDependencies(desired *unstructured.Unstructured, unwritten []corev1.ObjectReference) error {
-	for _, ref := range unwritten {
+func checkDependencies(in Input, desired *unstructured.Unstructured) error {
+	for _, ref := range in.Unwritten {
 		if (ref.Namespace == "" || ref.Namespace == desired.GetNamespace()) && mapRefersTo(desired.Object, ref) {
 			return fmt.Errorf("waits for %s %s, which is not written yet", ref.Kind, ref.Name)
 		}
 	}
-	return nil
+	return in.WaitsFor
 }
 
 var referenceSuffix = regexp.MustCompile(`(KeyRef|Ref|Name)$`)

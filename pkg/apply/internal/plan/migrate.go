@@ -24,11 +24,20 @@ func annotationPath(key string) fieldpath.Path {
 }
 
 func (d *draft) migrateChild() {
-	spared := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "finalizers"))
+	spared := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "finalizers"),
+		annotationPath(ownership.HelmKeepAnnotation), annotationPath(ownership.PruneAnnotation))
+	if d.isOffered() { // so that no pod rolls for what only the chart sets. What we state there is then reclaimed
+		spared.Insert(fieldpath.MakePathOrDie("spec", "template"))
+	}
 	if content.At(d.desired.Object, replicasPath) == nil {
 		spared.Insert(replicasPath)
 	}
 	d.migrate(func(fields *fieldpath.Set) *fieldpath.Set { return fields.RecursiveDifference(spared) })
+}
+
+func (d *draft) isOffered() bool {
+	relation, _ := d.Policy.MayWrite(d.Live)
+	return relation == ownership.Offered
 }
 
 // migrateStatus marks the parent in the same patch, since a status apply cannot carry an annotation.
@@ -70,17 +79,19 @@ func (d *draft) handover() managedfields.Applier {
 	return managedfields.Applier{Manager: HandoverManager, APIVersion: d.us.APIVersion}
 }
 
-// handOverReplicas keeps the running count when the desired state stops naming one.
-// A field that loses its last owner is removed, and this one would be defaulted to 1.
-func (d *draft) handOverReplicas() {
-	if d.desired.GroupVersionKind().Group != "apps" {
-		return
-	}
+// handOverReplicas keeps the running count when the desired state stops naming one, since a field that
+// loses its last owner is removed. It returns false if it must first know whether the kind can be scaled.
+func (d *draft) handOverReplicas() (isDone bool) {
 	others := d.after.OtherManagers(d.us, replicasPath)
 	switch isWanted := content.At(d.desired.Object, replicasPath) != nil; {
 	case !isWanted && others == nil && d.after.Owns(d.us, replicasPath):
-		d.after = d.after.Transfer(d.handover(), replicasPath)
+		if !d.Kind.IsBuiltin && d.HasScale == nil {
+			return false
+		} else if d.Kind.IsBuiltin || *d.HasScale {
+			d.after = d.after.Transfer(d.handover(), replicasPath)
+		}
 	case isWanted && !d.Force && slices.Equal(others, []string{HandoverManager}):
 		d.after = d.after.Transfer(d.us, replicasPath) // a conflict with ourselves is none
 	}
+	return true
 }

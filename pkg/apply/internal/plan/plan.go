@@ -22,16 +22,18 @@ type Planner func(Input) (Plan, error)
 // Input is all that a plan depends on. No planner changes it.
 type Input struct {
 	// Desired is the object as the caller stated it. A resourceVersion in it is a precondition.
-	Desired     *unstructured.Unstructured
-	Kind        Kind
-	Subresource string
-	Force       bool
+	Desired        *unstructured.Unstructured
+	Kind           Kind
+	Subresource    string
+	Force, Replace bool
 	// Live is nil if there is no such object.
 	Live   client.Object
 	Policy ownership.Policy
 	Now    time.Time
 	// Unwritten are the children that this reconcile could not bring to their desired state.
 	Unwritten []corev1.ObjectReference
+	// WaitsFor is the reason to make no change yet, if the caller has ordered this child after another.
+	WaitsFor error
 	// Contested is the reason to write nothing for now, if another manager keeps undoing this desired state.
 	Contested error
 	// Resend is true if it is time to send fields again that the server has dropped.
@@ -44,13 +46,15 @@ type Kind struct{ IsNamespaced, IsBuiltin bool }
 
 // Applier identifies our entry in managedFields.
 func (in Input) Applier() managedfields.Applier {
-	return managedfields.Applier{Manager: in.Policy.Manager, Subresource: in.Subresource, APIVersion: in.Desired.GetAPIVersion()}
+	return managedfields.Applier{Manager: in.Policy.FieldManager(), Subresource: in.Subresource, APIVersion: in.Desired.GetAPIVersion()}
 }
 
 // Facts are what the API server has said so far, in answer to a Question or to a step.
 type Facts struct {
-	// ParentExists is true once the server has confirmed that the parent is not being deleted.
-	ParentExists bool
+	// LiveParent is the parent, once the server has confirmed that it is not being deleted.
+	LiveParent client.Object
+	// ParentDenied is the error for a change to the parent's metadata that the operator's role does not allow.
+	ParentDenied error
 	// Parents names each object of the parent's kind, by UID. It is nil until it is asked for.
 	Parents map[types.UID]string
 	// IsUncached is true if Live came from the server, so that nothing was stripped from it.
@@ -62,6 +66,10 @@ type Facts struct {
 	// Rejection is the error for an invalid object, and Culprits are the other managers' fields without which it is valid.
 	Rejection error
 	Culprits  []fieldpath.Path
+	// IsImmutable is true if the Rejection is of a change, and IsCreatable once a new such object is known to be valid.
+	IsImmutable, IsCreatable bool
+	// HasScale says whether a custom kind has a scale subresource. It is nil until it is asked for.
+	HasScale *bool
 	// Defaulted is the object as the server returns it without some fields, or empty if it refuses that.
 	Defaulted content.Map
 	// IsAccepted is true once dry runs have shown that the apply will go through after its Patch.
@@ -77,13 +85,18 @@ type Facts struct {
 	SchemaError   error
 }
 
+// OfParent returns those facts that hold for each of the parent's children.
+func (f Facts) OfParent() Facts {
+	return Facts{LiveParent: f.LiveParent, ParentDenied: f.ParentDenied, Parents: f.Parents}
+}
+
 // Question is something to find out before a plan can be made. Each costs a request, so it is asked only if it matters.
 type Question int
 
 const (
 	// NoQuestion means that the plan is final.
 	NoQuestion Question = iota
-	// AskParent is for Facts.ParentExists.
+	// AskParent is for Facts.LiveParent.
 	AskParent
 	// AskParents is for Facts.Parents.
 	AskParents
@@ -91,6 +104,8 @@ const (
 	AskUncached
 	// AskOwners is for Facts.OwnersChecked.
 	AskOwners
+	// AskScale is for Facts.HasScale.
+	AskScale
 
 	// The rest come with steps, which are to be tried as dry runs.
 
@@ -100,13 +115,19 @@ const (
 	AskDefaults
 	// AskAccepted is for Facts.IsAccepted.
 	AskAccepted
+	// AskCreatable is for Facts.IsCreatable.
+	AskCreatable
 )
 
-// Plan is a question, a refusal, or steps. With none of them, the object is as it should be.
+// Plan is a question, a refusal, a change to the parent that must come first, or steps.
+// With none of them, the object is as it should be.
 type Plan struct {
 	Question Question
 	Refusal  *Refusal
+	Parent   *SetMetadata
 	Steps    []Step
+	// IsPartial is true if the object is to be read and planned for again after the steps.
+	IsPartial bool
 
 	// The rest is for reports.
 
@@ -121,6 +142,11 @@ type Plan struct {
 	Dropped *fieldpath.Set
 }
 
+// IsEmpty reports whether there is nothing to do or to ask.
+func (p Plan) IsEmpty() bool {
+	return p.Question == NoQuestion && p.Refusal == nil && p.Parent == nil && p.Steps == nil
+}
+
 // Reason has the values of apply.Reason.
 type Reason string
 
@@ -131,6 +157,7 @@ const (
 	Conflict  Reason = "Conflict"
 	Contested Reason = "Contested"
 	Waiting   Reason = "Waiting"
+	Failed    Reason = "Failed"
 )
 
 // Refusal says why the desired state is not written.

@@ -38,7 +38,7 @@ func object(apiVersion, kind, body string) *unstructured.Unstructured {
 
 func input(desired *unstructured.Unstructured) plan.Input {
 	return plan.Input{
-		Desired: desired, Kind: plan.Kind{IsNamespaced: true, IsBuiltin: true}, Force: true, Facts: plan.Facts{ParentExists: true},
+		Desired: desired, Kind: plan.Kind{IsNamespaced: true, IsBuiltin: true}, Force: true, Facts: plan.Facts{LiveParent: &corev1.Service{}},
 		Policy: ownership.Policy{
 			Parent: &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "app", UID: "parent"}},
 			Scheme: clientgoscheme.Scheme, Manager: "operator",
@@ -65,6 +65,8 @@ func entry(manager, operation, apiVersion, fields string) (e metav1.ManagedField
 func describe(p plan.Plan) string {
 	if p.Refusal != nil {
 		return string(p.Refusal.Reason)
+	} else if p.Parent != nil {
+		return "parent"
 	} else if p.Question != plan.NoQuestion {
 		return fmt.Sprint("question ", p.Question)
 	}
@@ -91,8 +93,15 @@ var _ = DescribeTable("The plan for a child", func(outcome string, changes ...fu
 	Entry("that is up to date", ""),
 	Entry("that changes", "Apply", changed),
 	Entry("that is absent", "Apply", absent),
-	Entry("whose parent may be gone", asks(plan.AskParent), absent, func(in *plan.Input) { in.ParentExists = false }),
-	Entry("that is cluster-scoped", "Invalid", func(in *plan.Input) { in.Kind.IsNamespaced = false }),
+	Entry("whose parent may be gone", asks(plan.AskParent), absent, func(in *plan.Input) { in.LiveParent = nil }),
+	Entry("that has no owner reference, and is not listed on the parent", "parent", absent, func(in *plan.Input) { in.Policy.Mode = ownership.ByLabel }),
+	Entry("that is ordered after another", "Waiting", changed, func(in *plan.Input) { in.WaitsFor = errors.New("waits") }),
+	Entry("that cannot change", "Invalid", changed, immutable),
+	Entry("and may be replaced", asks(plan.AskCreatable), changed, immutable, replaceable),
+	Entry("by a valid one", "Delete", changed, immutable, replaceable, creatable),
+	Entry("whose replica count is someone else's", "parent", withoutReplicas, immutable, replaceable, creatable),
+	Entry("unless it is to be kept", "Invalid", changed, immutable, replaceable, creatable,
+		func(in *plan.Input) { in.Live.SetAnnotations(map[string]string{ownership.PruneAnnotation: "disabled"}) }),
 	Entry("that is someone else's", "NotOwned", detached, func(in *plan.Input) { in.Live.SetLabels(nil) }),
 	Entry("that is being deleted", "", changed, func(in *plan.Input) { in.Live.SetDeletionTimestamp(&metav1.Time{Time: time.Unix(1, 0)}) }),
 	Entry("from a cache that strips it", asks(plan.AskUncached), stripped),
@@ -118,16 +127,20 @@ var _ = DescribeTable("The plan for a child", func(outcome string, changes ...fu
 func liveSpec(in *plan.Input) content.Map {
 	return content.AsMap(in.Live.(*unstructured.Unstructured).Object["spec"])
 }
-func changed(in *plan.Input)  { in.Desired.SetLabels(map[string]string{"new": "label"}) }
-func absent(in *plan.Input)   { in.Live = nil }
-func detached(in *plan.Input) { in.Live.SetOwnerReferences(nil) }
-func stripped(in *plan.Input) { in.Live.SetManagedFields(nil) }
-func dropped(in *plan.Input)  { delete(liveSpec(in), "secretName") }
+func changed(in *plan.Input)     { in.Desired.SetLabels(map[string]string{"new": "label"}) }
+func immutable(in *plan.Input)   { in.IsImmutable, in.Rejection = true, errors.New("immutable") }
+func replaceable(in *plan.Input) { in.Replace = true }
+func creatable(in *plan.Input)   { in.IsCreatable = true }
+func absent(in *plan.Input)      { in.Live = nil }
+func detached(in *plan.Input)    { in.Live.SetOwnerReferences(nil) }
+func stripped(in *plan.Input)    { in.Live.SetManagedFields(nil) }
+func dropped(in *plan.Input)     { delete(liveSpec(in), "secretName") }
 func withoutReplicas(in *plan.Input) {
 	unstructured.RemoveNestedField(in.Desired.Object, "spec", "replicas")
 }
 
 func emptied(in *plan.Input) {
+	in.HasScale = new(bool)
 	in.Kind.IsBuiltin, in.VersionsChecked, in.Desired = false, true, object("example.com/v1", "Widget", "spec: {}")
 }
 

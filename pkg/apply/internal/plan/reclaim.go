@@ -13,7 +13,8 @@ import (
 )
 
 // reclaim takes our fields from a manager that has come to own the whole object: the tool that restored it
-// from a backup, or the server's stand-in for lost managedFields. Otherwise what we drop later would stay.
+// from a backup, whoever made one that we adopt, or the server's stand-in for lost managedFields.
+// Otherwise what we drop later would stay.
 //
 // That manager also has the fields that were other people's, so it keeps all that is not shown to be ours.
 // If it needs to know which are defaults, it returns the patch that shows it.
@@ -25,7 +26,7 @@ func (d *draft) reclaim() (trial Step) {
 	var copiers []string
 	for _, entry := range d.before {
 		hasMarks := entry.Fields.Has(fingerprint) && entry.Fields.Has(labelPath)
-		if entry.Manager == beforeFirstApply || isCopy && hasMarks && !d.us.Wrote(entry.ManagedFieldsEntry) {
+		if (entry.Manager == beforeFirstApply || isCopy && hasMarks || d.isOffered()) && !d.us.Wrote(entry.ManagedFieldsEntry) {
 			copiers = append(copiers, entry.Manager)
 		}
 	}
@@ -41,7 +42,8 @@ func (d *draft) reclaim() (trial Step) {
 	isOlderThanUs := !slices.ContainsFunc(d.before, func(entry managedfields.Entry) bool {
 		return slices.Contains(copiers, entry.Manager) && entry.Fields.Has(labelPath)
 	})
-	allDataIsOurs := copiers != nil && (isOlderThanUs && d.Policy.MigrateFrom != nil || d.hadAllData())
+	allDataIsOurs := isOlderThanUs && d.Policy.MigrateFrom != nil && slices.Equal(copiers, []string{beforeFirstApply}) ||
+		copiers != nil && d.hadAllData()
 	d.after = d.after.Move(d.us, ofCopiers(func(path fieldpath.Path) bool {
 		return content.At(d.desired.Object, path) != nil || own.Has(path) || allDataIsOurs && *path[0].FieldName == dataField
 	}))

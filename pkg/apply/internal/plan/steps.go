@@ -23,18 +23,25 @@ type Apply struct {
 	Force       bool
 }
 
-// SetFinalizers patches the metadata alone. An Update would make us an owner of the spec,
+// SetMetadata patches the metadata alone. An Update would make us an owner of the spec,
 // and an Apply cannot remove a finalizer that another manager also owns.
-type SetFinalizers struct{ Finalizers []string }
+type SetMetadata struct {
+	Finalizers  *[]string
+	Annotations map[string]string // one that is empty is removed
+}
+
+// Create is only ever tried as a dry run. The server validates an object before it finds that the name is taken.
+type Create struct{ Object *unstructured.Unstructured }
 
 // Patch makes the changes that lead from one content to the other, and touches nothing else.
 type Patch struct{ From, To content.Map }
 
-// Delete deletes the object, and its dependents in the background.
-type Delete struct{}
+// Delete deletes the object. Its dependents follow in the background, unless they are orphaned.
+type Delete struct{ Orphan bool }
 
 func (RewriteManagedFields) isStep() {}
 func (Apply) isStep()                {}
-func (SetFinalizers) isStep()        {}
+func (Create) isStep()               {}
+func (SetMetadata) isStep()          {}
 func (Patch) isStep()                {}
 func (Delete) isStep()               {}

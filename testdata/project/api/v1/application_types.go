@@ -26,7 +26,7 @@ type ApplicationSpec struct {
 	// +kubebuilder:validation:Maximum=65535
 	Port *int32 `json:"port,omitempty"`
 
-	// config is the data of the ConfigMap. The pods get it as environment variables,
+	// config is the data of the ConfigMap. Any pods get it as environment variables,
 	// and are replaced when it changes.
 	// +optional
 	Config map[string]string `json:"config,omitempty"`

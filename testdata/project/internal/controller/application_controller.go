@@ -45,10 +45,10 @@ func (r *ApplicationReconciler) Reconcile(ctx context.Context, req ctrl.Request)
 		}
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if !application.DeletionTimestamp.IsZero() {
-		return ctrl.Result{}, nil
-	}
 	writer := r.applier.For(r.Client, application, applicationFieldOwner)
+	if !application.DeletionTimestamp.IsZero() {
+		return apply.Requeue(writer.Finalize(ctx))
+	}
 
 	// Ownership is forced because a controller has no one to ask about a conflict. Only the fields
 	// that it sets are taken back; those of people, Helm and autoscalers stay.
@@ -75,9 +75,7 @@ func (r *ApplicationReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.applier.Setup(mgr, "application")
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&apiv1.Application{}).
-		Owns(&corev1.ConfigMap{}).
-		Owns(&corev1.Service{}).
-		Owns(&appsv1.Deployment{}).
+		WatchesRawSource(r.applier.Watch()). // each kind that is applied or pruned
 		Named("application").
 		Complete(r)
 }

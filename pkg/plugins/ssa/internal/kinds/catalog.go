@@ -119,7 +119,7 @@ func suggest(known []Kind, name string) string {
 	}
 	near := slices.DeleteFunc(preferred(known), func(k Kind) bool { return likeness(k) < 0.3 })
 	if len(near) == 0 {
-		return "those with a working builder are Deployment, StatefulSet, Service, ConfigMap, Secret and ServiceAccount"
+		return "kinds are named as in a manifest, such as Deployment or batch/v1/Job"
 	}
 	slices.SortStableFunc(near, func(a, b Kind) int { return cmp.Compare(likeness(b), likeness(a)) })
 	return "nearest: " + list(near[:min(len(near), 3)])

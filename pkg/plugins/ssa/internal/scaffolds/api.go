@@ -28,7 +28,7 @@ type API struct {
 	declared   []project.Kind // all the project's kinds, if there is such a kind
 	// These tell of all the kind's controllers, which read fields of its type.
 	hasReconciler bool
-	fields        fields
+	fields        []field
 }
 
 // Check refuses a project, or an API package, that Write would fail on.

@@ -78,9 +78,9 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 		switch {
 		case kind.GroupKind() == view.Parent.GroupKind():
 			return fmt.Errorf("--owns: a child takes its parent's name, so a %s cannot own a %[1]s", kind.Kind)
-		case view.Parent.Namespaced && !kind.Namespaced:
-			return fmt.Errorf("--owns: %s is cluster-scoped, so a namespaced %s cannot own it; use --namespaced=false",
-				kind.Kind, res.Kind)
+		case view.Parent.Namespaced && !kind.Namespaced && a.Config.IsNamespaced():
+			return fmt.Errorf("--owns: %s is cluster-scoped, and the manager's role is for one namespace; "+
+				"first run `edit --namespaced=false`", kind.Kind)
 		}
 	}
 	return nil

@@ -2,8 +2,10 @@ package scaffolds
 
 import (
 	"fmt"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -12,10 +14,8 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
-// fields says which fields the spec needs for the builders of its children.
-type fields struct {
-	Workload, Port, Config, Namespace bool
-}
+// GoName returns the name of the field in Go.
+func (f field) GoName() string { return strings.ToUpper(f.Name[:1]) + f.Name[1:] }
 
 // AddFields notes what a controller of the kind reads from its spec, for the builders of what it owns.
 // For a controller at another version, that is no more than the spec of that version has.
@@ -26,12 +26,19 @@ func (a *API) AddFields(files afero.Fs, version string, owned []kinds.Kind) {
 		has = func(name string) bool { return regexp.MustCompile(`json:"` + name + `[",]`).MatchString(spec) }
 	}
 	a.hasReconciler = true
-	f := &a.fields
+	var wanted []field
+	if !a.Resource.API.Namespaced && slices.ContainsFunc(owned, func(kind kinds.Kind) bool { return kind.Namespaced }) {
+		wanted = append(wanted, namespaceField)
+	}
 	for _, kind := range owned {
-		f.Workload = f.Workload || (is(kind, "Deployment") || is(kind, "StatefulSet")) && has("image")
-		f.Port = f.Port || is(kind, "Service") && has("port")
-		f.Config = f.Config || is(kind, "ConfigMap") && has("config")
-		f.Namespace = f.Namespace || kind.Namespaced && !a.Resource.API.Namespaced && has("namespace")
+		if i := builderIndex(kind, owned); i < len(builders) {
+			wanted = append(wanted, builders[i].fields...)
+		}
+	}
+	for _, f := range wanted {
+		if has(f.Name) && !slices.ContainsFunc(a.fields, func(other field) bool { return other.Name == f.Name }) {
+			a.fields = append(a.fields, f)
+		}
 	}
 }
 
@@ -43,11 +50,6 @@ func (a *API) specAt(files afero.Fs, version string) string {
 		}
 	}
 	return ""
-}
-
-// is reports whether kind is the stable built-in kind of that name.
-func is(kind kinds.Kind, name string) bool {
-	return kind.IsBuiltin() && kind.Version == "v1" && kind.Kind == name
 }
 
 // conditionsComment replaces go/v4's, which describes conditions that our reconciler does not write.
@@ -66,16 +68,25 @@ func (a *API) extendTypes(files afero.Fs) error {
 	if spec == nil || status == nil {
 		return fmt.Errorf("%s: the spec and status that go/v4 scaffolds are not there", file.Path)
 	}
-	if a.fields != (fields{}) {
+	if a.fields != nil {
 		text, err := render("spec.go.tmpl", a.fields)
 		if err != nil {
 			return err
 		}
 		file.Replace(spec.Fields.Opening+1, spec.Fields.Closing, text)
 	}
-	for _, field := range status.Fields.List {
-		if len(field.Names) == 1 && field.Names[0].Name == "Conditions" && field.Doc != nil {
-			file.Replace(field.Doc.Pos(), field.Doc.End(), conditionsComment)
+	imported := map[string]string{}
+	for _, f := range a.fields {
+		if f.importPath != "" {
+			imported[f.importPath] = path.Base(f.importPath)
+		}
+	}
+	if err := file.AddImports(imported); err != nil {
+		return err
+	}
+	for _, declared := range status.Fields.List {
+		if len(declared.Names) == 1 && declared.Names[0].Name == "Conditions" && declared.Doc != nil {
+			file.Replace(declared.Doc.Pos(), declared.Doc.End(), conditionsComment)
 		}
 	}
 	if !strings.Contains(file.Text(status), "ObservedGeneration") {
@@ -88,7 +99,7 @@ func (a *API) extendTypes(files afero.Fs) error {
 }
 
 func (a *API) fillSample(files afero.Fs) error {
-	if a.fields == (fields{}) {
+	if a.fields == nil {
 		return nil
 	}
 	spec, err := render("sample.yaml.tmpl", a.fields)

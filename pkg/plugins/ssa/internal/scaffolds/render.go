@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,14 +24,19 @@ import (
 //go:embed templates
 var templates embed.FS
 
-func render[View fields | *controllerView](name string, view View) (string, error) {
-	parsed, err := template.New(name).Funcs(machinery.DefaultFuncMap()).ParseFS(templates, "templates/"+name)
-	if err != nil {
+// render runs a template, which may include those of the children by name.
+func render[View []field | *controllerView](name string, view View) (string, error) {
+	all := template.New(name).Funcs(machinery.DefaultFuncMap())
+	execute := func(name string, data reflect.Value) (string, error) {
+		var text strings.Builder
+		err := all.ExecuteTemplate(&text, name, data)
+		return text.String(), err
+	}
+	all.Funcs(template.FuncMap{"include": func(name string, data reflect.Value) (string, error) { return execute(name+".go.tmpl", data) }})
+	if _, err := all.ParseFS(templates, "templates/"+name, "templates/children/*"); err != nil {
 		return "", err
 	}
-	var text strings.Builder
-	err = parsed.Execute(&text, view)
-	return text.String(), err
+	return execute(name, reflect.ValueOf(view))
 }
 
 // goFile is a file of the controller's package. Its template holds what follows the imports.

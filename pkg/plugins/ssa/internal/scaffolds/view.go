@@ -24,7 +24,7 @@ type controllerView struct {
 	Parent        kindView
 	Generated     applygen.Configuration // zero for a kind of someone else's
 	IsNew         bool                   // the kind is scaffolded now, so its spec is known
-	Fields        fields
+	Fields        []field
 	Children      []childView
 	FinalizerName string
 	RBACScope     string
@@ -44,38 +44,13 @@ type kindView struct {
 // RBACGroup returns the group as an RBAC marker names it.
 func (k kindView) RBACGroup() string { return cmp.Or(k.Group, "core") }
 
-type childView struct {
-	kindView
-	Builder   string
-	Template  string // the kind, if there is a working builder for it
-	Arguments string // of its apply configuration's constructor
+// Param declares the parent as the parameter of a builder.
+func (v *controllerView) Param() string {
+	return v.Var + " *" + v.Parent.API + "." + v.Parent.Kind.Kind
 }
 
-// IsPruned is false for the kinds whose deletion takes data with it.
-func (c childView) IsPruned() bool {
-	return !slices.Contains([]string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition"}, c.Kind.Kind)
-}
-
-// Pruned returns the children whose kinds are passed to Prune.
-func (v *controllerView) Pruned() []childView {
-	return slices.DeleteFunc(slices.Clone(v.Children), func(child childView) bool { return !child.IsPruned() })
-}
-
-// Unpruned names the kinds of the other children.
-func (v *controllerView) Unpruned() string {
-	var names []string
-	for _, child := range v.Children {
-		if !child.IsPruned() {
-			names = append(names, child.Kind.Kind)
-		}
-	}
-	return strings.Join(names, " or ")
-}
-
-// Has reports whether there is a working builder for a kind.
-func (v *controllerView) Has(kind string) bool {
-	return slices.ContainsFunc(v.Children, func(child childView) bool { return child.Template == kind })
-}
+// Labels returns the expression for the children's labels.
+func (v *controllerView) Labels() string { return v.Prefix + "Labels(" + v.Var + ")" }
 
 // Namespace returns the expression for the children's namespace.
 func (v *controllerView) Namespace() string {
@@ -100,13 +75,11 @@ func (v *controllerView) complete(module string, generated []project.Kind) error
 		return generated[i], nil
 	}
 	imports := newImports(module)
-	working := []string{"ServiceAccount", "ConfigMap", "Secret", "Service", "Deployment", "StatefulSet"}
-	// What a pod needs is applied before the workload.
 	rank := func(kind kinds.Kind) int {
-		if i := slices.IndexFunc(working, func(name string) bool { return is(kind, name) }); i >= 0 && v.IsNew {
-			return i
+		if !v.IsNew { // so the spec has none of the fields
+			return len(builders)
 		}
-		return len(working)
+		return builderIndex(kind, v.Owned)
 	}
 	owned := slices.SortedStableFunc(slices.Values(v.Owned), func(a, b kinds.Kind) int { return rank(a) - rank(b) })
 	for _, kind := range owned {
@@ -117,12 +90,12 @@ func (v *controllerView) complete(module string, generated []project.Kind) error
 			}
 			kind.Package, kind.ACPackage = own.Type.Pkg().Path(), own.Configuration.Package
 		}
-		child := childView{kindView: imports.add(kind), Builder: v.Prefix + kind.Kind}
+		child := childView{kindView: imports.add(kind), Of: v, Builder: v.Prefix + kind.Kind}
 		if slices.ContainsFunc(v.Children, func(other childView) bool { return other.Builder == child.Builder }) {
 			child.Builder = v.Prefix + strings.ToUpper(child.API[:1]) + child.API[1:] + kind.Kind
 		}
-		if rank(kind) < len(working) {
-			child.Template = kind.Kind
+		if i := rank(kind); i < len(builders) {
+			child.Template, child.builder = kind.Kind, builders[i]
 		}
 		v.Children = append(v.Children, child)
 	}
@@ -142,18 +115,13 @@ func (v *controllerView) complete(module string, generated []project.Kind) error
 		slices.Contains(templateNames, v.Var) {
 		v.Var = "parent"
 	}
-	for i, child := range v.Children {
-		if v.Children[i].Arguments = v.Var + ".Name"; child.Namespaced {
-			v.Children[i].Arguments += ", " + v.Namespace()
-		}
-	}
 	return nil
 }
 
 // templateNames are the variables of the templates, and of go/v4's test suite.
 var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
 	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey
-	objects all mgrCtx stop stopped`)
+	objects all backend maxReplicas mgrCtx stop stopped`)
 
 // lowerCamel lowers a name's first word, which may be an acronym.
 func lowerCamel(name string) string {

@@ -43,7 +43,7 @@ spec:
                 additionalProperties:
                   type: string
                 description: |-
-                  config is the data of the ConfigMap. The pods get it as environment variables,
+                  config is the data of the ConfigMap. Any pods get it as environment variables,
                   and are replaced when it changes.
                 type: object
               image:

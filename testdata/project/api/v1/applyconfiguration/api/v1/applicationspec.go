@@ -13,7 +13,7 @@ type ApplicationSpecApplyConfiguration struct {
 	Replicas *int32 `json:"replicas,omitempty"`
 	// port is the TCP port to serve on. There is a Service only while it is set.
 	Port *int32 `json:"port,omitempty"`
-	// config is the data of the ConfigMap. The pods get it as environment variables,
+	// config is the data of the ConfigMap. Any pods get it as environment variables,
 	// and are replaced when it changes.
 	Config map[string]string `json:"config,omitempty"`
 }

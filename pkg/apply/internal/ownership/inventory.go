@@ -1,0 +1,55 @@
+package ownership
+
+import (
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Item is an object that the garbage collector knows nothing of, and that is therefore listed on the parent.
+type Item struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+	// FieldsOnly is true for someone else's object, and false for a child.
+	FieldsOnly bool `json:"fieldsOnly,omitempty"`
+}
+
+// IsSameObject reports whether two items name one object, at whatever version.
+func (i Item) IsSameObject(other Item) bool {
+	return i.GroupVersionKind().GroupKind() == other.GroupVersionKind().GroupKind() && i.Namespace == other.Namespace && i.Name == other.Name
+}
+
+// GroupVersionKind returns the item's.
+func (i Item) GroupVersionKind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(i.APIVersion, i.Kind)
+}
+
+// InventoryAnnotation holds the parent's items, as JSON.
+func (p Policy) InventoryAnnotation() string { return annotation("inventory", p.Manager) }
+
+// Finalizer is on a parent that has items.
+func (p Policy) Finalizer() string { return annotation("cleanup", p.Manager) }
+
+// Inventory returns the parent's items. Whoever may edit the parent can forge them, so they only say where to look.
+func (p Policy) Inventory() (items []Item) {
+	if text := p.Parent.GetAnnotations()[p.InventoryAnnotation()]; text != "" && json.Unmarshal([]byte(text), &items) != nil {
+		return nil
+	}
+	return items
+}
+
+// CompletedAnnotation holds, on the parent, the hash of what a Job has run to completion.
+func (p Policy) CompletedAnnotation(job client.ObjectKey) string {
+	return p.CompletedPrefix() + Digest([]byte(job.String()))[:8]
+}
+
+// CompletedPrefix starts each CompletedAnnotation.
+func (p Policy) CompletedPrefix() string { return annotation("completed", p.Manager) + "-" }
+
+// ReplicasAnnotation holds, on the parent, the replica count of a child that is being replaced.
+func (p Policy) ReplicasAnnotation(kind string, child client.ObjectKey) string {
+	return annotation("replicas", kind+"/"+child.String())
+}

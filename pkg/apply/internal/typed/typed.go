@@ -1,0 +1,67 @@
+// Package typed turns Go API values into desired state. Such a value cannot say whether a zero is meant,
+// so the rule is that applying the result stores what creating the value would, and owns no more than that needs.
+package typed
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+)
+
+// Content returns the fields that a struct states.
+func Content[T any](value *T) (content.Map, error) { return contentOf(reflect.ValueOf(value)) }
+
+// ObjectContent returns those that an object states. Its status and what the server sets are not among them.
+func ObjectContent(obj runtime.Object) (content.Map, error) {
+	if _, isUnstructured := obj.(runtime.Unstructured); isUnstructured {
+		obj = obj.DeepCopyObject()
+	}
+	fields, err := contentOf(reflect.ValueOf(obj))
+	delete(fields, "status")
+	return fields, err
+}
+
+func contentOf(pointer reflect.Value) (content.Map, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pointer.Interface())
+	dropUnset(pointer, fields)
+	return fields, err
+}
+
+// dropUnset walks a Go value beside its JSON form.
+func dropUnset(value reflect.Value, encoded content.Value) {
+	value = reflect.Indirect(value)
+	members, items := content.AsMap(encoded), content.AsList(encoded)
+	switch kind := value.Kind(); {
+	case kind == reflect.Slice && len(items) == value.Len():
+		for i, item := range items {
+			dropUnset(value.Index(i), item)
+		}
+	case kind == reflect.Map && value.Type().Key().Kind() == reflect.String:
+		for entry := value.MapRange(); entry.Next(); {
+			dropUnset(entry.Value(), members[entry.Key().String()])
+		}
+	case kind == reflect.Struct && members != nil && !reflect.PointerTo(value.Type()).Implements(reflect.TypeFor[json.Marshaler]()):
+		dropUnsetFields(value, members)
+	}
+}
+
+func dropUnsetFields(value reflect.Value, members content.Map) {
+	// The server decodes a built-in kind into the same Go type, in which a zero and an absent field are one.
+	isBuiltin := strings.HasPrefix(value.Type().PkgPath(), "k8s.io/")
+	for i := range value.NumField() {
+		declared, field := value.Type().Field(i), value.Field(i)
+		name, options, _ := strings.Cut(declared.Tag.Get("json"), ",")
+		switch {
+		case name == "" && declared.Anonymous:
+			dropUnset(field, members)
+		case field.IsZero() && (isBuiltin || strings.Contains(options, "omit") || members[name] == nil):
+			delete(members, name)
+		default:
+			dropUnset(field, members[name])
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package apply
+
+import (
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Option changes how a Writer treats one child. Pass it to Apply, or attach it to the child with [With].
+type Option uint8
+
+const (
+	// Optional skips a child whose CRD is not installed, and has Ready say so.
+	Optional Option = 1 << iota
+
+	// OwnByLabel allows a child that can have no owner reference: a namespaced parent's that is cluster-scoped,
+	// or in another namespace. The parent gets a finalizer, so the reconciler must call [Writer.Finalize].
+	OwnByLabel
+
+	// FieldsOnly applies fields to an object that is someone else's. It is never created or deleted.
+	// Prune and [Writer.Finalize] withdraw the fields, and the reconciler must call the latter.
+	FieldsOnly
+
+	// ReplaceIfImmutable deletes a child and makes it again if an immutable field changes, once a dry run
+	// has shown that the new one is valid. Its replica count is kept, as are a StatefulSet's pods and claims.
+	ReplaceIfImmutable
+)
+
+// ApplyToApply makes it a client.ApplyOption, which a plain client ignores.
+func (Option) ApplyToApply(*client.ApplyOptions) {}
+
+// After holds back a child's creation, and each change to it, until the given ones are ready.
+// They must have been passed to Apply or Keep before it. Meanwhile Apply returns [ReasonWaiting].
+func After(configs ...runtime.ApplyConfiguration) client.ApplyOption { return after(configs) }
+
+type after []runtime.ApplyConfiguration
+
+func (after) ApplyToApply(*client.ApplyOptions) {}
+
+// With attaches options to a child, so that it can stand in one list with children that have none.
+func With(config runtime.ApplyConfiguration, opts ...client.ApplyOption) runtime.ApplyConfiguration {
+	config, earlier := unwrap(config)
+	return &withOptions{config, slices.Concat(earlier, opts)}
+}
+
+type withOptions struct {
+	config  runtime.ApplyConfiguration
+	options []client.ApplyOption
+}
+
+func (*withOptions) IsApplyConfiguration() {}
+
+func (c *withOptions) MarshalJSON() ([]byte, error) { return json.Marshal(c.config) }
+
+func unwrap(config runtime.ApplyConfiguration) (runtime.ApplyConfiguration, []client.ApplyOption) {
+	if wrapped, ok := config.(*withOptions); ok {
+		return wrapped.config, wrapped.options
+	}
+	return config, nil
+}
+
+// options are all those of one request.
+type options struct {
+	client.ApplyOptions
+	flags Option
+	after after
+}
+
+func newOptions(opts []client.ApplyOption) (all options) {
+	all.ApplyOptions.ApplyOptions(opts)
+	for _, opt := range opts {
+		switch opt := opt.(type) {
+		case Option:
+			all.flags |= opt
+		case after:
+			all.after = append(all.after, opt...)
+		}
+	}
+	return all
+}
+
+func (o options) has(flag Option) bool { return o.flags&flag != 0 }

@@ -1,0 +1,156 @@
+package apply_test
+
+import (
+	"errors"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+)
+
+func job(image string) runtime.ApplyConfiguration {
+	return config("batch/v1", "Job", "spec: {ttlSecondsAfterFinished: 0, template: {spec: {restartPolicy: Never, containers: [{name: a, image: "+image+"}]}}}")
+}
+
+func setJobStatus(status string) {
+	GinkgoHelper()
+	Expect(admin.Status().Patch(ctx, get[batchv1.Job](), mergePatch("status: {startTime: '2026-01-01T00:00:00Z', "+status+"}"))).To(Succeed())
+}
+
+func completeJob() {
+	setJobStatus(`ready: 0, active: 0, completionTime: '2026-01-01T00:00:00Z',
+  conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]`)
+}
+
+func removeJob() {
+	GinkgoHelper()
+	Expect(admin.Delete(ctx, get[batchv1.Job](), client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+}
+
+// readyAfter runs a reconcile of some children, and returns its Ready condition as text.
+func readyAfter(children ...runtime.ApplyConfiguration) string {
+	writer := reconcile()
+	var err error
+	for _, child := range children {
+		_, childErr := writer.Apply(ctx, child, force)
+		err = errors.Join(err, childErr)
+	}
+	if err == nil {
+		err = writer.Prune(ctx, &batchv1.Job{}, &corev1.ConfigMap{})
+	}
+	ready := writer.Ready(err)
+	return *ready.Reason + ": " + *ready.Message
+}
+
+var _ = Describe("Ready", func() {
+	It("tells a Job that failed from one that runs", func() {
+		Expect(readyAfter(job("a"))).To(Equal("Progressing: Job " + ns + "/app is not complete yet"))
+		setJobStatus(`conditions: [{type: FailureTarget, status: "True"}, {type: Failed, status: "True", message: too many retries}]`)
+		Expect(readyAfter(job("a"))).To(Equal("ChildFailed: Job " + ns + "/app has failed: too many retries"))
+	})
+
+	It("tells of a Deployment past its deadline, and of a claim that is not bound", func() {
+		claim := config("v1", "PersistentVolumeClaim", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
+		Expect(readyAfter(claim, deployment())).To(MatchRegexp("^Progressing: PersistentVolumeClaim .* is not bound yet; Deployment"))
+		Expect(admin.Status().Patch(ctx, get[appsv1.Deployment](), mergePatch(`status: {observedGeneration: 1,
+  conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded, message: timed out}]}`))).To(Succeed())
+		Expect(readyAfter(claim, deployment())).To(MatchRegexp("^ChildFailed: Deployment .* has failed: timed out"))
+	})
+
+	It("follows a custom child's conditions and generation", func() {
+		child := func(image string) runtime.ApplyConfiguration {
+			obj := manifest("test.example.com/v1", "Parent", "spec: {image: "+image+"}")
+			obj.SetName("inner")
+			return client.ApplyConfigurationFromUnstructured(obj)
+		}
+		inner := must(reconcile().Apply(ctx, child("a"))).Object
+		report := func(status string) {
+			Expect(admin.Status().Patch(ctx, inner, mergePatch(`status: {conditions: [{type: Ready, status: "`+status+
+				`", reason: R, message: syncing, observedGeneration: 1, lastTransitionTime: '2026-01-01T00:00:00Z'}]}`))).To(Succeed())
+		}
+		report("False")
+		Expect(readyAfter(child("a"))).To(HaveSuffix("is not ready yet: syncing"))
+		report("True")
+		Expect(readyAfter(child("a"))).To(HavePrefix("Reconciled"))
+		Expect(readyAfter(child("b"))).To(HaveSuffix("its controller has not seen yet"))
+	})
+})
+
+var _ = Describe("A child that comes after another", func() {
+	It("is neither made nor changed nor pruned until that is ready", func() {
+		children := func(version string) []runtime.ApplyConfiguration {
+			return []runtime.ApplyConfiguration{job(version), apply.With(configMap(map[string]string{"v": version}), apply.After(job(version)))}
+		}
+		Expect(readyAfter(children("a")...)).To(MatchRegexp("^Progressing: .*ConfigMap .* waits for Job app to be ready"))
+		Expect(exists[corev1.ConfigMap]()).To(BeFalse())
+		completeJob()
+		Expect(readyAfter(children("a")...)).To(HavePrefix("Reconciled"))
+
+		Expect(readyAfter(children("b")...)).To(HavePrefix("Progressing"))
+		Expect(get[corev1.ConfigMap]().Data).To(HaveKeyWithValue("v", "a"))
+		completeJob()
+		Expect(readyAfter(children("b")...)).To(HavePrefix("Reconciled"))
+		Expect(get[corev1.ConfigMap]().Data).To(HaveKeyWithValue("v", "b"))
+	})
+})
+
+var _ = Describe("A Job", func() {
+	It("runs once for each desired state, although it is removed", func() {
+		Expect(applied(job("a"))).To(Equal(apply.Created))
+		Expect(get[batchv1.Job]().Spec.TTLSecondsAfterFinished).To(BeNil(), "it could end and go while the operator is down")
+		completeJob()
+		Expect(must(reconcile().Apply(ctx, job("a"), force)).IsReady).To(BeTrue())
+		Expect(get[batchv1.Job]().Spec.TTLSecondsAfterFinished).To(HaveValue(BeZero()))
+
+		removeJob()
+		restart()
+		Expect(readyAfter(job("a"))).To(HavePrefix("Reconciled"))
+		Expect(wire.Writes()).To(BeEmpty())
+		Expect(applied(job("b"))).To(Equal(apply.Created))
+	})
+
+	It("is not run again by a reconcile of an old copy of the parent", func() {
+		applied(job("a"))
+		old := owner
+		completeJob()
+		applied(job("a"))
+		removeJob()
+		must(applier.For(operator, old, us).Apply(ctx, job("a"), force))
+		Expect(exists[batchv1.Job]()).To(BeFalse())
+	})
+
+	It("is replaced for a new template, once its pods have ended", func() {
+		applied(job("a"))
+		first := get[batchv1.Job]().UID
+		setJobStatus("active: 1, ready: 1")
+		_ = refused(job("b"), apply.ReasonWaiting)
+		completeJob()
+		Expect(applied(job("b"))).To(Equal(apply.Created))
+		Expect(get[batchv1.Job]().UID).NotTo(Equal(first))
+	})
+
+	It("stays if the new one is invalid, and the message is brief", func() {
+		applied(job("a"))
+		first := get[batchv1.Job]().UID
+		err := refused(job(`""`), apply.ReasonInvalid)
+		Expect(err.Error()).To(And(ContainSubstring("image"), WithTransform(func(s string) int { return len(s) }, BeNumerically("<", 400))))
+		Expect(get[batchv1.Job]().UID).To(Equal(first))
+	})
+
+	It("leaves no note on the parent once it is no longer wanted", func() {
+		applied(job("a"))
+		completeJob()
+		readyAfter(job("a"))
+		Expect(fetchParent().GetAnnotations()).To(HaveLen(1))
+		readyAfter()
+		Expect(fetchParent().GetAnnotations()).To(BeEmpty())
+		Expect(exists[batchv1.Job]()).To(BeFalse())
+	})
+})

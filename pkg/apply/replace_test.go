@@ -1,0 +1,97 @@
+package apply_test
+
+import (
+	"errors"
+	"io"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
+)
+
+// anotherCRD defines a kind like Parent.
+func anotherCRD(kind, plural string) *apiextensionsv1.CustomResourceDefinition {
+	crd := parent.CRD()
+	crd.Name, crd.Spec.Names = plural+"."+crd.Spec.Group, apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural}
+	return crd
+}
+
+var _ = Describe("A change to an immutable field", func() {
+	binding := func(kind, role string) runtime.ApplyConfiguration {
+		return config("rbac.authorization.k8s.io/v1", "RoleBinding", "roleRef: {kind: "+kind+", name: "+role+"}")
+	}
+	replacing := func(child runtime.ApplyConfiguration) runtime.ApplyConfiguration {
+		return apply.With(child, apply.ReplaceIfImmutable)
+	}
+
+	It("replaces the child on opt-in only, and only with a valid one", func() {
+		applied(binding("Role", "a"))
+		_ = refused(binding("Role", "b"), apply.ReasonInvalid)
+		_ = refused(replacing(binding("Nonsense", "b")), apply.ReasonInvalid)
+		_, err := reconcile().Apply(ctx, replacing(binding("Role", "b")), force, client.DryRunAll)
+		Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonNeedsMigration))
+		Expect(get[rbacv1.RoleBinding]().RoleRef.Name).To(Equal("a"))
+
+		Expect(applied(replacing(binding("Role", "b")))).To(Equal(apply.Created))
+		Expect(get[rbacv1.RoleBinding]().RoleRef.Name).To(Equal("b"))
+	})
+
+	It("does not replace a child that someone has asked to keep", func() {
+		applied(binding("Role", "a"))
+		edit(func(b *rbacv1.RoleBinding) { b.Annotations[apply.PruneAnnotation] = "disabled" })
+		_ = refused(replacing(binding("Role", "b")), apply.ReasonInvalid)
+	})
+
+	It("keeps a StatefulSet's pods, claims and replica count", func() {
+		DeferCleanup(must(server.StartWorkloads(io.Discard)))
+		set := func(size string) runtime.ApplyConfiguration {
+			return replacing(config("apps/v1", "StatefulSet", `spec:
+  serviceName: app
+  selector: {matchLabels: {app: db}}
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: `+size+`}}}}]`))
+		}
+		dependents := func() (uids []string, err error) {
+			pods, claims := &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}
+			err = errors.Join(admin.List(ctx, pods, client.InNamespace(ns)), admin.List(ctx, claims, client.InNamespace(ns)))
+			for _, pod := range pods.Items {
+				uids = append(uids, string(pod.UID))
+			}
+			for _, claim := range claims.Items {
+				uids = append(uids, string(claim.UID))
+			}
+			return uids, err
+		}
+		applied(set("1Gi"))
+		Expect(admin.Patch(ctx, get[appsv1.StatefulSet](), mergePatch("spec: {replicas: 2}"), client.FieldOwner("autoscaler"))).To(Succeed())
+		Eventually(dependents).Should(HaveLen(4))
+		before, old := must(dependents()), get[appsv1.StatefulSet]().UID
+
+		Eventually(func() string {
+			restart()
+			return readyAfter(set("2Gi"))
+		}).Should(HavePrefix("Reconciled"))
+		Expect(get[appsv1.StatefulSet]()).To(And(HaveField("UID", Not(Equal(old))), HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2)))))
+		Expect(dependents()).To(Equal(before))
+		Expect(fetchParent().GetAnnotations()).To(BeEmpty())
+	})
+})
+
+var _ = It("A custom child with a scale subresource keeps a count that is no longer set", func() {
+	crd := anotherCRD("Pool", "pools")
+	version := &crd.Spec.Versions[0]
+	version.Schema.OpenAPIV3Schema.Properties["spec"].Properties["replicas"] = apiextensionsv1.JSONSchemaProps{Type: "integer"}
+	version.Subresources.Scale = &apiextensionsv1.CustomResourceSubresourceScale{SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.count"}
+	install(crd)
+	applied(config("test.example.com/v1", "Pool", "spec: {image: a, replicas: 4}"))
+	applied(config("test.example.com/v1", "Pool", "spec: {image: a}"))
+	Expect(fetch("test.example.com/v1", "Pool").Object["spec"]).To(HaveKeyWithValue("replicas", BeEquivalentTo(4)))
+})

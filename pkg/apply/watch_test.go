@@ -1,0 +1,142 @@
+package apply_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	runtimeconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
+)
+
+// runController runs one whose only watch, besides that of the parents, is the Applier's.
+func runController(as *rest.Config, work func(*apply.Writer) error) ctrl.Manager {
+	GinkgoHelper()
+	mgr := must(ctrl.NewManager(wire.Wrap(as), ctrl.Options{
+		Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}, Controller: runtimeconfig.Controller{SkipNameValidation: ptr.To(true)},
+		Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{ns: {}}},
+	}))
+	own := &apply.Applier{}
+	own.Setup(mgr, "test")
+	Expect(ctrl.NewControllerManagedBy(mgr).For(&parent.Parent{}).WatchesRawSource(own.Watch()).Complete(
+		runtimereconcile.AsReconciler(mgr.GetClient(), runtimereconcile.ObjectReconciler[*parent.Parent](
+			parentFunc(func(p *parent.Parent) (ctrl.Result, error) {
+				writer := own.For(mgr.GetClient(), p, us)
+				err := work(writer)
+				_, statusErr := writer.Status().Apply(ctx, p.WithConditions(writer.Ready(err)), force)
+				return apply.Requeue(err, statusErr)
+			}))))).To(Succeed())
+	running, cancel := context.WithCancel(ctx)
+	done := make(chan error)
+	go func() { done <- mgr.Start(running) }()
+	DeferCleanup(func() {
+		cancel()
+		Expect(<-done).To(Succeed())
+	})
+	return mgr
+}
+
+type parentFunc func(*parent.Parent) (ctrl.Result, error)
+
+func (f parentFunc) Reconcile(_ context.Context, p *parent.Parent) (ctrl.Result, error) { return f(p) }
+
+func readyMessage() string {
+	if ready := meta.FindStatusCondition(get[parent.Parent]().Status.Conditions, "Ready"); ready != nil {
+		return ready.Reason + ": " + ready.Message
+	}
+	return ""
+}
+
+var _ = Describe("Watch", func() {
+	data := map[string]string{"a": "1"}
+	keepConfigMap := func(writer *apply.Writer) error {
+		_, err := writer.Apply(ctx, configMap(data), force)
+		return errors.Join(err, writer.Prune(ctx, &corev1.ConfigMap{}))
+	}
+	restoresDrift := func() {
+		GinkgoHelper()
+		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
+		edit(func(c *corev1.ConfigMap) { c.Data, c.Labels = nil, nil })
+		Eventually(get[corev1.ConfigMap]).Should(And(HaveField("Data", data), HaveField("Labels", HaveKey(apply.ParentLabel))))
+	}
+
+	It("sees a child change, also one that loses its label, and hides nothing from the manager's client", func() {
+		Expect(admin.Apply(ctx, corev1ac.ConfigMap("theirs", ns), client.FieldOwner("person"))).To(Succeed())
+		mgr := runController(server.Admin, keepConfigMap)
+		restoresDrift()
+		Expect(wire.Requests()).To(ContainElement(And(HaveField("Watch", true), HaveField("Path", HaveSuffix("/configmaps")))))
+		Expect(wire.Requests()).NotTo(ContainElement(And(HaveField("Watch", true), HaveField("Path", HaveSuffix("/configmaps")), HaveField("Selector", ""))))
+		Expect(mgr.GetClient().Get(ctx, client.ObjectKey{Namespace: ns, Name: "theirs"}, &corev1.ConfigMap{})).To(Succeed())
+	})
+
+	It("works under a role for one namespace, and names a verb that it lacks", func() {
+		role := func(verbs string) {
+			Expect(admin.Apply(ctx, config("rbac.authorization.k8s.io/v1", "Role", `rules:
+- {apiGroups: [test.example.com, events.k8s.io], resources: ["*"], verbs: ["*"]}
+- {apiGroups: [""], resources: [configmaps], verbs: [`+verbs+`]}`), us)).To(Succeed())
+		}
+		role("get, create, patch")
+		Expect(admin.Create(ctx, manifest("rbac.authorization.k8s.io/v1", "RoleBinding",
+			"{roleRef: {kind: Role, name: app}, subjects: [{kind: User, name: limited}]}"))).To(Succeed())
+		limited := rest.CopyConfig(server.Admin)
+		limited.Impersonate.UserName = "limited"
+		runController(limited, keepConfigMap)
+		Eventually(readyMessage).Should(ContainSubstring(`cannot list resource "configmaps"`))
+		role("get, create, patch, list, watch")
+		restoresDrift()
+	})
+
+	It("skips an optional child, and makes and watches it once its CRD comes", func() {
+		monitor := manifest("test.example.com/v1", "Monitor", "spec: {image: a}")
+		runController(server.Admin, func(writer *apply.Writer) error {
+			_, err := writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(monitor), force, apply.Optional)
+			return errors.Join(err, writer.Prune(ctx, monitor))
+		})
+		Eventually(readyMessage).Should(MatchRegexp("^Reconciled: .*Monitor .* is skipped, as its CRD is not installed"))
+		install(anotherCRD("Monitor", "monitors"))
+		Eventually(readyMessage).Should(Equal("Reconciled: The desired state is applied"))
+		Expect(admin.Delete(ctx, fetch("test.example.com/v1", "Monitor"))).To(Succeed())
+		Eventually(func() error { return admin.Get(ctx, key(), monitor.DeepCopy()) }).Should(Succeed())
+	})
+
+	It("makes a cluster-scoped child again", func() {
+		child := clusterRole()
+		runController(server.Admin, func(writer *apply.Writer) error {
+			_, err := writer.Apply(ctx, child, force)
+			return err
+		})
+		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
+		role := manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "{}")
+		role.SetName(apply.UniqueName(owner))
+		Expect(admin.Delete(ctx, role)).To(Succeed())
+		Eventually(getClusterRole).Should(Succeed())
+	})
+
+	It("sees an object come and change that the parent refers to", func() {
+		var seen atomic.Value
+		runController(server.Admin, func(writer *apply.Writer) error {
+			secret := &corev1.Secret{}
+			defer func() { seen.Store(string(secret.Data["key"])) }()
+			return client.IgnoreNotFound(writer.GetAndWatch(ctx, key(), secret))
+		})
+		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
+		for _, value := range []string{"first", "second"} {
+			Expect(admin.Apply(ctx, corev1ac.Secret(name, ns).WithData(map[string][]byte{"key": []byte(value)}), us)).To(Succeed())
+			Eventually(seen.Load).Should(Equal(value))
+		}
+	})
+})

@@ -1,0 +1,103 @@
+package scaffolds
+
+import (
+	"slices"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+)
+
+// builder describes the working builder of a built-in kind. Its code is in templates/children, under the kind's name.
+type builder struct {
+	kind    string
+	fields  []field  // of the spec, which it reads
+	helpers []string // templates of the functions that it shares with other builders
+	when    string   // the test of the spec under which the child exists, if it does not always
+	needs   string   // a kind without which it has nothing to say
+	isSlow  bool     // another controller has to act before the child is ready
+}
+
+// builders are in the order of applying: each after those that it refers to.
+var builders = []builder{
+	{kind: "v1/ServiceAccount"},
+	{kind: "rbac.authorization.k8s.io/v1/Role"},
+	{kind: "rbac.authorization.k8s.io/v1/RoleBinding", needs: "rbac.authorization.k8s.io/v1/Role"},
+	{kind: "v1/ConfigMap", fields: []field{configField}},
+	{kind: "v1/Secret"},
+	{kind: "v1/PersistentVolumeClaim", fields: []field{storageField}, isSlow: true},
+	{kind: "v1/Service", fields: []field{portField}, when: "Port != nil"},
+	{kind: "apps/v1/Deployment", fields: []field{imageField, replicasField}, helpers: []string{"podTemplate"}, isSlow: true},
+	{kind: "apps/v1/StatefulSet", fields: []field{imageField, replicasField}, helpers: []string{"podTemplate"}, isSlow: true},
+	{kind: "batch/v1/Job", fields: []field{imageField, commandField}, helpers: []string{"jobSpec", "podTemplate"}, isSlow: true},
+	{kind: "batch/v1/CronJob", fields: []field{imageField, commandField, scheduleField}, helpers: []string{"jobSpec", "podTemplate"}, when: `Schedule != ""`},
+	{kind: "policy/v1/PodDisruptionBudget"},
+	{kind: "autoscaling/v2/HorizontalPodAutoscaler", fields: []field{replicasField, maxReplicasField}, when: "MaxReplicas != nil"},
+	{kind: "networking.k8s.io/v1/Ingress", fields: []field{hostField}, when: `Host != ""`},
+}
+
+// builderIndex returns the place of a kind's builder, or the end of the list if it has none that works among these kinds.
+func builderIndex(kind kinds.Kind, owned []kinds.Kind) int {
+	i := slices.IndexFunc(builders, func(b builder) bool {
+		return b.kind == kind.String() &&
+			(b.needs == "" || slices.ContainsFunc(owned, func(other kinds.Kind) bool { return other.String() == b.needs }))
+	})
+	if i < 0 {
+		return len(builders)
+	}
+	return i
+}
+
+// field is a field of the spec.
+type field struct {
+	Name, Type string
+	Comment    string
+	Markers    []string // besides that it is optional or required
+	IsRequired bool
+	Sample     string // its value as YAML, if the sample sets it
+	Test       string // a statement that sets it in the test, where %s is the spec
+	importPath string
+}
+
+var (
+	namespaceField = field{
+		Name: "namespace", Type: "string", IsRequired: true, Comment: "is where the children are made.",
+		Markers: []string{"MinLength=1", "MaxLength=63"}, Sample: " default", Test: "%s.Namespace = metav1.NamespaceDefault",
+	}
+	imageField = field{
+		Name: "image", Type: "string", IsRequired: true, Comment: "is the container image to run. It must run as a user other than root.",
+		Markers: []string{"MinLength=1"}, Sample: " nginxinc/nginx-unprivileged:1.29-alpine", Test: `%s.Image = "example.com/app:1"`,
+	}
+	replicasField = field{
+		Name: "replicas", Type: "*int32", Comment: "is the number of pods. Leave it unset to let an autoscaler decide.",
+		Markers: []string{"Minimum=0"},
+	}
+	maxReplicasField = field{
+		Name: "maxReplicas", Type: "*int32", Comment: "turns autoscaling on, between replicas and this number of pods.",
+		Markers: []string{"Minimum=1"}, Sample: " 3", Test: "maxReplicas := int32(3)\n%s.MaxReplicas = &maxReplicas",
+	}
+	portField = field{
+		Name: "port", Type: "*int32", Comment: "is the TCP port to serve on. There is a Service only while it is set.",
+		Markers: []string{"Minimum=1", "Maximum=65535"}, Sample: " 8080", Test: "port := int32(8080)\n%s.Port = &port",
+	}
+	configField = field{
+		Name: "config", Type: "map[string]string",
+		Comment: "is the data of the ConfigMap. Any pods get it as environment variables,\n\t// and are replaced when it changes.",
+		Sample:  "\n    GREETING: hello", Test: `%s.Config = map[string]string{"A": "1", "B": "2", "C": "3"}`,
+	}
+	storageField = field{
+		Name: "storage", Type: "resource.Quantity", IsRequired: true, importPath: "k8s.io/apimachinery/pkg/api/resource",
+		Comment: "is the size of the volume. It can grow if its storage class allows that, and never shrink.",
+		Sample:  " 1Gi", Test: `%s.Storage = resource.MustParse("1Gi")`,
+	}
+	commandField = field{
+		Name: "command", Type: "[]string", IsRequired: true, Comment: "is what a Job runs, in place of the image's entrypoint.",
+		Markers: []string{"MinItems=1"}, Sample: " [echo, done]", Test: `%s.Command = []string{"true"}`,
+	}
+	scheduleField = field{
+		Name: "schedule", Type: "string", Comment: "says when to run the command, in cron's format. There is a CronJob only while it is set.",
+		Sample: ` "0 3 * * *"`, Test: `%s.Schedule = "0 3 * * *"`,
+	}
+	hostField = field{
+		Name: "host", Type: "string", Comment: "is the name to be reached by from outside. There is an Ingress only while it is set.",
+		Sample: " app.example.com", Test: `%s.Host = "app.example.com"`,
+	}
+)

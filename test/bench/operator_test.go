@@ -1,0 +1,78 @@
+package bench
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
+)
+
+// deploy makes a cluster with a project's sample in it, and the operator, which is not started yet.
+func deploy(b *testing.B, p *project.Project, sample string) (server *cluster.Cluster, op *project.Operator) {
+	server = must(cluster.Start(p.Path("config/crd/bases")))
+	b.Cleanup(func() { check(server.Stop()) })
+	op = must(p.Deploy(server, io.Discard))
+	b.Cleanup(op.Close)
+	p.Env = []string{"KUBECONFIG=" + server.Kubeconfig, "KUBECACHEDIR=" + b.TempDir()}
+	must(p.Run(cluster.Tool("kubectl") + " create -f config/samples/" + sample))
+	return server, op
+}
+
+// BenchmarkOthersObjects weighs the scaffolded operator, beside the same one with Owns.
+func BenchmarkOthersObjects(b *testing.B) {
+	for name, watch := range map[string]string{"ours": "", "Owns": "Owns(&corev1.ConfigMap{}).Owns(&corev1.Service{}).Owns(&appsv1.Deployment{})"} {
+		b.Run(name, func(b *testing.B) {
+			p := &project.Project{Dir: b.TempDir()}
+			must(p.Run("cp -R", project.Root+"/testdata/project/.", "."))
+			if watch != "" {
+				check(p.Replace("internal/controller/application_controller.go", `WatchesRawSource\(r.applier.Watch\(\)\)`, watch))
+			}
+			server, op := deploy(b, p, "apps_v1_application.yaml")
+			peak := func() float64 {
+				check(op.Start())
+				defer op.Kill()
+				time.Sleep(15 * time.Second)
+				must(p.Run(cluster.Tool("kubectl") + " get deployment application-sample"))
+				return must(op.PeakMiB())
+			}
+			alone := peak()
+			admin := must(client.New(server.Admin, client.Options{}))
+			for i := range 1500 {
+				check(admin.Create(ctx, &corev1.ConfigMap{
+					ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("other-", i), Namespace: metav1.NamespaceDefault},
+					Data:       map[string]string{"data": strings.Repeat("x", 100_000)},
+				}))
+			}
+			b.ReportMetric(alone, "MiB-alone")
+			b.ReportMetric(peak()/alone, "x-among-others")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func BenchmarkStatefulRestart(b *testing.B) {
+	p := &project.Project{Dir: b.TempDir()}
+	check(p.ScaffoldCache())
+	must(p.Run("make manifests generate"))
+	server, op := deploy(b, p, "data_v1_cache.yaml")
+	b.Cleanup(must(server.StartWorkloads(io.Discard)))
+	check(op.Start())
+	must(p.Run(cluster.Tool("kubectl") + " wait --for=condition=Ready --timeout=2m caches/cache-sample"))
+	time.Sleep(5 * time.Second)
+	b.ReportMetric(float64(len(op.Writes())), "writes-when-new")
+	op.Kill()
+	op.Reset()
+	check(op.Start())
+	time.Sleep(15 * time.Second)
+	b.ReportMetric(float64(len(op.Requests())), "requests-on-restart")
+	b.ReportMetric(float64(len(op.Writes())), "writes-on-restart")
+	b.ReportMetric(0, "ns/op")
+}
