@@ -47,14 +47,14 @@ func Run() int {
 
 func run() error {
 	// kubebuilder reads PROJECT as it builds its commands, so the lock comes first.
-	if slices.ContainsFunc(os.Args[1:], func(arg string) bool { return arg == "init" || arg == "create" || arg == "edit" }) {
+	if slices.ContainsFunc(os.Args[1:], func(arg string) bool { return slices.Contains([]string{"init", "create", "edit", "convert"}, arg) }) {
 		lockProject()
 	}
 	files, err := filesFor(os.Args[1:])
 	if err != nil {
 		return err
 	}
-	tx := &transaction{}
+	tx := &transaction{output: os.Stdout}
 	base := goPlugin{tx: tx}
 	// Under kubebuilder's own key, so that it serves any stock project and PROJECT's layout stays stock.
 	bundle, err := plugin.NewBundleWithOptions(
@@ -95,7 +95,7 @@ func run() error {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(pointToHelp)
 	// Added here and not as kubebuilder's extra commands, which fail on a PROJECT that they have no use for.
-	for _, cmd := range []*cobra.Command{checkCommand(), pluginCommand()} {
+	for _, cmd := range []*cobra.Command{checkCommand(), convertCommand(tx), pluginCommand()} {
 		cmd.PersistentPreRun = func(*cobra.Command, []string) {}
 		root.AddCommand(cmd)
 	}

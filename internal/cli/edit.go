@@ -86,9 +86,7 @@ func runEdit(edit ssaEdit, tx *transaction, dryRun bool) error {
 		slog.Info("Nothing to change")
 		return nil
 	case dryRun:
-		for _, change := range changes {
-			err = errors.Join(err, change.WriteDiff(os.Stdout))
-		}
+		err = writeDiffs(os.Stdout, changes)
 		slog.Info("Nothing was written. A real run also runs `go mod tidy`")
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 // transaction makes a command finish or change nothing. kubebuilder has no hook that runs after a failure.
 type transaction struct {
 	resource *resource.Resource // of `create api`
+	output   *os.File           // of the tools that it runs
 	journal  *journal.Journal
 	ctx      context.Context
 	stop     context.CancelFunc
@@ -85,7 +86,7 @@ func (t *transaction) run(dir string, command ...string) error {
 	text := strings.Join(command, " ")
 	slog.Info("Running " + text)
 	cmd := exec.CommandContext(t.ctx, command[0], command[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, os.Stdout, os.Stderr
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, t.output, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil {

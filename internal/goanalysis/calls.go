@@ -13,18 +13,22 @@ import (
 
 // Where the client is, and how the name of an apply configuration ends.
 const (
-	RuntimeModule = "sigs.k8s.io/controller-runtime"
-	ClientPackage = RuntimeModule + "/pkg/client"
-	ConfigSuffix  = "ApplyConfiguration"
+	RuntimeModule  = "sigs.k8s.io/controller-runtime"
+	ClientPackage  = RuntimeModule + "/pkg/client"
+	BuilderPackage = RuntimeModule + "/pkg/builder"
+	ConfigSuffix   = "ApplyConfiguration"
 )
 
 // Code is a package without its tests and generated files, and the writes to the API server in it.
 type Code struct {
 	*analysis.Pass
+	Sources []*ast.File
 	Bodies  []*ast.BlockStmt // of functions and function literals
 	Calls   []Call
 	Applies []Write
 	Updates []Write
+	// Mutations are the calls that convert writes.
+	Mutations []Write
 }
 
 // Call is a call of a function or method that is known by type.
@@ -39,10 +43,20 @@ func (c Call) Is(pkg string, names ...string) bool {
 	return c.Callee.Pkg().Path() == pkg && slices.Contains(names, c.Callee.Name())
 }
 
-// IsOurs reports whether the callee has a name, and is of a copy of our package apply.
-func (c Call) IsOurs(name string) bool {
-	pkg := c.Callee.Pkg()
-	return c.Callee.Name() == name && path.Base(pkg.Path()) == "apply" && pkg.Scope().Lookup("ParentLabel") != nil
+// IsOurs reports whether the callee has one of the names, and is of a copy of our package apply.
+func (c Call) IsOurs(names ...string) bool {
+	return slices.Contains(names, c.Callee.Name()) && IsApply(c.Callee.Pkg())
+}
+
+// IsApply reports whether a package is a copy of our package apply.
+func IsApply(pkg *types.Package) bool {
+	return path.Base(pkg.Path()) == "apply" && pkg.Scope().Lookup("ParentLabel") != nil
+}
+
+// IsOnSubresource reports whether the callee is a method of a writer of the status, or of another subresource.
+func (c Call) IsOnSubresource() bool {
+	receiver := c.Callee.Signature().Recv()
+	return receiver != nil && (strings.Contains(receiver.Type().String(), "SubResource") || strings.HasSuffix(receiver.Type().String(), "/apply.StatusWriter"))
 }
 
 // Receiver returns what stands before the dot.
@@ -67,6 +81,7 @@ func Read(pass *analysis.Pass) *Code {
 	c := &Code{Pass: pass}
 	for _, file := range pass.Files {
 		if !ast.IsGenerated(file) && !strings.HasSuffix(pass.Fset.File(file.Pos()).Name(), "_test.go") {
+			c.Sources = append(c.Sources, file)
 			c.collect(file, nil)
 		}
 	}
@@ -105,12 +120,14 @@ func (c *Code) CalleeOf(expr ast.Expr) *types.Func {
 }
 
 func (c *Code) classify(found Call) {
+	if len(found.Args) > 2 && found.IsOurs("CreateOrApply", "CreateOrApplyWithStatus", "Create", "Update", "PatchFinalizers", "Object") {
+		c.Mutations = append(c.Mutations, Write{Call: found, Object: ast.Unparen(found.Args[2])})
+	}
 	if len(found.Args) < 2 || found.Callee.Signature().Recv() == nil {
 		return
 	}
 	w := Write{Call: found, Object: ast.Unparen(found.Args[1]), Options: found.Args[2:]}
-	receiver := found.Callee.Signature().Recv().Type().String()
-	if strings.Contains(receiver, "SubResource") || strings.HasSuffix(receiver, "/apply.StatusWriter") {
+	if found.IsOnSubresource() {
 		w.Subresource = "?"
 		if via := c.CalleeOf(c.Origin(found.Receiver())); via != nil && via.Name() == "Status" {
 			w.Subresource = "status"

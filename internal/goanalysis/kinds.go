@@ -89,7 +89,7 @@ func (c *Code) AppliedKinds() (all []AppliedKind) {
 // Watches reports whether the package passes a kind to a method of the controller builder.
 func (c *Code) Watches(method string, k Kind) bool {
 	return slices.ContainsFunc(c.Calls, func(found Call) bool {
-		return found.Is(RuntimeModule+"/pkg/builder", method) && c.KindOf(found.Args[0]) == k
+		return found.Is(BuilderPackage, method) && c.KindOf(found.Args[0]) == k
 	})
 }
 

@@ -3,10 +3,13 @@ package project
 import (
 	"fmt"
 	"go/ast"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/afero"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
@@ -80,4 +83,27 @@ func CheckControllerName(name string) error {
 		return fmt.Errorf("--controller-name: %w", err)
 	}
 	return nil
+}
+
+// CheckManager refuses a name that cannot stand in managedFields.
+func CheckManager(name string) error {
+	if faults := metavalidation.ValidateFieldManager(name, nil); len(faults) > 0 {
+		return fmt.Errorf("%q is invalid: %s", name, faults[0].Detail)
+	}
+	if !utf8.ValidString(name) || strings.TrimSpace(name) != name {
+		return fmt.Errorf("%q is invalid: it must be UTF-8, with no space at either end", name)
+	}
+	return nil
+}
+
+var convertedCall = regexp.MustCompile(`(?s)/` + ApplyDir + `".*\.(Mutator\b|Object(Status)?\()`)
+
+// IsConverted reports whether the project's code uses the part of apply that `convert` brings.
+func IsConverted(files afero.Fs) (isConverted bool, err error) {
+	err = Walk(files, func(path string) error {
+		src, _ := afero.ReadFile(files, path) // what cannot be read cannot be built either
+		isConverted = isConverted || convertedCall.Match(src)
+		return nil
+	})
+	return isConverted, err
 }

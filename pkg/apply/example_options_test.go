@@ -93,3 +93,21 @@ func ExampleAfter() {
 	// created
 	// ConfigMap default/schema: waits for Pod migration to be ready
 }
+
+func ExampleMutator() {
+	e, stop := startExample()
+	defer stop() //nolint:errcheck // the example is over
+	writer := apply.Mutator{FieldOwner: "example"}
+
+	for _, mode := range []string{"fast", "fast", "safe"} {
+		settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "orders", Namespace: "default"}}
+		fmt.Println(writer.CreateOrApply(ctx, e.Client, settings, func() error {
+			settings.Data = map[string]string{"mode": mode}
+			return nil
+		}))
+	}
+	// Output:
+	// created <nil>
+	// unchanged <nil>
+	// updated <nil>
+}

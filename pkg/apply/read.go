@@ -21,6 +21,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 )
 
@@ -52,8 +53,7 @@ func (r reader) describe(gvk schema.GroupVersionKind) (plan.Kind, error) {
 		r.noteMissing(gvk, err)
 		return plan.Kind{}, err
 	}
-	goPackage := reflect.TypeOf(newObject(r.client.Scheme(), gvk)).Elem().PkgPath()
-	isBuiltin := !strings.Contains(gvk.Group, ".") || strings.HasPrefix(goPackage, "k8s.io/api/")
+	isBuiltin := !strings.Contains(gvk.Group, ".") || typed.IsBuiltin(newObject(r.client.Scheme(), gvk))
 	kind := plan.Kind{IsNamespaced: isNamespaced, IsBuiltin: isBuiltin}
 	r.kinds.Store(gvk, kind)
 	return kind, nil

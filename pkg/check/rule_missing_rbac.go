@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"go/token"
 	"path"
 	"slices"
 	"strings"
@@ -18,6 +19,16 @@ var missingRBAC = &Rule{
 	Summary:  "the RBAC markers lack patch or create for a kind that is applied",
 	goCode: func(pass *goPass) {
 		applied := pass.AppliedKinds()
+		mayCreate := map[token.Pos]bool{}
+		for _, a := range applied {
+			mayCreate[a.Pos] = true
+		}
+		for _, write := range pass.Mutations {
+			if kind := pass.KindOf(write.Object); kind != (goanalysis.Kind{}) {
+				applied = append(applied, goanalysis.AppliedKind{Kind: kind, Pos: write.Lparen})
+				mayCreate[write.Lparen] = !write.IsOurs("Update", "PatchFinalizers")
+			}
+		}
 		if applied == nil {
 			return
 		}
@@ -30,7 +41,7 @@ var missingRBAC = &Rule{
 				continue
 			}
 			needed := []string{"patch"}
-			if a.Subresource == "" && !pass.Watches("For", a.Kind) && !slices.Contains([]string{"Node", "Namespace", "Pod"}, a.Kind.Name) {
+			if mayCreate[a.Pos] && a.Subresource == "" && !pass.Watches("For", a.Kind) && !slices.Contains([]string{"Node", "Namespace", "Pod"}, a.Kind.Name) {
 				needed = append(needed, "create") // as it may not exist yet
 			}
 			verbs := slices.Concat(grants[resource], grants["*"], grants["*/"+a.Subresource])

@@ -35,7 +35,7 @@ var rules = []*Rule{
 	listTypeMissing, listKeyOptional, conditionsNotKeyed, metadataPruned, listTypeDiffers, crdTooLarge, staleConfiguration,
 	duplicateKey, portProtocol, stringData, managedFields, aggregatedRules,
 	applyPatch, noFieldOwner, appliedTwice, reusedConfiguration, updateAndApply, mapOrder, strippedCache, missingRBAC,
-	runtimeVersion,
+	unconvertedWrite, runtimeVersion,
 }
 
 // Rules lists every rule.

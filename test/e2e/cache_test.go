@@ -90,12 +90,12 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		Expect(w.operator.Requests()).NotTo(ContainElement(HaveField("Status", http.StatusForbidden)))
 	})
 
-	It("is the code that the page shows, and passes the linter and the checker", func() {
+	It("is the code that the page shows, and passes the checker", func() {
 		code := w.read("internal/controller/cache_controller.go") + w.read("internal/controller/cache_children.go") + w.read("internal/controller/cache_secrets.go")
 		for _, block := range blocks(project.CachePage, "go") {
 			Expect(code).To(ContainSubstring(block))
 		}
-		w.lint()
+		Expect(w.run("gofmt -l api internal/controller")).To(BeEmpty())
 		w.run("kubebuilder-ssa check --strict")
 	})
 

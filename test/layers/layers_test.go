@@ -56,6 +56,7 @@ var layers = [][]string{
 	{"internal/cli"},
 	{"internal/external", "internal/report"},
 	{"pkg/plugins/ssa", "pkg/check"},
+	{"pkg/convert"},
 	{"internal/goanalysis", "internal/project"},
 	{"internal/edit"},
 	{"pkg/apply", "pkg/applygen", "."},

@@ -90,3 +90,8 @@ func (f *File) Struct(name string) *ast.StructType {
 
 // Line returns the number of the line that holds pos.
 func (f *File) Line(pos token.Pos) int { return f.fset.PositionFor(pos, false).Line }
+
+// At returns the position of a line and column.
+func (f *File) At(at token.Position) token.Pos {
+	return f.fset.File(f.Package).LineStart(at.Line) + token.Pos(at.Column-1)
+}

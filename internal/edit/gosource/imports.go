@@ -34,8 +34,11 @@ func ImportName(spec *ast.ImportSpec) string {
 	return path.Base(importPath)
 }
 
-// AddImports imports packages, by path, under the given names. No line but those of the imports changes.
-func (f *File) AddImports(names map[string]string) error {
+// EditImports imports packages, by path, under the given names, and drops others. No line but those of the imports changes.
+func (f *File) EditImports(names map[string]string, dropped ...string) error {
+	if len(names)+len(dropped) == 0 {
+		return nil
+	}
 	end := f.Name.End()
 	for _, decl := range f.Decls {
 		if block, ok := decl.(*ast.GenDecl); ok && block.Tok == token.IMPORT {
@@ -52,6 +55,13 @@ func (f *File) AddImports(names map[string]string) error {
 			astutil.AddImport(fset, head, importPath)
 		} else {
 			astutil.AddNamedImport(fset, head, name, importPath)
+		}
+	}
+	for _, spec := range slices.Clone(head.Imports) {
+		if importPath, _ := strconv.Unquote(spec.Path.Value); slices.Contains(dropped, importPath) && spec.Name != nil {
+			astutil.DeleteNamedImport(fset, head, spec.Name.Name, importPath)
+		} else if slices.Contains(dropped, importPath) {
+			astutil.DeleteImport(fset, head, importPath)
 		}
 	}
 	var text strings.Builder

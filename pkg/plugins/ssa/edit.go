@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/scaffolds"
@@ -19,6 +20,7 @@ type edit struct {
 	ssa, strictValidation bool
 	kinds                 list
 
+	onlyMissing        bool
 	config             config.Config
 	support            *scaffolds.Support
 	selected, declared []project.Kind
@@ -47,7 +49,16 @@ func (e *edit) InjectConfig(cfg config.Config) error {
 	return nil
 }
 
+// AddOnlyWhatIsMissing is for `convert`, which needs internal/apply. A project gets the rest of --ssa
+// only if it has never had it, and has kinds and a Makefile for it.
+func (e *edit) AddOnlyWhatIsMissing() { e.onlyMissing = true }
+
 func (e *edit) PreScaffold(fs machinery.Filesystem) (err error) {
+	if e.onlyMissing && !scaffolds.HasGenerator(fs.FS) {
+		declared, _ := project.Kinds(fs.FS) // without which there is nothing to generate
+		_, err := fs.FS.Stat(makefile.Name)
+		e.ssa = len(declared) > 0 && err == nil
+	}
 	if !e.ssa {
 		if e.kinds != nil {
 			return errors.New("--kinds needs --ssa")
@@ -67,7 +78,9 @@ func (e *edit) Scaffold(fs machinery.Filesystem) error {
 			return err
 		}
 	}
-	if !e.ssa {
+	if !e.ssa && e.onlyMissing {
+		return scaffolds.RefreshApply(fs.FS)
+	} else if !e.ssa {
 		return nil
 	}
 	if err := scaffolds.Enable(fs.FS, e.config, e.selected, e.declared); err != nil {

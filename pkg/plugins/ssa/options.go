@@ -6,10 +6,10 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/pflag"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // options are the flags of `create api`.
@@ -63,11 +63,11 @@ func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, err
 	}
 	e.FieldOwner = cmp.Or(o.fieldOwner, earlier.FieldOwner, defaultOwner)
 
-	if err := checkManager(e.FieldOwner); err != nil {
+	if err := project.CheckManager(e.FieldOwner); err != nil {
 		return e, fmt.Errorf("the field owner %w; choose another with --field-owner", err)
 	}
 	for _, manager := range e.MigrateFrom {
-		if err := checkManager(manager); err != nil {
+		if err := project.CheckManager(manager); err != nil {
 			return e, fmt.Errorf("--migrate-from: the name %w", err)
 		}
 	}
@@ -82,16 +82,6 @@ func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, err
 		}
 	}
 	return e, nil
-}
-
-func checkManager(name string) error {
-	if faults := metavalidation.ValidateFieldManager(name, nil); len(faults) > 0 {
-		return fmt.Errorf("%q is invalid: %s", name, faults[0].Detail)
-	}
-	if !utf8.ValidString(name) || strings.TrimSpace(name) != name {
-		return fmt.Errorf("%q is invalid: it must be UTF-8, with no space at either end", name)
-	}
-	return nil
 }
 
 // list is a flag of items between commas, which add up if it is given more than once.

@@ -43,6 +43,9 @@ func (p Policy) FingerprintAnnotation() string { return annotation("fingerprint"
 // MigratedAnnotation holds the names of the managers that were taken over.
 func (p Policy) MigratedAnnotation() string { return annotation("migrated", p.Manager) }
 
+// RewrittenAnnotation holds a hash for each value that the server stores otherwise than a Mutator states it.
+func (p Policy) RewrittenAnnotation() string { return annotation("rewritten", p.Manager) }
+
 // annotation gives each field owner a key of its own, so that two on one object do not fight over it.
 func annotation(name, owner string) string {
 	return "kubebuilder-ssa/" + name + "-" + Digest([]byte(owner))[:8]

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
@@ -15,14 +16,30 @@ import (
 // Content returns the fields that a struct states.
 func Content[T any](value *T) (content.Map, error) { return contentOf(reflect.ValueOf(value)) }
 
-// ObjectContent returns those that an object states. Its status and what the server sets are not among them.
+// ObjectContent returns those that an object states. Its status is not among them.
 func ObjectContent(obj runtime.Object) (content.Map, error) {
-	if _, isUnstructured := obj.(runtime.Unstructured); isUnstructured {
-		obj = obj.DeepCopyObject()
-	}
-	fields, err := contentOf(reflect.ValueOf(obj))
+	fields, err := WholeContent(obj)
 	delete(fields, "status")
 	return fields, err
+}
+
+// WholeContent is ObjectContent with the status.
+func WholeContent(obj runtime.Object) (content.Map, error) {
+	if _, isUnstructured := obj.(runtime.Unstructured); !isUnstructured {
+		return contentOf(reflect.ValueOf(obj))
+	}
+	// It may hold any Go value, such as an int, on which a deep copy would panic.
+	var fields content.Map
+	data, err := json.Marshal(obj)
+	if err == nil {
+		err = utiljson.Unmarshal(data, &fields)
+	}
+	return fields, err
+}
+
+// IsBuiltin reports whether an object has the Go type of a built-in kind.
+func IsBuiltin(obj runtime.Object) bool {
+	return strings.HasPrefix(reflect.TypeOf(obj).Elem().PkgPath(), "k8s.io/api/")
 }
 
 func contentOf(pointer reflect.Value) (content.Map, error) {

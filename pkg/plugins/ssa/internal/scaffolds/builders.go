@@ -53,18 +53,18 @@ type field struct {
 	Markers    []string // besides that it is optional or required
 	IsRequired bool
 	Sample     string // its value as YAML, if the sample sets it
-	Test       string // a statement that sets it in the test, where %s is the spec
+	Test       string // a statement that sets it in the test, where %[1]s is the spec and %[2]s the controller's name
 	importPath string
 }
 
 var (
 	namespaceField = field{
 		Name: "namespace", Type: "string", IsRequired: true, Comment: "is where the children are made.",
-		Markers: []string{"MinLength=1", "MaxLength=63"}, Sample: " default", Test: "%s.Namespace = metav1.NamespaceDefault",
+		Markers: []string{"MinLength=1", "MaxLength=63"}, Sample: " default", Test: "%[1]s.Namespace = metav1.NamespaceDefault",
 	}
 	imageField = field{
 		Name: "image", Type: "string", IsRequired: true, Comment: "is the container image to run. It must run as a user other than root.",
-		Markers: []string{"MinLength=1"}, Sample: " nginxinc/nginx-unprivileged:1.29-alpine", Test: `%s.Image = "example.com/app:1"`,
+		Markers: []string{"MinLength=1"}, Sample: " nginxinc/nginx-unprivileged:1.29-alpine", Test: `%[1]s.Image = "example.com/%[2]s:1"`,
 	}
 	replicasField = field{
 		Name: "replicas", Type: "*int32", Comment: "is the number of pods. Leave it unset to let an autoscaler decide.",
@@ -72,32 +72,32 @@ var (
 	}
 	maxReplicasField = field{
 		Name: "maxReplicas", Type: "*int32", Comment: "turns autoscaling on, between replicas and this number of pods.",
-		Markers: []string{"Minimum=1"}, Sample: " 3", Test: "maxReplicas := int32(3)\n%s.MaxReplicas = &maxReplicas",
+		Markers: []string{"Minimum=1"}, Sample: " 3", Test: "maxReplicas := int32(3)\n%[1]s.MaxReplicas = &maxReplicas",
 	}
 	portField = field{
 		Name: "port", Type: "*int32", Comment: "is the TCP port to serve on. There is a Service only while it is set.",
-		Markers: []string{"Minimum=1", "Maximum=65535"}, Sample: " 8080", Test: "port := int32(8080)\n%s.Port = &port",
+		Markers: []string{"Minimum=1", "Maximum=65535"}, Sample: " 8080", Test: "port := int32(8080)\n%[1]s.Port = &port",
 	}
 	configField = field{
 		Name: "config", Type: "map[string]string",
 		Comment: "is the data of the ConfigMap. Any pods get it as environment variables,\n\t// and are replaced when it changes.",
-		Sample:  "\n    GREETING: hello", Test: `%s.Config = map[string]string{"A": "1", "B": "2", "C": "3"}`,
+		Sample:  "\n    GREETING: hello", Test: `%[1]s.Config = map[string]string{"A": "1", "B": "2", "C": "3"}`,
 	}
 	storageField = field{
 		Name: "storage", Type: "resource.Quantity", IsRequired: true, importPath: "k8s.io/apimachinery/pkg/api/resource",
 		Comment: "is the size of the volume. It can grow if its storage class allows that, and never shrink.",
-		Sample:  " 1Gi", Test: `%s.Storage = resource.MustParse("1Gi")`,
+		Sample:  " 1Gi", Test: `%[1]s.Storage = resource.MustParse("1Gi")`,
 	}
 	commandField = field{
 		Name: "command", Type: "[]string", IsRequired: true, Comment: "is what a Job runs, in place of the image's entrypoint.",
-		Markers: []string{"MinItems=1"}, Sample: " [echo, done]", Test: `%s.Command = []string{"true"}`,
+		Markers: []string{"MinItems=1"}, Sample: " [echo, done]", Test: `%[1]s.Command = []string{"/%[2]s-job"}`,
 	}
 	scheduleField = field{
 		Name: "schedule", Type: "string", Comment: "says when to run the command, in cron's format. There is a CronJob only while it is set.",
-		Sample: ` "0 3 * * *"`, Test: `%s.Schedule = "0 3 * * *"`,
+		Sample: ` "0 3 * * *"`, Test: `%[1]s.Schedule = "0 3 * * *"`,
 	}
 	hostField = field{
 		Name: "host", Type: "string", Comment: "is the name to be reached by from outside. There is an Ingress only while it is set.",
-		Sample: " app.example.com", Test: `%s.Host = "app.example.com"`,
+		Sample: " app.example.com", Test: `%[1]s.Host = "%[2]s.example.com"`,
 	}
 )

@@ -81,7 +81,7 @@ func (a *API) extendTypes(files afero.Fs) error {
 			imported[f.importPath] = path.Base(f.importPath)
 		}
 	}
-	if err := file.AddImports(imported); err != nil {
+	if err := file.EditImports(imported); err != nil {
 		return err
 	}
 	for _, declared := range status.Fields.List {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 const (
@@ -26,7 +27,7 @@ var strictClient string
 var strictImports = imports{
 	{"metav1", "k8s.io/apimachinery/pkg/apis/meta/v1"},
 	{"rest", "k8s.io/client-go/rest"},
-	{"client", controllerRuntime + "/pkg/client"},
+	{"client", project.RuntimeModule + "/pkg/client"},
 }
 
 // AddStrictValidation wraps the manager's client. If it cannot do so safely, the error holds the lines to add.
@@ -53,7 +54,7 @@ func wrapClient(file *gosource.File) error {
 			switch name := types.ExprString(node.Fun); {
 			case name == "flag.Parse" && file.ImportedAs("flag") == "flag":
 				parse = append(parse, node)
-			case name == file.ImportedAs(controllerRuntime)+".NewManager" && len(node.Args) == 2:
+			case name == file.ImportedAs(project.RuntimeModule)+".NewManager" && len(node.Args) == 2:
 				newManager = append(newManager, node)
 			}
 		}
@@ -82,7 +83,7 @@ func wrapClient(file *gosource.File) error {
 			missing[spec.Path] = spec.Name
 		}
 	}
-	if err := file.AddImports(missing); err != nil {
+	if err := file.EditImports(missing); err != nil {
 		return err
 	}
 	file.InsertAbove(parse[0].Pos(), strings.Split(strictFlag, "\n")...)

@@ -3,6 +3,9 @@ package scaffolds
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/afero"
 
@@ -15,7 +18,7 @@ type Support struct{ copies changes }
 
 // PlanSupport refuses a project that the scaffold would not work in. It writes nothing.
 func PlanSupport(files afero.Fs) (*Support, error) {
-	if err := checkRuntime(files); err != nil {
+	if err := project.CheckRuntime(files); err != nil {
 		return nil, err
 	}
 	if _, err := files.Stat(makefile.Name); err != nil {
@@ -32,4 +35,22 @@ func (s *Support) Write(files afero.Fs) ([]project.Kind, error) {
 		return nil, err
 	}
 	return generate(files)
+}
+
+// HasGenerator reports whether the project has had `edit --ssa`, or an SSA kind.
+func HasGenerator(files afero.Fs) bool {
+	exists, _ := afero.DirExists(files, generatorDir)
+	return exists
+}
+
+// RefreshApply adds or refreshes internal/apply alone.
+func RefreshApply(files afero.Fs) error {
+	copies, err := planCopies(files)
+	if err != nil {
+		return err
+	}
+	isOther := func(path string) bool { return !strings.HasPrefix(path, applyDir+"/") }
+	maps.DeleteFunc(copies.write, func(path string, _ []byte) bool { return isOther(path) })
+	copies.remove = slices.DeleteFunc(copies.remove, isOther)
+	return errors.Join(copies.commit(files), extendDockerfile(files, applyDir), markGenerated(files))
 }

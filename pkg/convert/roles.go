@@ -1,0 +1,85 @@
+package convert
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
+)
+
+// writes returns the calls of one of a client's methods, on an object and not on a subresource.
+func (p pass) writes(method string) []goanalysis.Call {
+	return slices.DeleteFunc(slices.Clone(p.Calls), func(call goanalysis.Call) bool {
+		return !call.Is(goanalysis.ClientPackage, method) || len(call.Args) < 2 || call.IsOnSubresource()
+	})
+}
+
+// function returns the declaration that a node lies in, or nil.
+func (p pass) function(node ast.Node) *ast.FuncDecl {
+	for _, file := range p.Files {
+		for _, decl := range file.Decls {
+			if function, ok := decl.(*ast.FuncDecl); ok && goanalysis.Holds(function, node.Pos()) {
+				return function
+			}
+		}
+	}
+	return nil
+}
+
+// receiverOf returns the type whose method a node lies in, or nil.
+func (p pass) receiverOf(node ast.Node) types.Type {
+	if function := p.function(node); function != nil && function.Recv != nil {
+		return goanalysis.Deref(p.TypesInfo.TypeOf(function.Recv.List[0].Type))
+	}
+	return nil
+}
+
+// isParent reports whether an object is of the kind that the code around it reconciles.
+// One controller's parent may be another's child, so a method is judged by its own type's controller.
+func (p pass) isParent(object ast.Expr) bool {
+	kind, receiver := p.KindOf(object), p.receiverOf(object)
+	if kind == (goanalysis.Kind{}) || !p.Watches("For", kind) {
+		return false
+	}
+	isController, reconcilesKind := false, false
+	for _, call := range p.Calls {
+		if call.Is(goanalysis.BuilderPackage, "For") && receiver != nil && p.receiverOf(call) == receiver {
+			isController, reconcilesKind = true, reconcilesKind || p.KindOf(call.Args[0]) == kind
+		}
+	}
+	return reconcilesKind || !isController && !p.Watches("Owns", kind)
+}
+
+// isOwned reports whether the package watches an object's kind as a child, or gives one of that kind an owner.
+func (p pass) isOwned(object ast.Expr) bool {
+	kind := p.KindOf(object)
+	if kind != (goanalysis.Kind{}) && p.Watches("Owns", kind) {
+		return true
+	}
+	for _, body := range p.Bodies {
+		for node := range ast.Preorder(body) {
+			if call, ok := node.(*ast.CallExpr); ok && len(call.Args) > 1 && p.isSameKind(call.Args[1], object) &&
+				(p.isHelper(call.Fun, "SetControllerReference") || p.isHelper(call.Fun, "SetOwnerReference")) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isSameKind can tell of two interfaces or unstructured objects only that one function handles both.
+func (p pass) isSameKind(a, b ast.Expr) bool {
+	return p.KindOf(a) == p.KindOf(b) && (p.KindOf(a) != goanalysis.Kind{} || p.function(a) == p.function(b))
+}
+
+// isHelper reports whether an expression names a function of controllerutil, or controller-runtime's alias of it.
+func (p pass) isHelper(expr ast.Expr, name string) bool {
+	if selector, ok := ast.Unparen(expr).(*ast.SelectorExpr); ok {
+		expr = selector.Sel
+	}
+	ident, _ := ast.Unparen(expr).(*ast.Ident)
+	used := p.TypesInfo.Uses[ident]
+	return used != nil && used.Pkg() != nil && used.Name() == name &&
+		(used.Pkg().Path() == helpersPackage || used.Pkg().Path() == goanalysis.RuntimeModule)
+}

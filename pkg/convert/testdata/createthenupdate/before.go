@@ -1,0 +1,41 @@
+package createthenupdate
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+type Reconciler struct {
+	client.Client
+	Scheme *runtime.Scheme
+}
+
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) {
+	ctrl.NewControllerManagedBy(mgr).For(&corev1.Namespace{}).Owns(&appsv1.Deployment{}).Owns(&corev1.Secret{})
+}
+
+func (r *Reconciler) config(ctx context.Context, key client.ObjectKey) error {
+	var found corev1.ConfigMap
+	if r.Get(ctx, key, &found) != nil {
+		return r.Create(ctx, &found)
+	}
+	return r.Client.Update(ctx, &found)
+}
+
+func (r *Reconciler) scale(ctx context.Context, d *appsv1.Deployment) error { return r.Update(ctx, d) }
+
+func (r *Reconciler) others(ctx context.Context, parent *corev1.Namespace, theirs *corev1.Secret, writer client.Writer, mutator int) {
+	r.Update(ctx, theirs)                                 // left: the object may be someone else's
+	r.Update(ctx, parent)                                 // left: it writes the parent
+	r.Status().Update(ctx, parent)                        // left: it writes a status
+	r.Patch(ctx, theirs, client.Merge)                    // left: a patch
+	r.Create(ctx, &appsv1.Deployment{}, client.DryRunAll) // left: it has options
+	r.Create(ctx, &corev1.Event{})                        // left: such an object is a message
+	r.Create(ctx, &corev1.Pod{})                          // left: nothing shows that it is a child
+	writer.Create(ctx, &appsv1.Deployment{})              // left: it is not called on a whole client
+}

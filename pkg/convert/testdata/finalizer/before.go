@@ -1,0 +1,33 @@
+package finalizer
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+)
+
+type Reconciler struct {
+	client.Client
+	Scheme *runtime.Scheme
+}
+
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) {
+	ctrl.NewControllerManagedBy(mgr).For(&corev1.Namespace{}).Owns(&appsv1.Deployment{}).Owns(&corev1.Secret{})
+}
+
+func (r *Reconciler) finalize(ctx context.Context, parent *corev1.Namespace) error {
+	if controllerutil.AddFinalizer(parent, "example.com/a") {
+		if err := r.Update(ctx, parent); err != nil {
+			return err
+		}
+	}
+	parent.Labels = nil
+	r.Update(ctx, parent) // left: it writes the parent
+	controllerutil.RemoveFinalizer(parent, "example.com/a")
+	return r.Update(ctx, parent)
+}
