@@ -43,7 +43,7 @@ var _ = Describe("ApplicationReconciler", func() {
 		application = &apiv1.Application{}
 		application.SetGenerateName("test-")
 		application.SetNamespace(metav1.NamespaceDefault)
-		application.Spec.Image = "example.com/app:1"
+		application.Spec.Image = "example.com/application:1"
 		port := int32(8080)
 		application.Spec.Port = &port
 		application.Spec.Config = map[string]string{"A": "1", "B": "2", "C": "3"}
@@ -140,7 +140,7 @@ var _ = Describe("ApplicationReconciler", func() {
 		workload := &appsv1.Deployment{}
 		Expect(k8sClient.Get(ctx, childKey(), workload)).To(Succeed())
 		*workload.Spec.Replicas = 3
-		workload.Spec.Template.Spec.Containers[0].Image = "example.com/app:edited"
+		workload.Spec.Template.Spec.Containers[0].Image = "example.com/application:edited"
 		Expect(k8sClient.Update(ctx, workload)).To(Succeed())
 
 		reconcile()
