@@ -26,12 +26,15 @@ test: test-unit test-server test-e2e ## Run every test.
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no API server, in seconds.
-	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$) ./test/layers
+	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$ -e /pkg/apply/diff$$) ./test/layers
 
 .PHONY: test-server
-test-server: bin/helm ## Test the packages that talk to an API server, with the race detector.
-	@echo "Testing against kube-apiserver (the first build with -race takes a few minutes)"
-	$(WITH_SERVER) go test -race -count=1 ./pkg/apply ./test/claims
+test-server: bin/helm ## Test the packages that talk to an API server.
+	$(WITH_SERVER) go test -count=1 -timeout=20m $(RACE) ./pkg/apply ./pkg/apply/diff ./test/claims
+
+.PHONY: test-race
+test-race: ## The same with the race detector, for which all is built again. CI does not run this.
+	$(MAKE) test-server RACE=-race
 
 .PHONY: test-e2e
 test-e2e: build $(TOOLS) bin/helm ## Scaffold projects with the built command, then build, lint and run them.

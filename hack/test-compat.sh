@@ -47,13 +47,13 @@ for runtime in $runtimes; do
 		cd "$work/apply-$runtime"
 		tar -C "$root" -cf - pkg/apply test/cluster test/parent test/project bin/helm bin/helm-* | tar -xf -
 		start_module "$module" 1.26.0 "$runtime"
-		run_tests "${servers##* }" pkg/apply ./pkg/apply
+		run_tests "${servers##* }" pkg/apply ./pkg/apply/...
 	fi
 done
 
 cd "$root"
 for server in $servers; do
-	run_tests "$server" "pkg/apply and the manual's claims" ./pkg/apply ./test/claims
+	run_tests "$server" "pkg/apply and the manual's claims" ./pkg/apply ./pkg/apply/diff ./test/claims
 done
 
 printf '\n'

@@ -100,6 +100,7 @@ func run() error {
 		root.AddCommand(cmd)
 	}
 	for path, adapt := range map[string]func(*cobra.Command){
+		"create":         func(cmd *cobra.Command) { cmd.AddCommand(childCommand(tx)) },
 		"create api":     tx.guard,
 		"edit":           func(cmd *cobra.Command) { takeOverEdit(cmd, tx) },
 		"alpha generate": protectReconcilers,

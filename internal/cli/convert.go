@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -53,7 +51,11 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 			err = writeDiffs(&diff, changes)
 		} else if len(changes) > 0 {
 			if err = commit(tx, files, changes); err == nil {
-				err = compile(tx, outcome)
+				var paths []string
+				for _, converted := range outcome.Converted {
+					paths = append(paths, converted.File)
+				}
+				err = tx.compile(paths)
 			}
 		}
 		if err != nil {
@@ -104,13 +106,4 @@ func writeDiffs(out io.Writer, changes []overlay.Change) (err error) {
 		err = errors.Join(err, change.WriteDiff(out))
 	}
 	return err
-}
-
-// compile builds the converted packages.
-func compile(tx *transaction, outcome *convert.Report) error {
-	var dirs []string
-	for _, write := range outcome.Converted {
-		dirs = append(dirs, "./"+filepath.Dir(write.File))
-	}
-	return tx.run(".", append([]string{"go", "list", "-export", "-f", "{{if false}}{{end}}"}, slices.Compact(dirs)...)...)
 }

@@ -61,12 +61,15 @@ func takeOverEdit(cmd *cobra.Command, tx *transaction) {
 			return fmt.Errorf("unexpected argument %q; name kinds with --kinds A,B", args[0])
 		}
 		cmd.PreRunE, cmd.PostRunE = nil, nil
-		cmd.RunE = func(*cobra.Command, []string) error { return runEdit(edit, tx, *dryRun) }
+		cmd.RunE = func(*cobra.Command, []string) error {
+			return runEdit(edit, tx, *dryRun, func([]string) error { return nil })
+		}
 		return nil
 	}
 }
 
-func runEdit(edit ssaEdit, tx *transaction, dryRun bool) error {
+// runEdit passes the files that it has written to verify.
+func runEdit(edit ssaEdit, tx *transaction, dryRun bool, verify func(paths []string) error) error {
 	if dryRun {
 		slog.SetDefault(slog.New(lineHandler{os.Stderr})) // the standard output is for the diff
 	}
@@ -92,6 +95,13 @@ func runEdit(edit ssaEdit, tx *transaction, dryRun bool) error {
 	}
 
 	if err := commit(tx, files, changes); err != nil {
+		return err
+	}
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	if err := verify(paths); err != nil {
 		return err
 	}
 	summarize(changes)

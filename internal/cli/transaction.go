@@ -12,7 +12,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/journal"
@@ -34,6 +36,10 @@ func (t *transaction) guard(cmd *cobra.Command) {
 		if asked, _ := cmd.Flags().GetBool(ssaFlag); asked {
 			if len(args) > 0 {
 				return fmt.Errorf("unexpected argument %q; write a list with commas and no spaces, and a switch as --flag=false", args[0])
+			}
+			from, _ := cmd.Flags().GetString("from")
+			if from == "-" && (!cmd.Flags().Changed("resource") || !cmd.Flags().Changed("controller")) {
+				return errors.New("--from - needs --resource and --controller, since kubebuilder would ask for them on the standard input")
 			}
 			name, _ := cmd.Flags().GetString("controller-name")
 			if err := project.CheckControllerName(name); err != nil {
@@ -93,6 +99,20 @@ func (t *transaction) run(dir string, command ...string) error {
 		return fmt.Errorf("`%s` failed, with the output above: %w", text, err)
 	}
 	return nil
+}
+
+// compile builds the packages of those of some files that are Go, and of the main module.
+func (t *transaction) compile(paths []string) error {
+	dirs := sets.New[string]()
+	for _, path := range paths {
+		if module, _ := project.ModuleDir(afero.NewOsFs(), filepath.Dir(path)); module == "." && filepath.Ext(path) == ".go" {
+			dirs.Insert("./" + filepath.Dir(path))
+		}
+	}
+	if dirs.Len() == 0 {
+		return nil
+	}
+	return t.run(".", append([]string{"go", "list", "-export", "-f", "{{if false}}{{end}}"}, sets.List(dirs)...)...)
 }
 
 // tidy updates a module's requirements, and its vendor folder if it has one.

@@ -114,6 +114,9 @@ func scaffoldedResource(cfg config.Config, flags *pflag.FlagSet, args []string) 
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
+	if from, _ := flags.GetString("from"); from == "-" {
+		return nil, errors.New("kubebuilder passes no standard input to a plugin; give --from a file")
+	}
 	if isAsked, _ := flags.GetBool("ssa"); isAsked {
 		if err := project.CheckControllerName(*name); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -23,6 +24,8 @@ func IsIgnored(name string) bool {
 func Walk(files afero.Fs, visit func(file string) error) error {
 	return afero.Walk(files, ".", func(file string, info fs.FileInfo, err error) error {
 		switch ignored := file != "." && IsIgnored(filepath.Base(file)); {
+		case info == nil && errors.Is(err, fs.ErrNotExist): // it was removed since its folder was read
+			return nil
 		case info == nil:
 			return err
 		case info.IsDir() && (err != nil || ignored):
@@ -31,6 +34,14 @@ func Walk(files afero.Fs, visit func(file string) error) error {
 			return nil
 		}
 		return visit(file)
+	})
+}
+
+// SourceFiles lists the Go files of a folder, less tests and those that are generated again.
+func SourceFiles(files afero.Fs, dir string) []string {
+	paths, _ := afero.Glob(files, filepath.Join(dir, "*.go"))
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), "zz_generated") || strings.HasSuffix(path, "_test.go")
 	})
 }
 

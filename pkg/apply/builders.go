@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,6 +57,11 @@ func UniqueName(parent client.Object) string {
 	key := client.ObjectKeyFromObject(parent).String()
 	readable := strings.NewReplacer("/", "-", ".", "-").Replace(strings.TrimPrefix(key, "/"))
 	return readable[:min(len(readable), validation.DNS1123LabelMaxLength-hashLength-1)] + "-" + ownership.Digest([]byte(key))[:hashLength]
+}
+
+// Kind returns an empty object of a kind that has no Go type, for [Writer.Prune].
+func Kind(apiVersion, kind string) client.Object {
+	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind}}
 }
 
 // HasContent reports whether config sets anything besides the object's identity and metadata.

@@ -21,6 +21,11 @@ kind: ConfigMap
 metadata: {name: app, annotations: {helm.sh/resource-policy: keep}}
 data: {a: "1", dropped: "2"}
 ---
+apiVersion: v1
+kind: Secret
+metadata: {name: app}
+data: {password: {{ randAlphaNum 12 | b64enc }}}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: app}
@@ -58,6 +63,8 @@ var _ = Describe("Objects that exist already", func() {
 			writer := fromHelm()
 			must(writer.Apply(ctx, configMap(data), force))
 			must(writer.Apply(ctx, deployment(), force))
+			must(writer.Apply(ctx, config("v1", "Secret", "type: Opaque"), force))
+			Expect(get[corev1.Secret]().Data).To(HaveKey("password"), "which the chart made, and nobody else has")
 			Expect(get[appsv1.Deployment]()).To(And(HaveField("UID", before.UID), HaveField("Spec", before.Spec), HaveField("OwnerReferences", HaveLen(1))))
 			Expect(get[corev1.ConfigMap]()).To(And(HaveField("Data", data), HaveField("Annotations", HaveKeyWithValue("helm.sh/resource-policy", "keep"))))
 		}

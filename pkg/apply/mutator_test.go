@@ -91,7 +91,11 @@ var _ = Describe("A Mutator", func() {
 						obj := must(scheme.New(kind)).(client.Object)
 						obj.SetNamespace(ns)
 						obj.SetName(fmt.Sprint(as, seed))
-						_, err := write(obj, func() error { overwrite(obj, desired); return nil })
+						_, err := write(obj, func() error {
+							obj.SetLabels(map[string]string{"app": "web"}) // an object with no field at all has no managedFields
+							overwrite(obj, desired)
+							return nil
+						})
 						Expect(admin.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
 						return obj, err
 					}

@@ -13,6 +13,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/readiness"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 )
 
 // record notes an apply for the rest of this reconcile and for the next, and reports it.
@@ -21,6 +22,7 @@ func (w *Writer) record(ctx context.Context, req request, out outcome, err error
 	if w.reader.noteMissing(req.gvk, err); req.options.has(Optional) && isMissingKind(err) {
 		w.ready = append(w.ready, req.target.id(w.policy.Manager))
 		w.skipped = append(w.skipped, req.String()+" is skipped, as its CRD is not installed")
+		trace.Report(ctx, trace.Unwritten{Object: req.reference(), Reason: trace.Skipped, Message: "its CRD is not installed"})
 		return Result{Action: Skipped, IsReady: true}, nil
 	} else if err != nil {
 		failure := w.recordFailure(ctx, req, out.live, err)
@@ -111,6 +113,7 @@ func (w *Writer) recordFailure(ctx context.Context, req request, live client.Obj
 	if w.executor.isDryRun(req) {
 		return failure
 	}
+	trace.Report(ctx, trace.Unwritten{Object: req.reference(), Reason: string(failure.Reason), Message: failure.Err.Error()})
 
 	last := w.state.lastApply(req.id)
 	last.desired, last.version, last.rejection = 0, versionOf(live), nil

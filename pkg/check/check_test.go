@@ -98,7 +98,7 @@ var _ = Describe("The rules", func() {
 	DescribeTable("flag what the Go code asks for, and no near miss", func(fixture string) {
 		dir := module(fixture)
 		Expect(found(dir)).To(ConsistOf(wanted(dir)))
-	}, Entry(nil, "code"), Entry(nil, "defaultowner"), Entry(nil, "ownrole"))
+	}, Entry(nil, "code"), Entry(nil, "defaultowner"), Entry(nil, "ownrole"), Entry(nil, "converted"))
 
 	It("run under another driver", func() {
 		dir := module("code")

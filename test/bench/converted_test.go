@@ -22,8 +22,10 @@ func replacingSpecs(write upsert) strategy {
 		labels, name := apply.Labels("bench", p.Name), metav1.ObjectMeta{Name: p.Name, Namespace: p.Namespace}
 		config, service, deployment := &corev1.ConfigMap{ObjectMeta: name}, &corev1.Service{ObjectMeta: name}, &appsv1.Deployment{ObjectMeta: name}
 		for child, mutate := range map[client.Object]func(){
-			config:  func() { config.Data = map[string]string{"MODE": "fast"} },
-			service: func() { service.Spec = corev1.ServiceSpec{Selector: labels, Ports: []corev1.ServicePort{{Name: "http", Port: 80}}} },
+			config: func() { config.Data = map[string]string{"MODE": "fast"} },
+			service: func() {
+				service.Spec = corev1.ServiceSpec{Selector: labels, Ports: []corev1.ServicePort{{Name: "http", Port: 80}}}
+			},
 			deployment: func() {
 				deployment.Spec = appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
 					ObjectMeta: metav1.ObjectMeta{Labels: labels},

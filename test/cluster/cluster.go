@@ -23,7 +23,10 @@ type Cluster struct {
 }
 
 // Start starts a cluster with the CRDs in the given files or folders.
-func Start(crdPaths ...string) (*Cluster, error) {
+func Start(crdPaths ...string) (*Cluster, error) { return StartWith(nil, crdPaths...) }
+
+// StartWith is Start with more flags for the API server.
+func StartWith(flags map[string]string, crdPaths ...string) (*Cluster, error) {
 	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		return nil, errors.New("KUBEBUILDER_ASSETS is not set: run the tests through make, or set it to `make -s assets`")
 	}
@@ -33,6 +36,9 @@ func Start(crdPaths ...string) (*Cluster, error) {
 		Set("service-cluster-ip-range", "10.0.0.0/16"). // which no packet is sent to
 		Set("bind-address", "127.0.0.1").
 		Set("shutdown-watch-termination-grace-period", "1s")
+	for name, value := range flags {
+		env.ControlPlane.GetAPIServer().Configure().Set(name, value)
+	}
 	// A folder of our own keeps the certificates across a restart.
 	dir, err := os.MkdirTemp("", "kube-apiserver-")
 	if err != nil {

@@ -88,6 +88,8 @@ var _ = Describe("A scaffolded project", func() {
 				"--owns Ingress,batch/v1/Job,HorizontalPodAutoscaler,Database,PersistentVolumeClaim,ClusterRoleBinding",
 			"--group apps --version v1 --kind Everything --controller --ssa --owns Deployment,Service,ServiceAccount,Job,CronJob," +
 				"PersistentVolumeClaim,Ingress,HorizontalPodAutoscaler,PodDisruptionBudget,Role,RoleBinding",
+			"--group apps --version v1 --kind Named --controller --ssa --owns StatefulSet,Service,Service=headless,Deployment=proxy," +
+				"Service=proxy,HorizontalPodAutoscaler=proxy,ConfigMap=extra",
 		} {
 			f.run("kubebuilder-ssa create api --resource --make=false " + flags)
 		}
@@ -95,6 +97,10 @@ var _ = Describe("A scaffolded project", func() {
 		f.run("kubebuilder-ssa create api --group apps --version v1 --kind Before --resource=false --controller "+
 			"--controller-name before-mirror --ssa --owns ConfigMap --field-owner", oddName)
 		f.run("kubebuilder-ssa create api --group core --version v1 --kind Namespace --resource=false --controller --ssa --owns ResourceQuota")
+
+		f.run(createChild + "Status --owns Deployment,Service,ClusterRole,Database")
+		f.run(createChild + "Namespace --owns LimitRange")
+		Expect(f.read("internal/controller/status_controller.go")).To(ContainSubstring("writer.Ready(childrenErr)"))
 
 		By("answering the prompts")
 		prompted := f.Command("kubebuilder-ssa", strings.Fields("create api --group crew --version v1 --kind Captain --ssa")...)

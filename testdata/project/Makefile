@@ -277,3 +277,8 @@ verify-applyconfigurations: bin/applygen ## Fail if the apply configurations are
 bin/applygen: $(wildcard hack/applygen/*)
 	@echo "Building the apply configuration generator"
 	GOWORK=off go build -mod=readonly -modfile=hack/applygen/gen.mod -o bin/applygen hack/applygen/*.go
+
+.PHONY: diff
+diff: generate ## Show what this code would change in the current cluster, and write nothing. Narrow it with DIFF_FLAGS.
+	go build -o bin/manager ./cmd
+	bin/manager --diff $(DIFF_FLAGS)

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
+	"go/format"
 	"go/parser"
 	"go/token"
 	"slices"
+	"strings"
 
 	"github.com/spf13/afero"
 
@@ -41,12 +43,18 @@ func Parse(fs afero.Fs, path string) (*File, error) {
 // Text returns the source of a node.
 func (f *File) Text(node ast.Node) string { return f.text[f.offset(node.Pos()):f.offset(node.End())] }
 
+// Source returns the whole text, as it was read.
+func (f *File) Source() string { return f.text }
+
 func (f *File) offset(pos token.Pos) int { return f.fset.File(pos).Offset(pos) }
 
 // Replace puts text in the place of what lies between two positions.
 func (f *File) Replace(from, to token.Pos, text string) {
 	f.splices = append(f.splices, splice{f.offset(from), f.offset(to), text})
 }
+
+// Insert puts text at a position.
+func (f *File) Insert(at token.Pos, text string) { f.Replace(at, at, text) }
 
 // InsertAbove adds lines above the one that holds pos, indented as that one is.
 func (f *File) InsertAbove(pos token.Pos, lines ...string) {
@@ -64,7 +72,9 @@ func (f *File) InsertAbove(pos token.Pos, lines ...string) {
 }
 
 // Save makes the edits, provided that the file still parses.
-func (f *File) Save(fs afero.Fs) error {
+func (f *File) Save(fs afero.Fs) error { return f.save(fs, false) }
+
+func (f *File) save(fs afero.Fs, keepFormatted bool) error {
 	return textfile.Edit(fs, f.Path, func(text string) (string, error) {
 		slices.SortStableFunc(f.splices, func(a, b splice) int { return cmp.Compare(a.from, b.from) })
 		for _, edit := range slices.Backward(f.splices) {
@@ -72,6 +82,10 @@ func (f *File) Save(fs afero.Fs) error {
 		}
 		if _, err := parser.ParseFile(token.NewFileSet(), f.Path, text, parser.SkipObjectResolution); err != nil {
 			return "", fmt.Errorf("cannot be edited safely: %w", err)
+		}
+		if before, _ := format.Source([]byte(f.text)); keepFormatted && string(before) == f.text {
+			after, err := format.Source([]byte(text))
+			return string(after), err
 		}
 		return text, nil
 	})
@@ -86,6 +100,17 @@ func (f *File) Struct(name string) *ast.StructType {
 		}
 	}
 	return nil
+}
+
+// WithComment returns the start of the comment on the lines right above pos, or pos if there is none.
+func (f *File) WithComment(pos token.Pos) token.Pos {
+	for _, group := range f.Comments {
+		lineStart := f.fset.File(pos).LineStart(f.Line(group.Pos()))
+		if f.Line(group.End()) == f.Line(pos)-1 && strings.TrimSpace(f.text[f.offset(lineStart):f.offset(group.Pos())]) == "" {
+			return group.Pos()
+		}
+	}
+	return pos
 }
 
 // Line returns the number of the line that holds pos.

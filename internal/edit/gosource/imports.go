@@ -25,6 +25,16 @@ func (f *File) ImportedAs(importPath string) string {
 	return ""
 }
 
+// ImportPath returns the package that the file knows by a name, or nothing.
+func (f *File) ImportPath(name string) string {
+	for _, spec := range f.Imports {
+		if importPath, _ := String(spec.Path); ImportName(spec) == name {
+			return importPath
+		}
+	}
+	return ""
+}
+
 // ImportName returns the name that an import declares.
 func ImportName(spec *ast.ImportSpec) string {
 	if spec.Name != nil {

@@ -32,10 +32,31 @@ func New() *FS {
 	return &FS{Fs: afero.NewCopyOnWriteFs(afero.NewOsFs(), layer), layer: layer, removed: map[string]bool{}}
 }
 
-// Remove notes that a file is to go. It can still be read.
+// Remove notes that a file is to go. Its folder still lists it, but it can no longer be opened.
 func (o *FS) Remove(name string) error {
 	o.removed[filepath.Clean(name)] = true
-	return nil
+	return o.layer.RemoveAll(name)
+}
+
+func (o *FS) isGone(name string) bool {
+	isWrittenAgain, _ := afero.Exists(o.layer, name)
+	return o.removed[filepath.Clean(name)] && !isWrittenAgain
+}
+
+// Open fails for a file that was removed.
+func (o *FS) Open(name string) (afero.File, error) {
+	if o.isGone(name) {
+		return o.layer.Open(name)
+	}
+	return o.Fs.Open(name)
+}
+
+// Stat fails for a file that was removed.
+func (o *FS) Stat(name string) (fs.FileInfo, error) {
+	if o.isGone(name) {
+		return o.layer.Stat(name)
+	}
+	return o.Fs.Stat(name)
 }
 
 // RemoveAll is Remove, for a file that may be absent.
@@ -76,7 +97,9 @@ func (o *FS) changes() ([]Change, error) {
 		return nil, err
 	}
 	for path := range o.removed {
-		after[path] = nil
+		if o.isGone(path) {
+			after[path] = nil
+		}
 	}
 	var changes []Change
 	for _, path := range slices.Sorted(maps.Keys(after)) {

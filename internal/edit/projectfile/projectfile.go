@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/afero"
 	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
@@ -84,4 +85,34 @@ func MarkSSA(files afero.Fs, gvk resource.GVK) error {
 		}
 		return strings.Join(lines, ""), nil
 	})
+}
+
+// SetPlugin gives a plugin's entry the value that it has in cfg. Comments outside that entry stay.
+func SetPlugin(files afero.Fs, cfg config.Config, key string) error {
+	return textfile.Edit(files, Name, func(text string) (string, error) {
+		var stored, wanted yaml.Node
+		data, err := cfg.MarshalYAML()
+		if err := errors.Join(err, yaml.Unmarshal(data, &wanted), yaml.Unmarshal([]byte(text), &stored)); err != nil {
+			return "", err
+		}
+		*member(member(stored.Content[0], "plugins"), key) = *member(member(wanted.Content[0], "plugins"), key)
+		var out strings.Builder
+		encoder := yaml.NewEncoder(&out)
+		encoder.SetIndent(2)
+		encoder.CompactSeqIndent()
+		err = errors.Join(encoder.Encode(&stored), encoder.Close())
+		return out.String(), err
+	})
+}
+
+// member returns the value of a key of a map, which it adds if there is none.
+func member(fields *yaml.Node, key string) *yaml.Node {
+	for i := 0; i+1 < len(fields.Content); i += 2 {
+		if fields.Content[i].Value == key {
+			return fields.Content[i+1]
+		}
+	}
+	fields.Kind, fields.Tag, fields.Value = yaml.MappingNode, "", ""
+	fields.Content = append(fields.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, &yaml.Node{})
+	return fields.Content[len(fields.Content)-1]
 }

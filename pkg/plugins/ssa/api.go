@@ -27,12 +27,16 @@ type createAPI struct {
 func (*createAPI) UpdateMetadata(cli plugin.CLIMetadata, meta *plugin.SubcommandMetadata) {
 	meta.Description += `
 With --ssa, "make generate" also yields apply configurations for the kind, and the controller
-writes the status, and the objects named by --owns, through Server-Side Apply.
+writes the status, and the objects named by --owns or --from, through Server-Side Apply.
 `
 	meta.Examples += fmt.Sprintf(`
   # Create an operator that applies a Deployment, a Service and a ConfigMap for each Application
-  %s create api --group apps --version v1 --kind Application --resource --controller \
+  %[1]s create api --group apps --version v1 --kind Application --resource --controller \
     --ssa --owns Deployment,Service,ConfigMap
+
+  # Create one that applies what a chart renders, and takes over its releases
+  helm template ./chart | %[1]s create api --group apps --version v1 --kind Web --resource --controller \
+    --ssa --from - --migrate-from helm
 `, cli.CommandName)
 }
 
@@ -55,7 +59,7 @@ func (c *createAPI) InjectResource(res *resource.Resource) error {
 	case c.ssa && res.HasAPI():
 		res.API.SSA = true // which makes go/v4 write the markers
 	}
-	return nil
+	return c.check()
 }
 
 // PreScaffold checks all that can be checked before go/v4 writes.
@@ -97,7 +101,7 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 			if err != nil {
 				return err
 			}
-			c.scaffold.AddFields(fs.FS, e.Version, owned)
+			c.scaffold.AddFields(fs.FS, e.Version, owned, e.Manifests != nil)
 		}
 	}
 	return nil
@@ -120,9 +124,12 @@ func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, err
 	if err != nil {
 		return e, fmt.Errorf("--owns: %w", err)
 	}
-	e.Owns = nil
-	for _, kind := range owned {
-		e.Owns = append(e.Owns, kind.String())
+	from, err := c.readManifests(c.scaffold.Catalog)
+	if e.Owns = nil; err == nil {
+		err = e.addChildren(owned, from)
+	}
+	if err != nil {
+		return e, err
 	}
 	return e, c.scaffold.PlanController(fs.FS, scaffolds.Controller{
 		CustomName:  e.Controller,
@@ -131,6 +138,7 @@ func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, err
 		Finalizer:   e.Finalizer,
 		MigrateFrom: e.MigrateFrom,
 		Owned:       owned,
+		Manifests:   from,
 	})
 }
 

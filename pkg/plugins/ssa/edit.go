@@ -68,7 +68,7 @@ func (e *edit) PreScaffold(fs machinery.Filesystem) (err error) {
 	if e.support, err = scaffolds.PlanSupport(fs.FS); err != nil {
 		return err
 	}
-	e.selected, e.declared, err = kinds.Select(fs.FS, e.kinds)
+	e.selected, e.declared, err = kinds.Select(fs.FS, e.kinds.distinct())
 	return err
 }
 

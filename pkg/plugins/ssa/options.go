@@ -14,8 +14,8 @@ import (
 
 // options are the flags of `create api`.
 type options struct {
+	childOptions
 	ssa         bool
-	owns        list
 	finalizer   bool
 	fieldOwner  string
 	migrateFrom list
@@ -24,8 +24,7 @@ type options struct {
 func (o *options) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.ssa, "ssa", false,
 		"Use Server-Side Apply: generate apply configurations for the kind, and a reconciler that applies")
-	flags.Var(&o.owns, "owns",
-		"With --ssa, the kinds of the objects that the reconciler creates (e.g., Deployment,Service,batch/v1/Job)")
+	o.childOptions.bind(flags, "With --ssa, the")
 	flags.BoolVar(&o.finalizer, "finalizer", false,
 		"With --ssa, add a finalizer and a hook that cleans up before the object is deleted")
 	flags.StringVar(&o.fieldOwner, "field-owner", "",
@@ -39,6 +38,10 @@ func (o *options) controllerFlag() string {
 	switch {
 	case o.owns != nil:
 		return "--owns"
+	case o.from != "":
+		return "--from"
+	case o.instance != "":
+		return "--instance"
 	case o.finalizer:
 		return "--finalizer"
 	case o.fieldOwner != "":
@@ -53,10 +56,13 @@ func (o *options) controllerFlag() string {
 // field owner unless it is given another, since a new name would strand its fields.
 func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, error) {
 	earlier := rec.find(e)
-	if !o.ssa {
+	if !o.ssa && earlier.Manifests != nil {
+		return e, fmt.Errorf("the controller of %s has children from manifests, which would be lost; "+
+			"pass --ssa with --from again, or --controller=false", e.Kind)
+	} else if !o.ssa {
 		e.Owns, e.Finalizer, e.MigrateFrom = earlier.Owns, earlier.Finalizer, earlier.MigrateFrom
 	} else {
-		e.Owns, e.Finalizer, e.MigrateFrom = o.owns, o.finalizer, o.migrateFrom
+		e.Owns, e.Finalizer, e.MigrateFrom = o.owns, o.finalizer, o.migrateFrom.distinct()
 	}
 	if earlier.Finalizer && !e.Finalizer {
 		slog.Warn("The controller had --finalizer, and now will not remove it from the objects that have it")
@@ -89,11 +95,21 @@ type list []string
 
 func (l *list) Set(text string) error {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" && !slices.Contains(*l, item) {
+		if item = strings.TrimSpace(item); item != "" {
 			*l = append(*l, item)
 		}
 	}
 	return nil
+}
+
+// distinct returns each item once.
+func (l list) distinct() (items []string) {
+	for _, item := range l {
+		if !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
 }
 
 func (l *list) String() string { return strings.Join(*l, ",") }

@@ -31,5 +31,8 @@ func (Plugin) Description() string { return "Server-Side Apply: apply configurat
 // GetCreateAPISubcommand returns the plugin's part of `create api`.
 func (Plugin) GetCreateAPISubcommand() plugin.CreateAPISubcommand { return &createAPI{} }
 
+// GetCreateChildSubcommand returns `create child`. kubebuilder has no such command, so only a CLI of one's own can run it.
+func (Plugin) GetCreateChildSubcommand() plugin.EditSubcommand { return &createChild{} }
+
 // GetEditSubcommand returns the plugin's part of `edit`.
 func (Plugin) GetEditSubcommand() plugin.EditSubcommand { return &edit{} }

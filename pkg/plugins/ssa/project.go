@@ -21,6 +21,7 @@ type entry struct {
 	Controller   string   `json:"controller,omitempty"` // the value of --controller-name
 	FieldOwner   string   `json:"fieldOwner,omitempty"`
 	Owns         []string `json:"owns,omitempty"`
+	Manifests    []string `json:"manifests,omitempty"` // the children of --from
 	Finalizer    bool     `json:"finalizer,omitempty"`
 	MigrateFrom  []string `json:"migrateFrom,omitempty"`
 }

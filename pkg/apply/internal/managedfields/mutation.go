@@ -17,6 +17,8 @@ type Mutation struct {
 	Changes []Change
 	// Removed are the outermost removed fields of which the applier, or a former manager, owns a part.
 	Removed *fieldpath.Set
+	// Defaults are the outermost removed fields that nobody owns.
+	Defaults []fieldpath.Path
 }
 
 // Change is a value that was set. Before is nil for a new one.
@@ -64,6 +66,8 @@ func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, 
 	case after == nil:
 		if before != nil && mentions(o.program, element) {
 			c.Removed.Insert(path)
+		} else if before != nil && !mentions(o.anyone, element) && *path[0].FieldName == "spec" {
+			c.Defaults = append(c.Defaults, path)
 		}
 	case !isWhole && content.AsMap(before) != nil && content.AsMap(after) != nil:
 		stated = c.fields(path, content.AsMap(before), content.AsMap(after), below)

@@ -29,6 +29,9 @@ func (d *draft) migrateChild() {
 	if d.isOffered() { // so that no pod rolls for what only the chart sets. What we state there is then reclaimed
 		spared.Insert(fieldpath.MakePathOrDie("spec", "template"))
 	}
+	if d.isOffered() && isSecret(d.desired) { // a value that the chart generated may exist nowhere else
+		spared.Insert(fieldpath.MakePathOrDie(dataField))
+	}
 	if content.At(d.desired.Object, replicasPath) == nil {
 		spared.Insert(replicasPath)
 	}

@@ -122,6 +122,10 @@ func (m Mutation) Apply(in Input) (Plan, error) {
 		}
 		return entry.Fields.Difference(entry.Fields.RecursiveDifference(m.Removed))
 	})
+	// The server then works them out again, as it did: a default may follow from what has changed, as policyTypes does.
+	for _, path := range m.Defaults {
+		d.after = d.after.Transfer(d.us, path)
+	}
 	if err := d.claim(append(obstacles(m.after, d.live), in.Culprits...)); err != nil {
 		return refuse(Conflict, err), nil
 	}

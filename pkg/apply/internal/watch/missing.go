@@ -5,8 +5,10 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // pollInterval is how soon a CRD is noticed. A watch on CRDs would need a wider role.
@@ -33,4 +35,11 @@ func (s *Source) pollMissingKinds(ctx context.Context) {
 			}
 		}
 	}, pollInterval)
+}
+
+// probe returns the error that an informer would meet.
+func (s *Source) probe(ctx context.Context, key informer) error {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(key.gvk.GroupVersion().WithKind(key.gvk.Kind + "List"))
+	return s.Manager.GetAPIReader().List(ctx, list, client.InNamespace(key.namespace), client.Limit(1))
 }

@@ -133,12 +133,6 @@ func (s *Source) inform(ctx context.Context, blank client.Object, wanted informe
 	return objects, err
 }
 
-func (s *Source) probe(ctx context.Context, key informer) error {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(key.gvk.GroupVersion().WithKind(key.gvk.Kind + "List"))
-	return s.Manager.GetAPIReader().List(ctx, list, client.InNamespace(key.namespace), client.Limit(1))
-}
-
 func (s *Source) cacheFor(within scope) (cache.Cache, error) {
 	if objects := s.caches[within]; objects != nil {
 		return objects, nil

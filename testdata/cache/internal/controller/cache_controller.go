@@ -67,7 +67,7 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 	}
 	if err == nil { // otherwise a child may be missing only because of the error
 		err = writer.Prune(ctx, &corev1.ServiceAccount{}, &corev1.Secret{}, &corev1.Service{}, &appsv1.StatefulSet{},
-			&batchv1.Job{}, &rbacv1.ClusterRoleBinding{})
+			&batchv1.Job{}, &rbacv1.ClusterRoleBinding{}, apply.Kind("monitoring.coreos.com/v1", "ServiceMonitor"))
 	}
 
 	// Apply the status once, and whole: a field that is left out is removed.

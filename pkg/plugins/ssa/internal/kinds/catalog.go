@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/version"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
+	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 )
 
 // Catalog holds the kinds that a project can apply: the built-in ones, and its own SSA kinds.
@@ -25,8 +29,9 @@ func NewCatalog(cfg config.Config) *Catalog {
 	return &Catalog{config: cfg, Builtins: sync.OnceValues(readBuiltins)}
 }
 
-// Resolve finds kinds by name, in any letter case, as Kind, version/Kind or group/version/Kind.
-func (c *Catalog) Resolve(names []string) ([]Kind, error) {
+// Resolve finds children by their kinds, in any letter case, as Kind, version/Kind or group/version/Kind.
+// Each may be followed by =NAME.
+func (c *Catalog) Resolve(names []string) ([]Child, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -48,39 +53,65 @@ func (c *Catalog) Resolve(names []string) ([]Kind, error) {
 		}
 	}
 
-	var resolved []Kind
-	for _, name := range names {
+	var resolved []Child
+	for _, text := range names {
+		name, suffix, isNamed := strings.Cut(text, "=")
+		if faults := validation.IsDNS1123Label(suffix); isNamed && faults != nil {
+			return nil, fmt.Errorf("%q: the name must be of lower-case letters, digits and inner hyphens, and at most 63 long", text)
+		}
 		found := preferred(matching(known, name))
 		switch plain := matching(withoutSSA, name); {
 		case len(found) == 0 && len(plain) > 0:
 			return nil, fmt.Errorf("%s has no apply configuration; first run `edit --ssa --kinds %s`", plain[0], plain[0].Kind)
 		case len(found) == 0:
 			return nil, fmt.Errorf("%q is neither a built-in kind nor an SSA kind of this project "+
-				"(a third party's kind is added by hand); %s", name, suggest(known, name))
+				"(a third party's kind is added with `create child --from`); %s", name, suggest(known, name))
 		case len(found) > 1:
 			return nil, fmt.Errorf("%q is ambiguous; name one of %s", name, list(found))
 		}
-		kind := found[0]
-		i := slices.IndexFunc(resolved, func(other Kind) bool { return other.GroupKind() == kind.GroupKind() })
-		if i < 0 {
-			resolved = append(resolved, kind)
-		} else if resolved[i] != kind {
-			return nil, fmt.Errorf("%s and %s are one kind; name one of them", resolved[i], kind)
+		child := Child{found[0], suffix}
+		for _, other := range resolved {
+			if other == child {
+				return nil, fmt.Errorf("%s is there twice; give one a name of its own, as in %s=NAME", text, child.Kind.Kind)
+			} else if other.GroupKind() == child.GroupKind() && other.Kind != child.Kind {
+				return nil, fmt.Errorf("%s and %s are one kind; name one of them", other.Kind, child.Kind)
+			}
 		}
+		resolved = append(resolved, child)
 	}
 	return resolved, nil
 }
 
 // CheckServed refuses built-in kinds that servers no longer have. Resolve takes them, since PROJECT may record one.
-func (c *Catalog) CheckServed(resolved []Kind) error {
+func (c *Catalog) CheckServed(resolved []Child) error {
 	var errs []error
-	for _, kind := range resolved {
-		if kind.IsBuiltin() {
+	for _, child := range resolved {
+		if child.IsBuiltin() {
 			builtins, err := c.Builtins()
-			errs = append(errs, err, checkServed(kind, builtins))
+			errs = append(errs, err, checkServed(child.Kind, builtins))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+var kindName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
+
+// OfManifest describes the kind of a manifest. One that is not built in has no Package.
+func (c *Catalog) OfManifest(gvk schema.GroupVersionKind) (Kind, error) {
+	builtins, err := c.Builtins()
+	if err != nil {
+		return Kind{}, err
+	}
+	if i := slices.IndexFunc(builtins, func(k Kind) bool { return k.GroupVersionKind == gvk }); i >= 0 {
+		return builtins[i], checkServed(builtins[i], builtins)
+	}
+	kind := Kind{GroupVersionKind: gvk, Plural: resource.RegularPlural(gvk.Kind)}
+	// A CRD's group has a dot, and is none of Kubernetes' own.
+	if !strings.Contains(gvk.Group, ".") || slices.ContainsFunc(builtins, func(k Kind) bool { return k.Group == gvk.Group }) ||
+		validation.IsDNS1123Subdomain(gvk.Group) != nil || validation.IsDNS1123Label(gvk.Version) != nil || !kindName.MatchString(gvk.Kind) {
+		return kind, fmt.Errorf("there is no kind %q; %s", kind, suggest(builtins, gvk.Kind))
+	}
+	return kind, nil
 }
 
 // matching returns one kind alone for a name that is its full one, as PROJECT and messages give it.

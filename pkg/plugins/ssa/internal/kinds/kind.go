@@ -30,6 +30,15 @@ func (k Kind) String() string { return path.Join(k.GroupVersion().String(), k.Ki
 // IsBuiltin reports whether Kubernetes defines the kind.
 func (k Kind) IsBuiltin() bool { return strings.HasPrefix(k.Package, "k8s.io/api/") }
 
+// Child is an object of a kind. It is named as its parent is, and then by a hyphen and Name if there is one.
+type Child struct {
+	Kind
+	Name string
+}
+
+// String returns the form that a Catalog resolves without doubt.
+func (c Child) String() string { return strings.TrimSuffix(c.Kind.String()+"="+c.Name, "=") }
+
 // OfResource describes a resource of PROJECT.
 func OfResource(res resource.Resource) Kind {
 	return Kind{

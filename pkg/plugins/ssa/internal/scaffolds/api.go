@@ -36,7 +36,7 @@ func (a *API) Check(files afero.Fs) (err error) {
 	if a.support, err = PlanSupport(files); err != nil || !a.Resource.HasAPI() {
 		return err
 	}
-	for _, path := range sourceFiles(files, filepath.Dir(a.typesFile())) {
+	for _, path := range project.SourceFiles(files, filepath.Dir(a.typesFile())) {
 		if path != a.typesFile() { // which is about to be replaced
 			if _, err := gosource.Parse(files, path); err != nil {
 				return err

@@ -1,9 +1,12 @@
 package scaffolds
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
 // childView is what the template of one builder sees.
@@ -11,12 +14,15 @@ type childView struct {
 	kindView
 	builder
 	Of       *controllerView
+	Name     string // what follows the parent's name
 	Builder  string // the function's name
 	Template string // the kind, if there is a working builder for it
-}
 
-// When returns the test of the spec under which the child exists, or nothing.
-func (c childView) When() string { return c.when }
+	manifest   *manifests.Object // for a child of --from
+	source     string            // of the builder, if no template gives it
+	conditions []string          // tests of the spec, which %s stands for, under which the child exists
+	isExisting bool              // the controller has it already
+}
 
 // IsPruned is false for the kinds whose deletion takes data with it.
 func (c childView) IsPruned() bool {
@@ -24,14 +30,28 @@ func (c childView) IsPruned() bool {
 }
 
 // IsOwnedByLabel reports whether the child can have no owner reference.
-func (c childView) IsOwnedByLabel() bool { return c.Of.Parent.Namespaced && !c.Namespaced }
+func (c childView) IsOwnedByLabel() bool {
+	return c.Of.Parent.Namespaced && (!c.Namespaced || c.manifest != nil && c.manifest.Namespace() != manifests.ParentNamespace)
+}
+
+// IsBlank reports whether the builder is left for the user to fill.
+func (c childView) IsBlank() bool { return c.Template == "" && c.manifest == nil }
+
+// isOptional reports whether the kind is a third party's, whose CRD may be absent.
+func (c childView) isOptional() bool { return c.Package == "" }
+
+func (c childView) isConditional() bool { return c.IsBlank() || c.conditions != nil }
 
 // ObjectName returns the expression for the child's name.
 func (c childView) ObjectName() string {
+	name := c.Of.Var + ".Name"
 	if c.IsOwnedByLabel() {
-		return "apply.UniqueName(" + c.Of.Var + ")"
+		name = "apply.UniqueName(" + c.Of.Var + ")"
 	}
-	return c.Of.Var + ".Name"
+	if c.Name != "" {
+		name += fmt.Sprintf(" + %q", "-"+c.Name)
+	}
+	return name
 }
 
 // Signature returns that of the builder.
@@ -48,65 +68,104 @@ func (c childView) Start() string {
 	return fmt.Sprintf("%s.%s(%s).\nWithLabels(%s)", c.AC, c.Kind.Kind, arguments, c.Of.Labels())
 }
 
-func (v *controllerView) children(keep func(childView) bool) []childView {
-	return slices.DeleteFunc(slices.Clone(v.Children), func(child childView) bool { return !keep(child) })
-}
+// Call returns the expression for the child of a parent, with its options.
+func (c childView) Call(parent string) string { return c.withOptions(c.Builder + "(" + parent + ")") }
 
-// Unconditional returns the children that always exist.
-func (v *controllerView) Unconditional() []childView {
-	return v.children(func(c childView) bool { return c.Template != "" && c.when == "" })
-}
-
-// Conditional returns the others.
-func (v *controllerView) Conditional() []childView {
-	return v.children(func(c childView) bool { return c.Template == "" || c.when != "" })
-}
-
-// Pruned returns the children whose kinds are passed to Prune.
-func (v *controllerView) Pruned() []childView { return v.children(childView.IsPruned) }
-
-// Remade returns the children that a test can delete, and see made again. A claim's deletion waits for a controller.
-func (v *controllerView) Remade() []childView {
-	return v.children(func(c childView) bool { return c.Template != "" && c.IsPruned() })
-}
-
-// Unpruned names the kinds that are not passed to Prune.
-func (v *controllerView) Unpruned() string {
-	var names []string
-	for _, child := range v.children(func(c childView) bool { return !c.IsPruned() }) {
-		names = append(names, child.Kind.Kind)
+func (c childView) withOptions(child string) string {
+	arguments := child
+	if c.IsOwnedByLabel() {
+		arguments += ", apply.OwnByLabel"
 	}
-	return strings.Join(names, " or ")
+	if c.isOptional() {
+		arguments += ", apply.Optional"
+	}
+	if arguments == child {
+		return child
+	}
+	return "apply.With(" + arguments + ")"
 }
 
-// Has reports whether there is a working builder for a kind.
-func (v *controllerView) Has(kind string) bool {
-	return slices.ContainsFunc(v.Children, func(c childView) bool { return c.Template == kind })
+// Append returns the statement that adds the child to a list, if it is to exist.
+func (c childView) Append(list, parent string) string {
+	add := func(child string) string { return fmt.Sprintf("%s = append(%[1]s, %s)", list, child) }
+	switch {
+	case c.IsBlank():
+		return fmt.Sprintf("if child := %s(%s); apply.HasContent(child) {\n%s\n}", c.Builder, parent, add(c.withOptions("child")))
+	case c.conditions != nil:
+		return fmt.Sprintf("if %s {\n%s\n}", strings.ReplaceAll(strings.Join(c.conditions, " && "), "%s", parent+".Spec"), add(c.Call(parent)))
+	}
+	return add(c.Call(parent))
 }
 
-// HasSlowChild reports whether the parent cannot become ready on an API server alone.
-func (v *controllerView) HasSlowChild() bool {
-	return slices.ContainsFunc(v.Children, func(c childView) bool { return c.isSlow })
+// blank returns the expression for an empty object of the kind, where api is the name of its package.
+func (c childView) blank(api string) string {
+	if c.isOptional() {
+		return fmt.Sprintf("apply.Kind(%q, %q)", c.GroupVersion(), c.Kind.Kind)
+	}
+	return "&" + api + "." + c.Kind.Kind + "{}"
 }
 
-// Workload returns the kind that a Service or an autoscaler is for, or nothing.
-func (v *controllerView) Workload() string {
-	for _, kind := range []string{"Deployment", "StatefulSet"} {
-		if v.Has(kind) {
-			return kind
+var workloads = []string{"Deployment", "StatefulSet"}
+
+// Sibling returns the child of one of some kinds that this one refers to: that of the same name, or else
+// that without one. If there is none, it is one of the first kind that has the parent's name.
+func (c childView) Sibling(kinds ...string) childView {
+	for _, name := range []string{c.Name, ""} {
+		for _, other := range c.Of.Children {
+			if other.Name == name && slices.Contains(kinds, other.Template) {
+				return other
+			}
 		}
 	}
-	return ""
+	absent := childView{Of: c.Of}
+	absent.Kind.Kind, absent.Namespaced = kinds[0], true
+	return absent
 }
 
-// HasTwoWorkloads reports whether each needs a selector of its own.
-func (v *controllerView) HasTwoWorkloads() bool { return v.Has("Deployment") && v.Has("StatefulSet") }
+// Workload returns the sibling that runs the pods.
+func (c childView) Workload() childView { return c.Sibling(workloads...) }
 
-// Helpers returns the templates of the functions that builders share.
-func (v *controllerView) Helpers() (names []string) {
-	for _, child := range v.Children {
-		names = append(names, child.helpers...)
+// Selector returns the expression for the labels of the workload's pods.
+func (c childView) Selector() string {
+	switch workload := c.Workload(); {
+	case workload.Name != "":
+		return fmt.Sprintf("apply.Labels(%q, %s.Name)", c.Of.Name+"-"+workload.Name, c.Of.Var)
+	case workload.Template == "" && c.Of.declared.Has(c.Of.Prefix+"Selector"): // as --from writes it
+		return c.Of.Prefix + "Selector(" + c.Of.Var + ")"
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return c.Of.PodLabels()
+}
+
+// HasTwin reports whether this is one of two workloads of one name, each of which needs a selector of its own.
+func (c childView) HasTwin() bool {
+	return slices.Contains(workloads, c.Template) && slices.ContainsFunc(c.Of.Children, func(other childView) bool {
+		return other.Name == c.Name && other.Template != c.Template && slices.Contains(workloads, other.Template)
+	})
+}
+
+// IsScaled reports whether an autoscaler among the children is for this one.
+func (c childView) IsScaled() bool {
+	return slices.ContainsFunc(c.Of.Children, func(other childView) bool {
+		return other.Template == "HorizontalPodAutoscaler" && other.Workload().Builder == c.Builder
+	})
+}
+
+// GoverningService returns the Service that gives a StatefulSet's pods their DNS names.
+func (c childView) GoverningService() childView {
+	if i := slices.IndexFunc(c.Of.Children, func(other childView) bool { return other.name == headless }); i >= 0 && c.Name == "" {
+		return c.Of.Children[i]
+	}
+	return c.Sibling("Service")
+}
+
+// IsHeadless reports whether a Service governs a StatefulSet.
+func (c childView) IsHeadless() bool {
+	return c.Workload().Template == "StatefulSet" && c.Workload().GoverningService().Builder == c.Builder
+}
+
+func (c childView) render() (string, error) {
+	if c.source != "" {
+		return c.source, nil
+	}
+	return render(strings.TrimSuffix(cmp.Or(c.Template, "other")+"-"+c.name, "-")+".go.tmpl", c)
 }

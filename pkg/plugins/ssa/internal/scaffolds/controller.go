@@ -3,12 +3,14 @@ package scaffolds
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"go/token"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/afero"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
@@ -25,7 +27,8 @@ type Controller struct {
 	FieldOwner  string
 	Finalizer   bool
 	MigrateFrom []string
-	Owned       []kinds.Kind
+	Owned       []kinds.Child
+	Manifests   *Manifests // nil without --from
 }
 
 // PlanController checks the options, and notes which files exist before go/v4 writes.
@@ -50,15 +53,13 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 		isOwnKind:     res.HasAPI() || a.existing != nil,
 		IsNew:         res.HasAPI(),
 		FinalizerName: cmp.Or(a.Config.GetDomain(), a.Config.GetProjectName()) + "/" + options.Name,
+		RBACScope:     rbacScope(a.Config),
 		stem:          filepath.Join(dir, cmp.Or(resource.NormalizeFileName(options.CustomName), strings.ToLower(res.Kind))),
 		testFile:      filepath.Join(dir, strings.ToLower(res.Kind)+"_controller_test.go"),
 	}
 	a.controller = view
 	if a.groupDir() != "" {
 		view.Package = res.PackageName()
-	}
-	if a.Config.IsNamespaced() {
-		view.RBACScope = ",namespace=" + a.Config.GetProjectName() + "-system"
 	}
 	if view.isOwnKind {
 		view.FinalizerName = res.QualifiedGroup() + "/" + cmp.Or(options.CustomName, strings.ToLower(res.Kind))
@@ -71,22 +72,23 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 	builders, err := afero.ReadFile(files, view.childrenFile())
 	replacing, _ := afero.Exists(files, view.stem+"_controller.go")
 	view.hadChildren = replacing && bytes.Contains(builders, []byte("func "+view.Prefix+"Children("))
-	if err == nil && len(options.Owned) > 0 && !view.hadChildren {
+	if err == nil && (len(options.Owned) > 0 || options.Manifests != nil) && !view.hadChildren {
 		return fmt.Errorf("%s is where the builders of the children go; move or rename it", view.childrenFile())
 	}
-	for _, kind := range options.Owned {
-		switch {
-		case kind.GroupKind() == view.Parent.GroupKind():
-			return fmt.Errorf("--owns: a child takes its parent's name, so a %s cannot own a %[1]s", kind.Kind)
-		case view.Parent.Namespaced && !kind.Namespaced && a.Config.IsNamespaced():
-			return fmt.Errorf("--owns: %s is cluster-scoped, and the manager's role is for one namespace; "+
-				"first run `edit --namespaced=false`", kind.Kind)
-		}
+	if options.Manifests != nil && view.IsNew {
+		a.fields = options.Manifests.parameterize(sets.New(namespaceField.Name))
 	}
-	return nil
+	return view.checkChildren()
 }
 
-func (v *controllerView) childrenFile() string { return v.stem + "_children.go" }
+func (v *controllerView) checkChildren() error {
+	for _, child := range v.Owned {
+		if err := v.checkChild(child); err != nil {
+			return fmt.Errorf("--owns: %w", err)
+		}
+	}
+	return v.checkManifests()
+}
 
 // freeTestFile returns where the tests go, or nothing if that would overwrite someone's.
 // go/v4 names every controller's test after the kind, and keeps one that exists unless it is forced.
@@ -102,26 +104,29 @@ func (v *controllerView) freeTestFile(files afero.Fs) string {
 
 func (a *API) writeController(files afero.Fs, generated []project.Kind) error {
 	view := a.controller
-	module, err := project.ImportPath(files, ".")
-	if err != nil {
-		return err
+	if view.hadChildren {
+		if err := view.removeChildFiles(files); err != nil {
+			return err
+		}
 	}
-	if err := view.complete(module, generated); err != nil {
+	if err := view.complete(files, nil, generated); err != nil {
 		return err
 	}
 	view.Fields = a.fields
 	a.explainStatus()
 
-	goFiles := []goFile{{path: view.stem + "_controller.go", template: "controller.go.tmpl"}}
+	controller, err := render("controller.go.tmpl", view)
+	goFiles := []goFile{{view.stem + "_controller.go", controller}}
 	if path := view.freeTestFile(files); path != "" {
-		goFiles = append(goFiles, goFile{path: path, template: "controller_test.go.tmpl"})
+		test, testErr := render("controller_test.go.tmpl", view)
+		goFiles, err = append(goFiles, goFile{path, test}), errors.Join(err, testErr)
 	}
 	if len(view.Children) > 0 {
-		goFiles = append(goFiles, goFile{path: view.childrenFile(), template: "children.go.tmpl"})
-	} else if view.hadChildren {
-		if err := files.RemoveAll(view.childrenFile()); err != nil {
-			return err
-		}
+		children, childErr := view.childFiles(files, true)
+		goFiles, err = append(goFiles, children...), errors.Join(err, childErr)
+	}
+	if err != nil {
+		return err
 	}
 	return writeGoFiles(files, view, goFiles)
 }

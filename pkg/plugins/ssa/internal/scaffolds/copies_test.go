@@ -10,6 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/spf13/afero"
 	"golang.org/x/mod/modfile"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 func TestScaffolds(t *testing.T) {
@@ -83,7 +85,7 @@ var _ = Describe("The copied packages", func() {
 		ours, pinned := parse("go.mod"), parse("pkg/applygen/gen.mod")
 		Expect(pinned.Require).NotTo(BeEmpty())
 		for _, requirement := range pinned.Require {
-			Expect(required(ours, requirement.Mod.Path)).To(Equal(requirement.Mod.Version), "run `make generate`")
+			Expect(project.Required(ours, requirement.Mod.Path)).To(Equal(requirement.Mod.Version), "run `make generate`")
 		}
 	})
 })

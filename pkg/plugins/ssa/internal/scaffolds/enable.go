@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
@@ -48,7 +47,7 @@ func markPackage(files afero.Fs, kind project.Kind) (isNew bool, err error) {
 		return false, err
 	}
 	var groupFile *gosource.File
-	for _, path := range sourceFiles(files, filepath.Dir(path)) {
+	for _, path := range project.SourceFiles(files, filepath.Dir(path)) {
 		file, err := gosource.Parse(files, path)
 		if err != nil || file.PackageMarkers().Find(gosource.GenerateMarker) != nil {
 			return false, err
@@ -62,14 +61,6 @@ func markPackage(files afero.Fs, kind project.Kind) (isNew bool, err error) {
 	}
 	groupFile.InsertAbove(groupFile.PackageMarkers().Find(gosource.GroupMarker).Pos(), "// +"+gosource.GenerateMarker+"=true")
 	return true, groupFile.Save(files)
-}
-
-// sourceFiles lists the Go files of a folder, less tests and those that are generated again.
-func sourceFiles(files afero.Fs, dir string) []string {
-	paths, _ := afero.Glob(files, filepath.Join(dir, "*.go"))
-	return slices.DeleteFunc(paths, func(path string) bool {
-		return strings.HasPrefix(filepath.Base(path), "zz_generated") || strings.HasSuffix(path, "_test.go")
-	})
 }
 
 // declaration is a kind in its file.

@@ -1,9 +1,13 @@
 package scaffolds
 
 import (
+	"errors"
 	"fmt"
+	"go/token"
+	"maps"
 	"path"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,39 +21,75 @@ import (
 // GoName returns the name of the field in Go.
 func (f field) GoName() string { return strings.ToUpper(f.Name[:1]) + f.Name[1:] }
 
-// AddFields notes what a controller of the kind reads from its spec, for the builders of what it owns.
+// parameterName matches the fields that --from adds to a spec.
+var parameterName = regexp.MustCompile(`^(?:image|replicas)|(?:Image|Replicas)X*$`)
+
+// AddFields notes what a controller of the kind reads from its spec, for the builders of what it owns, and of its manifests.
 // For a controller at another version, that is no more than the spec of that version has.
-func (a *API) AddFields(files afero.Fs, version string, owned []kinds.Kind) {
-	has := func(string) bool { return true }
-	if version != a.Resource.Version {
-		spec := a.specAt(files, version)
-		has = func(name string) bool { return regexp.MustCompile(`json:"` + name + `[",]`).MatchString(spec) }
-	}
+func (a *API) AddFields(files afero.Fs, version string, owned []kinds.Child, hasManifests bool) {
 	a.hasReconciler = true
+	spec := readSpec(files, a.typesFileAt(version), a.Resource.Kind)
 	var wanted []field
-	if !a.Resource.API.Namespaced && slices.ContainsFunc(owned, func(kind kinds.Kind) bool { return kind.Namespaced }) {
+	if !a.Resource.API.Namespaced && (hasManifests || slices.ContainsFunc(owned, func(child kinds.Child) bool { return child.Namespaced })) {
 		wanted = append(wanted, namespaceField)
 	}
-	for _, kind := range owned {
-		if i := builderIndex(kind, owned); i < len(builders) {
+	for _, child := range owned {
+		if i := builderIndex(child, owned); i < len(builders) {
 			wanted = append(wanted, builders[i].fields...)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(spec)) {
+		f := parameterField(name, spec[name].Type == imageField.Type)
+		if hasManifests && parameterName.MatchString(name) && f.Type == spec[name].Type {
+			wanted = append(wanted, f)
+		}
+	}
 	for _, f := range wanted {
-		if has(f.Name) && !slices.ContainsFunc(a.fields, func(other field) bool { return other.Name == f.Name }) {
+		declared, exists := spec[f.Name]
+		if version != a.Resource.Version {
+			f.IsRequired = f.IsRequired && declared.IsRequired
+		}
+		if (exists || version == a.Resource.Version) && !slices.ContainsFunc(a.fields, func(other field) bool { return other.Name == f.Name }) {
 			a.fields = append(a.fields, f)
 		}
 	}
 }
 
-// specAt returns the source of the kind's spec at a version, or nothing if it is not where go/v4 puts it.
-func (a *API) specAt(files afero.Fs, version string) string {
-	if file, err := gosource.Parse(files, a.typesFileAt(version)); err == nil {
-		if spec := file.Struct(a.Resource.Kind + "Spec"); spec != nil {
-			return file.Text(spec)
+// readSpec returns the fields of a kind's spec by their names in JSON, or nil if the file has no such struct.
+// A field has no Type unless it has the name in Go that a scaffold would give it.
+func readSpec(files afero.Fs, path, kind string) map[string]field {
+	file, err := gosource.Parse(files, path)
+	if err != nil || file.Struct(kind+"Spec") == nil {
+		return nil
+	}
+	spec := map[string]field{}
+	for _, declared := range file.Struct(kind + "Spec").Fields.List {
+		if declared.Tag == nil || len(declared.Names) != 1 {
+			continue
+		}
+		name, options, _ := strings.Cut(reflect.StructTag(strings.Trim(declared.Tag.Value, "`")).Get("json"), ",")
+		goName := declared.Names[0].Name
+		spec[strings.ToLower(goName[:1])+goName[1:]] = field{}
+		if f := (field{Name: name, Type: file.Text(declared.Type), IsRequired: options == ""}); name != "" && f.GoName() == goName {
+			spec[name] = f
+		} else {
+			spec[name] = field{}
 		}
 	}
-	return ""
+	return spec
+}
+
+// addFields puts fields into a spec, between two positions.
+func addFields(file *gosource.File, from, to token.Pos, fields []field) error {
+	text, err := render("spec.go.tmpl", fields)
+	file.Replace(from, to, text)
+	imported := map[string]string{}
+	for _, f := range fields {
+		if f.importPath != "" && file.ImportedAs(f.importPath) == "" {
+			imported[f.importPath] = path.Base(f.importPath)
+		}
+	}
+	return errors.Join(err, file.EditImports(imported))
 }
 
 // conditionsComment replaces go/v4's, which describes conditions that our reconciler does not write.
@@ -69,20 +109,9 @@ func (a *API) extendTypes(files afero.Fs) error {
 		return fmt.Errorf("%s: the spec and status that go/v4 scaffolds are not there", file.Path)
 	}
 	if a.fields != nil {
-		text, err := render("spec.go.tmpl", a.fields)
-		if err != nil {
+		if err := addFields(file, spec.Fields.Opening+1, spec.Fields.Closing, a.fields); err != nil {
 			return err
 		}
-		file.Replace(spec.Fields.Opening+1, spec.Fields.Closing, text)
-	}
-	imported := map[string]string{}
-	for _, f := range a.fields {
-		if f.importPath != "" {
-			imported[f.importPath] = path.Base(f.importPath)
-		}
-	}
-	if err := file.EditImports(imported); err != nil {
-		return err
 	}
 	for _, declared := range status.Fields.List {
 		if len(declared.Names) == 1 && declared.Names[0].Name == "Conditions" && declared.Doc != nil {
@@ -99,7 +128,7 @@ func (a *API) extendTypes(files afero.Fs) error {
 }
 
 func (a *API) fillSample(files afero.Fs) error {
-	if a.fields == nil {
+	if a.fields == nil && (a.controller == nil || a.controller.Manifests == nil) {
 		return nil
 	}
 	spec, err := render("sample.yaml.tmpl", a.fields)

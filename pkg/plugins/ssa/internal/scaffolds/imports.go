@@ -26,6 +26,7 @@ type imports []importSpec
 
 func newImports(module string) imports {
 	return imports{
+		{"cmp", "cmp"},
 		{"context", "context"},
 		{"errors", "errors"},
 		{"slices", "slices"},
@@ -36,12 +37,15 @@ func newImports(module string) imports {
 		{"meta", "k8s.io/apimachinery/pkg/api/meta"},
 		{"resource", "k8s.io/apimachinery/pkg/api/resource"},
 		{"metav1", "k8s.io/apimachinery/pkg/apis/meta/v1"},
+		{"unstructured", "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"},
+		{"labels", "k8s.io/apimachinery/pkg/labels"},
 		{"runtime", "k8s.io/apimachinery/pkg/runtime"},
 		{"intstr", "k8s.io/apimachinery/pkg/util/intstr"},
 		{"batchv1ac", "k8s.io/client-go/applyconfigurations/batch/v1"},
 		{"appsv1ac", "k8s.io/client-go/applyconfigurations/apps/v1"},
 		{"corev1ac", "k8s.io/client-go/applyconfigurations/core/v1"},
 		{"metav1ac", "k8s.io/client-go/applyconfigurations/meta/v1"},
+		{"ptr", "k8s.io/utils/ptr"},
 		{"ctrl", "sigs.k8s.io/controller-runtime"},
 		{"client", "sigs.k8s.io/controller-runtime/pkg/client"},
 		{"controllerutil", "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"},
@@ -69,6 +73,15 @@ func (all *imports) add(kind kinds.Kind) kindView {
 		view.AC = all.name(kind.ACPackage, view.API+"ac", view.API+"apply")
 	}
 	return view
+}
+
+// nameOf imports a package of Kubernetes under its group and version.
+func (all *imports) nameOf(importPath string) string {
+	name := path.Base(path.Dir(importPath)) + path.Base(importPath)
+	if strings.Contains(importPath, "/applyconfigurations/") {
+		name += "ac"
+	}
+	return all.name(importPath, name, "k8s"+name)
 }
 
 func (all *imports) name(importPath, name, fallback string) string {

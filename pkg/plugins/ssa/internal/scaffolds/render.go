@@ -25,7 +25,7 @@ import (
 var templates embed.FS
 
 // render runs a template, which may include those of the children by name.
-func render[View []field | *controllerView](name string, view View) (string, error) {
+func render[View []field | *controllerView | childView](name string, view View) (string, error) {
 	all := template.New(name).Funcs(machinery.DefaultFuncMap())
 	execute := func(name string, data reflect.Value) (string, error) {
 		var text strings.Builder
@@ -33,15 +33,15 @@ func render[View []field | *controllerView](name string, view View) (string, err
 		return text.String(), err
 	}
 	all.Funcs(template.FuncMap{"include": func(name string, data reflect.Value) (string, error) { return execute(name+".go.tmpl", data) }})
-	if _, err := all.ParseFS(templates, "templates/"+name, "templates/children/*"); err != nil {
+	if _, err := all.ParseFS(templates, "templates/*.tmpl", "templates/children/*"); err != nil {
 		return "", err
 	}
 	return execute(name, reflect.ValueOf(view))
 }
 
-// goFile is a file of the controller's package. Its template holds what follows the imports.
+// goFile is a file of the controller's package. Its body is what follows the imports.
 type goFile struct {
-	path, template string
+	path, body string
 }
 
 func writeGoFiles(files afero.Fs, view *controllerView, goFiles []goFile) error {
@@ -52,16 +52,12 @@ func writeGoFiles(files afero.Fs, view *controllerView, goFiles []goFile) error 
 	licence = strings.ReplaceAll(licence, " YEAR", " "+strconv.Itoa(time.Now().Year()))
 	for _, file := range goFiles {
 		slog.Info(file.path)
-		body, err := render(file.template, view)
-		if err != nil {
-			return err
-		}
 		candidates := view.Imports
 		if strings.HasSuffix(file.path, "_test.go") {
 			candidates = append(slices.Clone(candidates), importSpec{".", "github.com/onsi/ginkgo/v2"}, importSpec{".", "github.com/onsi/gomega"})
 		}
 		// This drops the imports that the file does not use.
-		src, err := goimports.Process(file.path, fmt.Appendf(nil, "%s\n\npackage %s\n\n%s\n\n%s", licence, view.Package, candidates.block(), body), nil)
+		src, err := goimports.Process(file.path, fmt.Appendf(nil, "%s\n\npackage %s\n\n%s\n\n%s", licence, view.Package, candidates.block(), file.body), nil)
 		if err == nil {
 			err = atomicfile.Write(files, file.path, src, machinery.DefaultFilePermission)
 		}

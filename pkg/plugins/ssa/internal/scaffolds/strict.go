@@ -54,7 +54,7 @@ func wrapClient(file *gosource.File) error {
 			switch name := types.ExprString(node.Fun); {
 			case name == "flag.Parse" && file.ImportedAs("flag") == "flag":
 				parse = append(parse, node)
-			case name == file.ImportedAs(project.RuntimeModule)+".NewManager" && len(node.Args) == 2:
+			case strings.HasSuffix(name, ".NewManager") && len(node.Args) == 2:
 				newManager = append(newManager, node)
 			}
 		}

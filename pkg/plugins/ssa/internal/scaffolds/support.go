@@ -31,7 +31,7 @@ func PlanSupport(files afero.Fs) (*Support, error) {
 // Write adds or refreshes it, and generates the apply configurations of the kinds that are marked by now.
 // It returns the kinds of their packages.
 func (s *Support) Write(files afero.Fs) ([]project.Kind, error) {
-	if err := errors.Join(s.copies.commit(files), makefile.Wire(files), extendDockerfile(files, applyDir), markGenerated(files)); err != nil {
+	if err := errors.Join(s.copies.commit(files), makefile.Wire(files), extendDockerfile(files, applyDir), markGenerated(files), addDiff(files)); err != nil {
 		return nil, err
 	}
 	return generate(files)
@@ -52,5 +52,5 @@ func RefreshApply(files afero.Fs) error {
 	isOther := func(path string) bool { return !strings.HasPrefix(path, applyDir+"/") }
 	maps.DeleteFunc(copies.write, func(path string, _ []byte) bool { return isOther(path) })
 	copies.remove = slices.DeleteFunc(copies.remove, isOther)
-	return errors.Join(copies.commit(files), extendDockerfile(files, applyDir), markGenerated(files))
+	return errors.Join(copies.commit(files), extendDockerfile(files, applyDir), markGenerated(files), addDiff(files))
 }

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/spf13/afero"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
@@ -34,6 +38,10 @@ type controllerView struct {
 	testBefore     []byte // the test file before go/v4 ran
 	hadChildren    bool
 	isOwnKind      bool
+	spec           map[string]field // by name, of a kind that gets children later
+	shared         string           // the code that the builders of manifests share
+	declared       sets.Set[string] // the names in the package
+	literals       map[string]int   // how often it has each string
 }
 
 type kindView struct {
@@ -57,71 +65,74 @@ func (v *controllerView) Namespace() string {
 	switch {
 	case v.Parent.Namespaced:
 		return v.Var + ".Namespace"
-	case v.IsNew:
+	case v.IsNew || v.spec[namespaceField.Name].Type == namespaceField.Type:
 		return v.Var + ".Spec.Namespace"
 	}
 	return "metav1.NamespaceDefault"
 }
 
-// complete adds what is known only once the apply configurations are generated.
-func (v *controllerView) complete(module string, generated []project.Kind) error {
-	find := func(kind kinds.Kind) (project.Kind, error) {
-		i := slices.IndexFunc(generated, func(k project.Kind) bool {
-			return k.GroupVersionKind == kind.GroupVersionKind && k.Configuration.Package != ""
-		})
-		if i < 0 {
-			return project.Kind{}, fmt.Errorf("no apply configuration was generated for %s; its type needs the marker +%s=true", kind, gosource.GenerateMarker)
-		}
-		return generated[i], nil
+// PodLabels returns the expression for those of the pods that a template builds. The pods of manifests have others.
+func (v *controllerView) PodLabels() string {
+	if v.declared.Has(v.Prefix + "Selector") {
+		return fmt.Sprintf("apply.Labels(%q, %s.Name)", v.Name+"-app", v.Var)
 	}
-	imports := newImports(module)
-	rank := func(kind kinds.Kind) int {
-		if !v.IsNew { // so the spec has none of the fields
-			return len(builders)
-		}
-		return builderIndex(kind, v.Owned)
+	return v.Labels()
+}
+
+// findGenerated returns a kind of the project with its apply configuration.
+func findGenerated(kind kinds.Kind, generated []project.Kind) (project.Kind, error) {
+	i := slices.IndexFunc(generated, func(k project.Kind) bool {
+		return k.GroupVersionKind == kind.GroupVersionKind && k.Configuration.Package != ""
+	})
+	if i < 0 {
+		return project.Kind{}, fmt.Errorf("no apply configuration was generated for %s; its type needs the marker +%s=true", kind, gosource.GenerateMarker)
 	}
-	owned := slices.SortedStableFunc(slices.Values(v.Owned), func(a, b kinds.Kind) int { return rank(a) - rank(b) })
-	for _, kind := range owned {
-		if !kind.IsBuiltin() {
-			own, err := find(kind)
+	return generated[i], nil
+}
+
+// complete adds the children and the names, which are known only once the apply configurations are generated.
+func (v *controllerView) complete(files afero.Fs, existing []kinds.Child, generated []project.Kind) error {
+	module, err := project.ImportPath(files, ".")
+	if err != nil {
+		return err
+	}
+	v.Imports = newImports(module)
+	pkg, _ := gosource.ParsePackage(files, project.SourceFiles(files, filepath.Dir(v.stem))) // a file that does not parse is the compiler's to name
+	v.declared, v.literals = pkg.Names(), pkg.Strings()
+	owned := slices.Clone(v.Owned)
+	for i, child := range owned {
+		if !child.IsBuiltin() {
+			own, err := findGenerated(child.Kind, generated)
 			if err != nil {
 				return err
 			}
-			kind.Package, kind.ACPackage = own.Type.Pkg().Path(), own.Configuration.Package
+			owned[i].Package, owned[i].ACPackage = own.Type.Pkg().Path(), own.Configuration.Package
 		}
-		child := childView{kindView: imports.add(kind), Of: v, Builder: v.Prefix + kind.Kind}
-		if slices.ContainsFunc(v.Children, func(other childView) bool { return other.Builder == child.Builder }) {
-			child.Builder = v.Prefix + strings.ToUpper(child.API[:1]) + child.API[1:] + kind.Kind
-		}
-		if i := rank(kind); i < len(builders) {
-			child.Template, child.builder = kind.Kind, builders[i]
-		}
-		v.Children = append(v.Children, child)
 	}
+	v.addOwned(existing, owned)
+	v.importManifests()
 
 	if v.isOwnKind {
-		own, err := find(v.Parent.Kind)
+		own, err := findGenerated(v.Parent.Kind, generated)
 		if err != nil {
 			return err
 		}
 		v.Generated, v.Parent.Package, v.Parent.ACPackage = own.Configuration, own.Type.Pkg().Path(), own.Configuration.Package
 	}
-	v.Parent = imports.add(v.Parent.Kind)
-	v.Imports = imports
+	v.Parent = v.Imports.add(v.Parent.Kind)
 
 	v.Var = lowerCamel(v.Parent.Kind.Kind)
-	if token.IsKeyword(v.Var) || types.Universe.Lookup(v.Var) != nil || imports.has(v.Var) ||
+	if token.IsKeyword(v.Var) || types.Universe.Lookup(v.Var) != nil || v.Imports.has(v.Var) ||
 		slices.Contains(templateNames, v.Var) {
 		v.Var = "parent"
 	}
-	return nil
+	return v.emitManifests()
 }
 
 // templateNames are the variables of the templates, and of go/v4's test suite.
 var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
 	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey
-	objects all backend maxReplicas mgrCtx stop stopped`)
+	objects all backend maxReplicas mgrCtx stop stopped result service`)
 
 // lowerCamel lowers a name's first word, which may be an acronym.
 func lowerCamel(name string) string {

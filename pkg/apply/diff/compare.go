@@ -1,0 +1,197 @@
+package diff
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pmezard/go-difflib/difflib"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/dryrun"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
+)
+
+// compareAll returns the objects of which there is something to say. A Writer's reason is the better one, where there is one.
+func compareAll(written []dryrun.Object, unwritten []trace.Unwritten) (all []objectReport) {
+	for _, o := range written {
+		isExplained := slices.ContainsFunc(unwritten, func(u trace.Unwritten) bool {
+			return u.Object.Name == o.Name && u.Object.Namespace == o.Namespace && u.Object.Kind == o.Kind
+		})
+		if r := compare(o); r.Action != "" {
+			all = append(all, r)
+		}
+		if r := newObjectReport(o.ObjectReference, refused); o.Refusal != nil && !isExplained {
+			r.Subresource, r.Message, r.isStale = o.Subresource, refusalOf(o), o.IsStale
+			all = append(all, r)
+		}
+	}
+	for _, u := range unwritten {
+		r := newObjectReport(u.Object, refused)
+		switch r.Message, r.isStale = u.Message, u.Reason == string(apply.ReasonStale); u.Reason {
+		case string(apply.ReasonDeleting):
+			continue
+		case string(apply.ReasonWaiting):
+			r.Action = waiting
+		case trace.Skipped:
+			r.Action = skipped
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
+func newObjectReport(ref corev1.ObjectReference, a action) objectReport {
+	return objectReport{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, Action: a}
+}
+
+func isSecret(o dryrun.Object) bool { return o.APIVersion == "v1" && o.Kind == "Secret" }
+
+// refusalOf names only the fields of a Secret, since the server's message may quote their values.
+func refusalOf(o dryrun.Object) string {
+	var status *apierrors.StatusError
+	if !isSecret(o) || !errors.As(o.Refusal, &status) || strings.Contains(status.Error(), " cannot ") && apierrors.IsForbidden(status) {
+		return o.Refusal.Error()
+	}
+	words := []string{string(status.ErrStatus.Reason)}
+	if details := status.ErrStatus.Details; details != nil {
+		for _, cause := range details.Causes {
+			words = append(words, cause.Field)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// compare returns a report with no action for an object that stays as it is. A status is the operator's to report, and no change.
+func compare(o dryrun.Object) objectReport {
+	r := newObjectReport(o.ObjectReference, "")
+	r.Subresource, r.isStale = o.Subresource, o.IsStale
+	if o.Subresource != "" && o.Subresource != "scale" {
+		if o.Subresource != "status" && o.After != nil {
+			r.Action = requested
+		}
+		return r
+	}
+	before, after := visible(o.Before), visible(o.After)
+	switch {
+	case o.Before == nil && o.After == nil:
+		return r
+	case o.Before == nil:
+		r.Action = created
+	case o.After == nil:
+		r.Action = deleted
+	case o.WasDeleted:
+		r.Action = replaced
+	case ownerOf(o.Before) != ownerOf(o.After):
+		r.Action = adopted
+	case !reflect.DeepEqual(before, after):
+		r.Action = changed
+	default:
+		return r
+	}
+	if o.Before != nil && o.After != nil {
+		r.RollsPods, r.Taken = rollsPods(o), taken(o)
+	}
+	if isSecret(o) {
+		mask(content.AsMap(before["data"]), content.AsMap(after["data"]))
+	}
+	r.Diff, _ = difflib.GetUnifiedDiffString(difflib.UnifiedDiff{ // which writes to a buffer, and cannot fail
+		A: linesOf(before), B: linesOf(after), FromFile: "live/" + r.path(), ToFile: "new/" + r.path(), Context: 3,
+	})
+	return r
+}
+
+// visible leaves out what the server and the Writer keep for themselves.
+func visible(obj *unstructured.Unstructured) content.Map {
+	if obj == nil {
+		return nil
+	}
+	obj = obj.DeepCopy()
+	for _, field := range []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"} {
+		unstructured.RemoveNestedField(obj.Object, "metadata", field)
+	}
+	annotations := obj.GetAnnotations()
+	maps.DeleteFunc(annotations, func(key, _ string) bool { // kubectl's has a copy of a Secret's values
+		return strings.HasPrefix(key, "kubebuilder-ssa/") || key == corev1.LastAppliedConfigAnnotation
+	})
+	if obj.SetAnnotations(annotations); len(annotations) == 0 {
+		obj.SetAnnotations(nil)
+	}
+	delete(obj.Object, "status")
+	delete(obj.Object, "stringData")
+	return obj.Object
+}
+
+func linesOf(fields content.Map) []string {
+	if fields == nil {
+		return nil
+	}
+	text, _ := yaml.Marshal(fields) // which were decoded from JSON
+	return slices.Collect(strings.Lines(string(text)))
+}
+
+// mask hides a Secret's values, and still shows which of them change.
+func mask(before, after content.Map) {
+	isChanged := map[string]bool{}
+	for key, value := range before {
+		isChanged[key] = after[key] != nil && after[key] != value
+	}
+	for side, data := range map[string]content.Map{"before": before, "after": after} {
+		for key := range data {
+			if data[key] = "***"; isChanged[key] {
+				data[key] = "*** (" + side + ")"
+			}
+		}
+	}
+}
+
+func ownerOf(obj *unstructured.Unstructured) types.UID {
+	if controller := metav1.GetControllerOf(obj); controller != nil {
+		return controller.UID
+	}
+	return ownership.MadeFor(obj)
+}
+
+func rollsPods(o dryrun.Object) bool {
+	before, after := content.AsMap(o.Before.Object["spec"]), content.AsMap(o.After.Object["spec"])
+	switch {
+	case o.APIVersion != "apps/v1" || !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, o.Kind):
+		return false
+	case o.WasDeleted && !o.KeepsDependents:
+		return true
+	}
+	return !reflect.DeepEqual(before["template"], after["template"]) && after["paused"] != true &&
+		content.Field(after, "updateStrategy", "type") != "OnDelete"
+}
+
+// taken returns the fields that other managers have now and would lose, whether or not their values change.
+func taken(o dryrun.Object) (all []takenFields) {
+	before, beforeErr := managedfields.Decode(o.Before.GetManagedFields())
+	after, afterErr := managedfields.Decode(o.After.GetManagedFields())
+	if errors.Join(beforeErr, afterErr) != nil || o.WasDeleted {
+		return nil
+	}
+	for _, entry := range before {
+		lost := entry.Fields
+		for _, later := range after {
+			if later.Manager == entry.Manager {
+				lost = lost.Difference(later.Fields)
+			}
+		}
+		if !lost.Leaves().Empty() && !slices.Contains(o.Writers, entry.Manager) {
+			all = append(all, takenFields{entry.Manager, strings.Split(lost.Leaves().String(), "\n")})
+		}
+	}
+	return all
+}

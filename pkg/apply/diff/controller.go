@@ -1,0 +1,104 @@
+package diff
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// controller starts as it always does, so its watches and predicates choose the parents. But its workers get none.
+type controller struct {
+	reconcile.Reconciler
+	queue // which stays empty
+	name  string
+	kind  schema.GroupKind // empty if it is not known
+
+	// hasSynced is closed when a worker first asks for a parent, which it does once the watches have listed them all.
+	hasSynced chan struct{}
+	once      sync.Once
+	mu        sync.Mutex
+	requests  sets.Set[reconcile.Request]
+}
+
+// holdBack returns nil for what is no controller. The controller's type is internal, so its fields are found by name.
+func holdBack(runnable manager.Runnable, kind schema.GroupKind) (*controller, error) {
+	fields := reflect.Indirect(reflect.ValueOf(runnable))
+	if fields.Kind() != reflect.Struct || !fields.FieldByName("NewQueue").CanSet() {
+		return nil, nil
+	}
+	c := &controller{name: fields.FieldByName("Name").String(), kind: kind, hasSynced: make(chan struct{}), requests: sets.New[reconcile.Request]()}
+	var isUsual bool
+	if c.Reconciler, isUsual = runnable.(reconcile.Reconciler); !isUsual {
+		return nil, fmt.Errorf("the controller %s has requests of a type of its own, which a diff cannot make", c.name)
+	}
+	fields.FieldByName("NewQueue").Set(reflect.ValueOf(func(_ string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
+		c.queue = workqueue.NewTypedRateLimitingQueue(limiter)
+		return c
+	}))
+	return c, nil
+}
+
+func (c *controller) Add(req reconcile.Request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.requests.Insert(req)
+}
+
+func (c *controller) AddAfter(req reconcile.Request, _ time.Duration) { c.Add(req) }
+
+func (c *controller) AddRateLimited(req reconcile.Request) { c.Add(req) }
+
+func (c *controller) Get() (reconcile.Request, bool) {
+	c.once.Do(func() { close(c.hasSynced) })
+	return c.queue.Get()
+}
+
+// parents returns those that the flags select, in order.
+func (c *controller) parents(ctx context.Context, mgr manager.Manager, s settings) ([]reconcile.Request, error) {
+	c.mu.Lock()
+	all := c.requests.UnsortedList()
+	c.mu.Unlock()
+	all = slices.DeleteFunc(all, func(req reconcile.Request) bool {
+		return s.namespace != "" && req.Namespace != s.namespace || s.name != "" && req.Name != s.name
+	})
+	slices.SortFunc(all, func(a, b reconcile.Request) int { return strings.Compare(a.String(), b.String()) })
+	if s.selector == "" || len(all) == 0 {
+		return all, nil
+	}
+
+	mapping, err := mgr.GetRESTMapper().RESTMapping(c.kind)
+	if err != nil {
+		return nil, fmt.Errorf("--diff-selector: the kind of the controller %s is not known: %w", c.name, err)
+	}
+	selector, _ := labels.Parse(s.selector) // which has been checked
+	listed, selected := sets.New[string](), sets.New[client.ObjectKey]()
+	for _, req := range all { // by namespace, which is all that the role may allow
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(mapping.GroupVersionKind)
+		if listed.Has(req.Namespace) {
+			continue
+		} else if err := mgr.GetAPIReader().List(ctx, list, client.InNamespace(req.Namespace), client.MatchingLabelsSelector{Selector: selector}); err != nil {
+			return nil, err
+		}
+		listed.Insert(req.Namespace)
+		for _, item := range list.Items {
+			selected.Insert(client.ObjectKeyFromObject(&item))
+		}
+	}
+	return slices.DeleteFunc(all, func(req reconcile.Request) bool { return !selected.Has(req.NamespacedName) }), nil
+}

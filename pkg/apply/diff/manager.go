@@ -1,0 +1,139 @@
+package diff
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"os"
+	"sync"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+)
+
+var (
+	loadConfig = sync.OnceValues(config.GetConfig)
+	theRun     = sync.OnceValue(func() *run { return newRun(flags) })
+)
+
+// GetConfigOrDie is controller-runtime's. Under --diff, no client that is made from the result can write.
+func GetConfigOrDie() *rest.Config {
+	if exitOn(flags.check()); !flags.isEnabled {
+		return config.GetConfigOrDie()
+	}
+	cfg, err := loadConfig()
+	exitOn(err)
+	cfg = rest.CopyConfig(cfg)
+	cfg.Wrap(theRun().guard.Wrap)
+	return cfg
+}
+
+// NewManager is controller-runtime's. Under --diff, the manager takes no lease, serves nothing, and runs only controllers.
+func NewManager(cfg *rest.Config, options manager.Options) (manager.Manager, error) {
+	if exitOn(flags.check()); !flags.isEnabled {
+		return manager.New(cfg, options)
+	}
+	_, _ = loadConfig() // while it can be found. GetConfigOrDie gives any error
+	mgr, err := theRun().newManager(cfg, options)
+	exitOn(errors.Join(err, hideCluster()))
+	return mgr, nil
+}
+
+// hideCluster makes code fail that loads a configuration of its own, with which it could write.
+func hideCluster() (err error) {
+	if flag.Lookup(config.KubeconfigFlagName) != nil {
+		err = flag.Set(config.KubeconfigFlagName, os.DevNull)
+	}
+	return errors.Join(err, os.Setenv("KUBECONFIG", os.DevNull), os.Unsetenv("KUBERNETES_SERVICE_HOST"))
+}
+
+// diffManager is what main is given under --diff.
+type diffManager struct {
+	manager.Manager
+	run      *run
+	webhooks webhook.Server // which is never started
+	lastKind schema.GroupKind
+}
+
+func (r *run) newManager(cfg *rest.Config, options manager.Options) (*diffManager, error) {
+	cfg.Wrap(r.guard.Wrap) // in place, for the clients that main goes on to make from it
+	options.LeaderElection, options.Logger = false, logr.New(kindSink{kind: &schema.GroupKind{}})
+	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "", ""
+	options.Cache.DefaultWatchErrorHandler = func(_ context.Context, _ *toolscache.Reflector, err error) {
+		if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+			r.abort(err)
+		}
+	}
+	mgr, err := manager.New(cfg, options)
+	return &diffManager{Manager: mgr, run: r, webhooks: webhook.NewServer(webhook.Options{})}, err
+}
+
+func (m *diffManager) GetWebhookServer() webhook.Server { return m.webhooks }
+
+func (m *diffManager) GetLogger() logr.Logger { return logr.New(kindSink{kind: &m.lastKind}) }
+
+func (m *diffManager) GetCache() cache.Cache { return abortingCache{m.Manager.GetCache(), m.run} }
+
+func (m *diffManager) GetFieldIndexer() client.FieldIndexer { return m.GetCache() }
+
+// Add leaves out all but controllers.
+func (m *diffManager) Add(runnable manager.Runnable) error {
+	c, err := holdBack(runnable, m.lastKind)
+	if m.lastKind = (schema.GroupKind{}); c == nil {
+		m.run.abort(err)
+		return nil
+	}
+	m.run.controllers = append(m.run.controllers, c)
+	return m.Manager.Add(runnable)
+}
+
+// Start does not return.
+func (m *diffManager) Start(ctx context.Context) error {
+	result := m.run.diff(ctx, m.Manager, os.Stderr)
+	exitOn(result.print(os.Stdout, m.run.format))
+	os.Exit(result.exitCode())
+	return nil
+}
+
+// abortingCache ends the diff at once for a kind that is not installed, which a controller would wait minutes for.
+type abortingCache struct {
+	cache.Cache
+	run *run
+}
+
+func (c abortingCache) GetInformer(ctx context.Context, obj client.Object, opts ...cache.InformerGetOption) (cache.Informer, error) {
+	informer, err := c.Cache.GetInformer(ctx, obj, opts...)
+	c.run.abort(err)
+	return informer, err
+}
+
+func (c abortingCache) IndexField(ctx context.Context, obj client.Object, field string, extract client.IndexerFunc) error {
+	c.run.abort(c.Cache.IndexField(ctx, obj, field, extract))
+	return nil
+}
+
+// kindSink drops the log, which would tell of writes that are not made. It notes the kind that a controller is for,
+// which the builder gives to the logger and to nothing else.
+type kindSink struct{ kind *schema.GroupKind }
+
+func (kindSink) Init(logr.RuntimeInfo)          {}
+func (kindSink) Enabled(int) bool               { return false }
+func (kindSink) Info(int, string, ...any)       {}
+func (kindSink) Error(error, string, ...any)    {}
+func (s kindSink) WithName(string) logr.LogSink { return s }
+
+func (s kindSink) WithValues(pairs ...any) logr.LogSink {
+	if len(pairs) == 4 && pairs[0] == "controllerGroup" {
+		s.kind.Group, _ = pairs[1].(string)
+		s.kind.Kind, _ = pairs[3].(string)
+	}
+	return s
+}

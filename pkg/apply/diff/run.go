@@ -1,0 +1,166 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/dryrun"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
+)
+
+// run is one diff.
+type run struct {
+	settings
+	guard       dryrun.Guard
+	startup     *dryrun.Session // what main writes before the manager starts
+	controllers []*controller
+
+	// aborted ends with the first fault that no parent can get past.
+	aborted context.Context
+	cancel  context.CancelCauseFunc
+}
+
+func newRun(s settings) *run {
+	r := &run{settings: s}
+	r.aborted, r.cancel = context.WithCancelCause(context.Background())
+	_, r.startup = r.guard.Begin(context.Background())
+	r.guard.OnDeniedWatch = r.abort
+	return r
+}
+
+// abort does nothing for nil.
+func (r *run) abort(err error) {
+	if meta.IsNoMatchError(err) {
+		err = fmt.Errorf("a CRD is not installed: %w", err)
+	}
+	if err != nil {
+		r.cancel(err)
+	}
+}
+
+type job struct {
+	*controller
+	reconcile.Request
+}
+
+// diff reconciles one parent at a time, as a controller does unless it is told otherwise.
+func (r *run) diff(ctx context.Context, mgr manager.Manager, progress io.Writer) (result report) {
+	defer context.AfterFunc(ctx, func() { r.abort(errors.New("interrupted")) })()
+	defer r.cancel(nil)
+	go func() { r.abort(mgr.Start(r.aborted)) }()
+	var done, total atomic.Int64
+	go showProgress(r.aborted, progress, &done, &total)
+
+	jobs, err := r.listJobs(mgr)
+	r.abort(err)
+	total.Store(int64(len(jobs)))
+	result.add(parentReport{Objects: compareAll(r.startup.Objects(), nil)})
+	for _, j := range jobs {
+		if parent := r.reconcile(j); r.aborted.Err() == nil {
+			result.add(parent)
+			result.Summary.Parents = int(done.Add(1))
+		}
+	}
+	if err := context.Cause(r.aborted); err != nil {
+		result.Error = err.Error()
+		result.Summary.Errors++
+	}
+	return result
+}
+
+func showProgress(ctx context.Context, out io.Writer, done, total *atomic.Int64) {
+	for tick := time.Tick(3 * time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		line := fmt.Sprintf("%d of %d parents", done.Load(), total.Load())
+		if total.Load() == 0 {
+			line = "Reading the cluster"
+		}
+		_, _ = fmt.Fprintln(out, line)
+	}
+}
+
+func (r *run) listJobs(mgr manager.Manager) (jobs []job, err error) {
+	for _, c := range r.controllers {
+		select {
+		case <-c.hasSynced:
+		case <-r.aborted.Done():
+			return nil, nil
+		}
+		requests, err := c.parents(r.aborted, mgr, r.settings)
+		if err != nil {
+			return nil, err
+		}
+		for _, req := range requests {
+			jobs = append(jobs, job{c, req})
+		}
+	}
+	switch {
+	case r.controllers == nil:
+		return nil, errors.New("the manager has no controller")
+	case jobs == nil && r.name != "":
+		return nil, fmt.Errorf("there is no parent named %q", r.name)
+	}
+	return jobs, nil
+}
+
+// reconcile starts again if an object changes meanwhile, as it may beside the deployed operator.
+func (r *run) reconcile(j job) (parent parentReport) {
+	const tries, delay = 3, 500 * time.Millisecond
+	for try := 1; r.aborted.Err() == nil; try++ {
+		if parent = r.reconcileOnce(j); try == tries || !parent.isStale() {
+			break
+		}
+		time.Sleep(delay)
+	}
+	return parent
+}
+
+func (r *run) reconcileOnce(j job) parentReport {
+	ctx, cancel := context.WithTimeoutCause(r.aborted, r.timeout, fmt.Errorf("the reconcile did not end within %s", r.timeout))
+	defer cancel()
+	ctx, session := r.guard.Begin(logr.NewContext(ctx, logr.New(kindSink{kind: &schema.GroupKind{}})))
+	var mu sync.Mutex
+	var unwritten []trace.Unwritten
+	ctx = trace.With(ctx, func(u trace.Unwritten) {
+		mu.Lock()
+		defer mu.Unlock()
+		unwritten = append(unwritten, u)
+	})
+
+	ended := make(chan error, 1)
+	go func() {
+		_, err := j.Reconcile(ctx, j.Request)
+		ended <- err
+	}()
+	var err error
+	select {
+	case err = <-ended:
+		err = cmp.Or(context.Cause(ctx), err)
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+
+	mu.Lock()
+	defer mu.Unlock()
+	parent := parentReport{Controller: j.name, Kind: j.kind.Kind, Namespace: j.Namespace, Name: j.Name, Objects: compareAll(session.Objects(), unwritten)}
+	if err != nil {
+		parent.Error = err.Error()
+	}
+	return parent
+}

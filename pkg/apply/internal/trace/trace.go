@@ -1,0 +1,31 @@
+// Package trace tells a diff of the objects that a Writer leaves unwritten, which no request shows.
+package trace
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Unwritten is one such object. The reason is that of an apply.Error, or Skipped.
+type Unwritten struct {
+	Object          corev1.ObjectReference
+	Reason, Message string
+}
+
+// Skipped is the reason for an optional child whose CRD is not installed.
+const Skipped = "Skipped"
+
+type key struct{}
+
+// With returns a context under which Report calls observe.
+func With(ctx context.Context, observe func(Unwritten)) context.Context {
+	return context.WithValue(ctx, key{}, observe)
+}
+
+// Report does nothing outside a diff.
+func Report(ctx context.Context, u Unwritten) {
+	if observe, ok := ctx.Value(key{}).(func(Unwritten)); ok {
+		observe(u)
+	}
+}

@@ -1,0 +1,252 @@
+package manifests
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// follower tells the instance's name and namespace from words that only look the same.
+type follower struct {
+	*Set
+	instance, namespace string
+	names               []string         // of objects, which have more than the instance's
+	services            sets.Set[string] // by name
+	instanceKeys        sets.Set[string] // the labels that tell one instance from another
+	// distinct are those of the two that cannot be there by chance, such as release-name.
+	distinct                     sets.Set[string]
+	isAlsoOtherWord, hasFollowed bool
+}
+
+func newFollower(s *Set, instance, namespace string, all []*Object) *follower {
+	f := &follower{Set: s, instance: instance, namespace: namespace, services: sets.New[string](), distinct: sets.New[string](),
+		instanceKeys: sets.New(instanceLabel, "instance", "release")}
+	for _, word := range []string{instance, namespace} {
+		if strings.ContainsAny(word, "-0123456789") && !strings.HasPrefix(word, "kube-") {
+			f.distinct.Insert(word)
+		}
+	}
+	for _, o := range all {
+		if o.is("Service") {
+			f.services.Insert(o.Name())
+		}
+		if at := wordIndex(o.Name(), instance, 0); at >= 0 && o.Name() != instance && !o.is(crdKind) {
+			// A chart's names start alike, also those that it only refers to.
+			next, _, _ := strings.Cut(strings.TrimPrefix(o.Name()[at+len(instance):], "-"), "-")
+			f.names = append(f.names, o.Name(), strings.TrimSuffix(o.Name()[:at]+instance+"-"+next, "-"))
+		}
+		Walk(o.Content, nil, f.learn)
+	}
+	return f
+}
+
+func (f *follower) learn(path Path, value Value) {
+	text := TextAt(value)
+	if isNeverName(path) {
+		f.isAlsoOtherWord = f.isAlsoOtherWord || wordIndex(text, f.instance, 0) >= 0
+		for word := range f.distinct {
+			if wordIndex(text, word, 0) >= 0 {
+				f.distinct.Delete(word)
+			}
+		}
+	}
+	// If nothing else in a selector follows, two parents would select each other's pods.
+	var bare []string
+	for key, member := range AsMap(value) {
+		if !IsSelector(path) || TextAt(member) != f.instance && strings.HasPrefix(TextAt(member), f.instance+"-") || f.instanceKeys.Has(key) {
+			return
+		} else if TextAt(member) == f.instance {
+			bare = append(bare, key)
+		}
+	}
+	f.instanceKeys.Insert(bare...)
+}
+
+// IsSelector reports whether a path may lead to a map of labels that selects objects.
+func IsSelector(path Path) bool { return path.Field(0) == "matchLabels" || path.Field(0) == "selector" }
+
+// isNeverName reports whether a field says what the software is, and not which instance of it.
+func isNeverName(path Path) bool {
+	return slices.Contains([]string{"image", "apiVersion", "kind", "apiGroup", "apiGroups", "resources", "verbs", "helm.sh/chart", "chart",
+		"app.kubernetes.io/name", "app.kubernetes.io/component", "app.kubernetes.io/part-of"}, path.Field(0))
+}
+
+func isAlphanumeric(b byte) bool {
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+}
+
+func isWordAt(text, word string, at int) bool {
+	end := at + len(word)
+	return word != "" && at >= 0 && end <= len(text) && strings.HasPrefix(text[at:], word) &&
+		(at == 0 || !isAlphanumeric(text[at-1])) && (end == len(text) || !isAlphanumeric(text[end]))
+}
+
+func wordIndex(text, word string, from int) int {
+	for at := from; at < len(text); at++ {
+		if isWordAt(text, word, at) {
+			return at
+		}
+	}
+	return -1
+}
+
+// place is one occurrence of a word.
+type place struct {
+	path Path
+	text string
+	at   int
+	// before is the text up to it, with the replacements so far. It starts with the name of the setting that it is a value of.
+	before, after string
+	label         string // the key, if it is in the value of a label
+}
+
+// follow returns a text with its replacements, and notes those in free text.
+func (f *follower) follow(o *Object, path Path, text string, isKey bool) string {
+	if isKey && path.Field(0) != "data" && path.Field(0) != annotationsField && path.Field(0) != labelsField && !IsSelector(path) {
+		return text
+	}
+	const context = 80
+	p, setting := place{path: path, text: text}, ""
+	if !isKey {
+		p.label, setting = labelKey(o, path), settingName(o, path)
+	}
+	var result strings.Builder
+	var kept bool
+	for p.at < len(text) {
+		word, replacement := text[p.at:p.at+1], text[p.at:p.at+1]
+		isNamespace, isInstance := isWordAt(text, f.namespace, p.at), isWordAt(text, f.instance, p.at)
+		if isNamespace || isInstance {
+			p.before = setting + result.String()[max(result.Len()-context, 0):]
+		}
+		if isNamespace && f.isNamespace(p.upTo(f.namespace)) {
+			word, replacement = f.namespace, ParentNamespace
+		} else if isInstance && f.isInstance(p.upTo(f.instance), isKey) {
+			word, replacement, f.hasFollowed = f.instance, ParentName, true
+		} else if isInstance {
+			kept = true
+		}
+		result.WriteString(replacement)
+		p.at += len(word)
+	}
+	if p.label == "" && !isReference(path) && !isNamespaceField(path) && !isNeverName(path) {
+		f.report(o, path, text, result.String(), kept && path.Field(0) != nameField && !strings.HasSuffix(strings.ToLower(path.Field(0)), "port"))
+	}
+	return result.String()
+}
+
+func (p place) upTo(word string) place {
+	p.after = p.text[p.at+len(word):]
+	return p
+}
+
+// report prints each line of free text that has a replacement, or the instance's name without one.
+func (f *follower) report(o *Object, path Path, text, result string, hasKept bool) {
+	if text == result && !hasKept {
+		return
+	}
+	for line := range strings.Lines(result) {
+		if strings.ContainsAny(line, ParentName+ParentNamespace) {
+			f.note(o, path, "now %s", excerpt(line))
+		} else if hasKept && wordIndex(line, f.instance, 0) >= 0 {
+			f.note(o, path, "stays %s", excerpt(line))
+		}
+	}
+}
+
+func excerpt(line string) string { return strconv.Quote(Display(strings.TrimSpace(line))) }
+
+// labelKey returns the label that a value is for, or nothing.
+func labelKey(o *Object, path Path) string {
+	switch above := path.Field(1); {
+	case above == labelsField || above == "matchLabels" || above == "selector":
+		return path.Field(0)
+	case above == "matchExpressions" && path.Field(0) == "values":
+		return TextAt(o.Content, path[:len(path)-2].With("key")...)
+	}
+	return ""
+}
+
+// settingName returns the variable, the key or the flag that a text is the value of.
+func settingName(o *Object, path Path) string {
+	holder, last := At(o.Content, path[:len(path)-1]...), path[len(path)-1]
+	if i, err := strconv.Atoi(last); err == nil && i > 0 && strings.HasPrefix(TextAt(holder, strconv.Itoa(i-1)), "-") {
+		return TextAt(holder, strconv.Itoa(i-1)) + "="
+	} else if last == "value" {
+		return TextAt(holder, nameField) + "="
+	}
+	return last + "="
+}
+
+var (
+	referenceField  = regexp.MustCompile(`^(?:(?:secret|service|serviceAccount|claim|volume|\w+Class)Name|serviceAccount|subdomain|resourceNames)$`)
+	referenceHolder = regexp.MustCompile(`^(?:\w+Refs?|configMap|secret|secrets|imagePullSecrets|service|subjects|describedObject)$`)
+
+	namespaceSetting = regexp.MustCompile(`(?i)(?:namespaces?|\bns|(?:^|\s)-n)["']?(?:\s*[=:/]\s*|\s+)["']?$|serviceaccounts?:$`)
+	instanceSetting  = regexp.MustCompile(`(?i)(?:(?:release|instance|cluster|service|svc|host|secret|config-?map|statefulset|deployment|full)` +
+		`[-_.]?(?:name|id)?|--name)["']?(?:\s*[=:]\s*|\s+|/)["']?$`)
+	hostBefore = regexp.MustCompile(`(?:^|[^a-z0-9-])([a-z0-9` + ParentName + `-]+)\.$`)
+	podOrdinal = regexp.MustCompile(`^-(?:\d+|\$\{?\(?\w+\)?\}?)\.([a-z0-9-]+)`)
+	portAfter  = regexp.MustCompile(`^:\d`)
+)
+
+func isReference(path Path) bool {
+	return referenceField.MatchString(path.Field(0)) ||
+		path.Field(0) == nameField && (len(path) == 2 && path[0] == metadataField || referenceHolder.MatchString(path.Field(1)))
+}
+
+func isNamespaceField(path Path) bool {
+	return slices.Contains([]string{namespaceField, "namespaces", "matchNames"}, path.Field(0))
+}
+
+func (f *follower) isNamespace(p place) bool {
+	host := hostBefore.FindStringSubmatch(p.before)
+	switch {
+	case isNamespaceField(p.path) || p.label == "kubernetes.io/metadata.name":
+		return p.text == f.namespace
+	case isNeverName(p.path):
+		return false
+	case f.distinct.Has(f.namespace) && !isWordAt(p.text, f.instance, p.at):
+		return true
+	case strings.HasPrefix(p.after, "-") || isWordAt(p.after, f.namespace, 1) && p.after[0] == '.':
+		return false
+	case host != nil && (strings.HasPrefix(p.after, ".svc") || strings.HasPrefix(p.after, ".pod")):
+		return true
+	case host != nil && (strings.Contains(host[1], ParentName) || f.services.Has(host[1])):
+		return !strings.HasPrefix(p.after, ".") && !podOrdinal.MatchString(strings.TrimPrefix(host[0], ParentName)+f.instance)
+	}
+	return namespaceSetting.MatchString(p.before) || strings.HasPrefix(p.after, "/") && f.instance != "" && isWordAt(p.after, f.instance, 1)
+}
+
+func (f *follower) isInstance(p place, isKey bool) bool {
+	isKnownName := slices.ContainsFunc(f.names, func(name string) bool { return isWordAt(p.text, name, p.at-wordIndex(name, f.instance, 0)) })
+	isStart := p.at == 0 && (p.after == "" || p.after[0] == '-')
+	switch field := p.path.Field(0); {
+	case p.label != "" && f.instanceKeys.Has(p.label) && isStart, f.distinct.Has(f.instance):
+		return true
+	case isNeverName(p.path), strings.HasSuffix(strings.ToLower(field), "port"), field == nameField && strings.HasPrefix(p.path.Field(1), "port"):
+		return false
+	case isKnownName && !strings.HasSuffix(p.before, ParentName+"-"):
+		return true
+	case isKey || p.label != "" || strings.HasSuffix(p.before, "-"):
+		return false
+	case isReference(p.path):
+		return isStart && !strings.HasSuffix(field, "ClassName") || len(p.path) == 2 && p.path[0] == metadataField && !strings.Contains(p.before, ParentName)
+	}
+	return f.isHost(p) || instanceSetting.MatchString(p.before) && !strings.HasPrefix(p.after, ".") && !strings.HasPrefix(p.after, "-")
+}
+
+// isHost reports whether the instance's bare name is that of its Service, or of a pod behind one.
+func (f *follower) isHost(p place) bool {
+	if pod := podOrdinal.FindStringSubmatch(p.after); pod != nil {
+		return f.services.Has(pod[1])
+	} else if strings.HasPrefix(p.after, ".") {
+		return f.services.Has(f.instance) && isWordAt(p.after, f.namespace, 1)
+	}
+	host := hostBefore.FindStringSubmatch(p.before)
+	return f.services.Has(f.instance) && !strings.HasPrefix(p.after, "-") && (portAfter.MatchString(p.after) ||
+		strings.HasSuffix(p.before, "://") || strings.HasSuffix(p.before, "@") || strings.HasSuffix(p.before, ParentNamespace+"/") ||
+		host != nil && strings.Contains(host[1], ParentName))
+}

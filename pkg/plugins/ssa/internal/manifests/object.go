@@ -1,0 +1,90 @@
+package manifests
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const (
+	metadataField    = "metadata"
+	specField        = "spec"
+	nameField        = "name"
+	namespaceField   = "namespace"
+	labelsField      = "labels"
+	annotationsField = "annotations"
+)
+
+// Object is one manifest.
+type Object struct {
+	Content      Map
+	IsNamespaced bool
+	// Plural is known only if its CRD is among the manifests.
+	Plural string
+	// ReplicasField is the field of the spec for a count that the manifest does not state.
+	ReplicasField string
+
+	document
+	within Path // its place in a List
+	label  string
+}
+
+// document is where an object comes from.
+type document struct {
+	file  string
+	first int // line
+	tree  *yaml.Node
+}
+
+// GroupVersionKind returns the object's kind.
+func (o *Object) GroupVersionKind() schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(TextAt(o.Content, "apiVersion"), TextAt(o.Content, "kind"))
+}
+
+// Name returns the object's name.
+func (o *Object) Name() string { return TextAt(o.Content, metadataField, nameField) }
+
+// Namespace returns the object's namespace.
+func (o *Object) Namespace() string { return TextAt(o.Content, metadataField, namespaceField) }
+
+// is takes kinds with their group, such as Deployment.apps.
+func (o *Object) is(kinds ...string) bool {
+	return slices.Contains(kinds, o.GroupVersionKind().GroupKind().String())
+}
+
+func (o *Object) annotations() Map { return AsMap(At(o.Content, metadataField, annotationsField)) }
+
+// Describe starts a message with the file, the line and the object. The line is that of the path, as far as it leads.
+func (o *Object) Describe(path Path, format string, args ...any) string {
+	line, node := 1, o.tree
+	for _, element := range o.within.With(path...) {
+		i, err := strconv.Atoi(element)
+		if node.Kind == yaml.MappingNode {
+			for i = 0; i < len(node.Content) && node.Content[i].Value != element; i += 2 {
+			}
+		} else if err != nil {
+			break
+		}
+		if i < 0 || i >= len(node.Content) {
+			break
+		}
+		if line = node.Content[i].Line; node.Kind == yaml.MappingNode {
+			i++
+		}
+		node = node.Content[i]
+	}
+	if len(o.within)+len(path) == 0 {
+		line = max(line, node.Line)
+	}
+	where := strings.TrimSpace(o.label + " " + path.String())
+	return fmt.Sprintf("%s:%d: %s: %s", o.file, o.first+line-1, where, Display(fmt.Sprintf(format, args...)))
+}
+
+// Errorf is Describe for a fault.
+func (o *Object) Errorf(path Path, format string, args ...any) error {
+	return fmt.Errorf("%s", o.Describe(path, format, args...))
+}

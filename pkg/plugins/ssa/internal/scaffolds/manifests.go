@@ -1,0 +1,168 @@
+package scaffolds
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+// Manifests are the children that come from --from.
+type Manifests struct {
+	*manifests.Set
+	kinds   []kinds.Kind // one for each object
+	library *emit.Library
+	scaled  []*manifests.Object // the workloads whose count is no autoscaler's
+}
+
+// ReadManifests refuses all that cannot become code, before anything is written.
+func ReadManifests(catalog *kinds.Catalog, path, instance string) (*Manifests, error) {
+	sources, err := manifests.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := catalog.Builtins(); err != nil {
+		return nil, err
+	}
+	set, err := manifests.New(sources, instance, func(gvk schema.GroupVersionKind) (isNamespaced, isKnown bool) {
+		kind, _ := catalog.OfManifest(gvk) // whose error is given below, with its line
+		return kind.Namespaced, kind.IsBuiltin()
+	})
+	if err != nil {
+		return nil, err
+	}
+	m := &Manifests{Set: set, scaled: set.LeaveCountsToAutoscalers()}
+	for _, o := range set.Objects {
+		kind, kindErr := catalog.OfManifest(o.GroupVersionKind())
+		if kindErr != nil {
+			err = errors.Join(err, o.Errorf(manifests.Path{"kind"}, "%v", kindErr))
+		} else if !kind.IsBuiltin() {
+			set.Notes = append(set.Notes, o.Describe(nil, "it is not built in, so it is unstructured, and is skipped while its CRD is absent"))
+		}
+		kind.Namespaced, kind.Plural = o.IsNamespaced, cmp.Or(o.Plural, kind.Plural)
+		m.kinds = append(m.kinds, kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	slog.Info("Reading client-go (a few minutes if it has not been built before)")
+	if m.library, err = emit.Load(m.kinds); err != nil {
+		return nil, err
+	}
+	_, err = m.library.Generate(set, emit.Target{Import: func(path string) string { return path }})
+	return m, err
+}
+
+// Children names each as PROJECT does, such as v1/Service=<name>-headless.
+func (m *Manifests) Children() (names []string) {
+	for i, o := range m.Objects {
+		name := o.Name()
+		if o.IsNamespaced && o.Namespace() != manifests.ParentNamespace {
+			name = o.Namespace() + "/" + name
+		}
+		names = append(names, m.kinds[i].String()+"="+manifests.Display(name))
+	}
+	return names
+}
+
+// parameterize has images and replica counts follow new fields of the spec, which it returns.
+func (m *Manifests) parameterize(taken sets.Set[string]) (fields []field) {
+	for _, p := range m.Parameterize(m.scaled, taken) {
+		of := commentText(strings.Join(p.Of, ", "))
+		f := parameterField(p.Field, p.Image != "")
+		if f.Comment = "is the number of pods of " + of + ", in place of the default."; p.Image != "" {
+			f.Comment = "is the image of " + of + ", in place of the default."
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+func parameterField(name string, isImage bool) field {
+	if isImage {
+		return field{Name: name, Type: imageField.Type, Markers: imageField.Markers, Comment: "is an image, in place of the default."}
+	}
+	return field{Name: name, Type: replicasField.Type, Markers: replicasField.Markers, Comment: "is a number of pods, in place of the default."}
+}
+
+// commentText keeps a user's text on its line.
+func commentText(text string) string {
+	return strings.Trim(strconv.Quote(manifests.Display(text)), `"`)
+}
+
+func (v *controllerView) checkManifests() (err error) {
+	if v.Manifests != nil {
+		for i, kind := range v.Manifests.kinds {
+			if fault := v.checkChild(kinds.Child{Kind: kind}); fault != nil {
+				err = errors.Join(err, v.Manifests.Objects[i].Errorf(nil, "%v", fault))
+			}
+		}
+	}
+	return err
+}
+
+// importManifests comes before the parent's packages and variable are named, so that the usual names go to the usual packages.
+func (v *controllerView) importManifests() {
+	if v.Manifests == nil {
+		return
+	}
+	for i, kind := range v.Manifests.kinds {
+		child := childView{kindView: kindView{Kind: kind}, Of: v, manifest: v.Manifests.Objects[i]}
+		if kind.IsBuiltin() {
+			child.kindView = v.Imports.add(kind)
+		}
+		v.Children = append(v.Children, child)
+	}
+}
+
+// emitManifests writes their builders, and prints what became of them.
+func (v *controllerView) emitManifests() error {
+	m := v.Manifests
+	if m == nil {
+		return nil
+	}
+	code, err := m.library.Generate(m.Set, emit.Target{
+		Prefix: v.Prefix, Var: v.Var, Type: "*" + v.Parent.API + "." + v.Parent.Kind.Kind, Namespace: v.Namespace(),
+		Import: v.Imports.nameOf, Declared: v.declared, Literals: v.literals,
+	})
+	if err != nil {
+		return err
+	}
+	for i, builder := range code.Builders {
+		child := &v.Children[len(v.Children)-len(code.Builders)+i]
+		var markers []string
+		for _, rule := range m.Grants(child.manifest) {
+			markers = append(markers, rbacMarker(rule, v.RBACScope))
+		}
+		if child.Builder, child.source = builder.Name, builder.Source; markers != nil {
+			child.source = "// The operator can grant only what it may do itself, so each rule needs a marker.\n" +
+				strings.Join(slices.Compact(markers), "\n") + "\n\n" + child.source
+		}
+	}
+	v.shared = secretsComment(m.Secrets) + code.Shared
+	for _, note := range m.Notes {
+		slog.Info(note)
+	}
+	return nil
+}
+
+func secretsComment(secrets []manifests.Secret) string {
+	if secrets == nil {
+		return ""
+	}
+	lines := []string{"// These Secrets have values, so there is no builder for them. Create them beside each new parent:"}
+	for _, secret := range secrets {
+		lines = append(lines, fmt.Sprintf("//   - %s, with %s", commentText(secret.Name), commentText(strings.Join(secret.Keys, ", "))))
+	}
+	return strings.Join(lines, "\n") + "\n\n"
+}
