@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa"
 )
 
@@ -21,6 +23,15 @@ The controller's own code stays as it is. If the result does not compile, nothin
 	child := ssa.Plugin{}.GetCreateChildSubcommand().(ssaEdit)
 	child.BindFlags(cmd.Flags())
 	dryRun := cmd.Flags().Bool("dry-run", false, "Print a diff and write nothing")
-	cmd.RunE = func(*cobra.Command, []string) error { return runEdit(child, tx, *dryRun, tx.compile) }
+	cmd.RunE = func(*cobra.Command, []string) error {
+		return runEdit(child, tx, *dryRun, func(paths []string) error {
+			if makefile.HasGenerate(afero.NewOsFs()) { // the spec may have new fields to copy
+				if err := tx.run(".", "make", "generate"); err != nil {
+					return err
+				}
+			}
+			return tx.compile(paths)
+		})
+	}
 	return cmd
 }

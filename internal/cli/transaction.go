@@ -112,7 +112,7 @@ func (t *transaction) compile(paths []string) error {
 	if dirs.Len() == 0 {
 		return nil
 	}
-	return t.run(".", append([]string{"go", "list", "-export", "-f", "{{if false}}{{end}}"}, sets.List(dirs)...)...)
+	return t.run(".", append([]string{"go", "build", "-o", os.DevNull}, sets.List(dirs)...)...)
 }
 
 // tidy updates a module's requirements, and its vendor folder if it has one.

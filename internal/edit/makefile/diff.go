@@ -19,10 +19,9 @@ diff: %s## Show what this code would change in the current cluster, and write no
 `
 
 var (
-	diffRule     = regexp.MustCompile(`(?m)^diff\s*:`)
-	ourDiffRule  = regexp.MustCompile(`(?m)^\t.* --diff\b`)
-	generateRule = regexp.MustCompile(`(?m)^generate\s*:`)
-	plainPath    = regexp.MustCompile(`^[\w./-]+$`)
+	diffRule    = regexp.MustCompile(`(?m)^diff\s*:`)
+	ourDiffRule = regexp.MustCompile(`(?m)^\t.* --diff\b`)
+	plainPath   = regexp.MustCompile(`^[\w./-]+$`)
 )
 
 // HasDiff reports whether a recipe runs the manager's diff.
@@ -43,7 +42,7 @@ func AddDiff(fs afero.Fs, dir string) error {
 		return fmt.Errorf("%q cannot stand in a recipe", dir)
 	}
 	prerequisite := ""
-	if generateRule.MatchString(all) {
+	if HasGenerate(fs) {
 		prerequisite = "generate "
 	}
 	return textfile.Edit(fs, Name, func(text string) (string, error) {

@@ -108,3 +108,9 @@ func prerequisites(all string) string {
 func hasRecipe(text, target string) bool {
 	return regexp.MustCompile(`(?m)^` + target + `\s*:.*\n(?:#.*\n)*\t`).MatchString(text)
 }
+
+// HasGenerate reports whether there is a target generate.
+func HasGenerate(fs afero.Fs) bool {
+	_, all, _ := readAll(fs)
+	return regexp.MustCompile(`(?m)^generate\s*:`).MatchString(all)
+}

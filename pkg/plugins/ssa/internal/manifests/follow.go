@@ -14,6 +14,7 @@ type follower struct {
 	*Set
 	instance, namespace string
 	names               []string         // of objects, which have more than the instance's
+	clusterNames        []string         // of cluster-scoped objects, which have the namespace's to be unique
 	services            sets.Set[string] // by name
 	instanceKeys        sets.Set[string] // the labels that tell one instance from another
 	// distinct are those of the two that cannot be there by chance, such as release-name.
@@ -32,6 +33,9 @@ func newFollower(s *Set, instance, namespace string, all []*Object) *follower {
 	for _, o := range all {
 		if o.is("Service") {
 			f.services.Insert(o.Name())
+		}
+		if !o.IsNamespaced && wordIndex(o.Name(), namespace, 0) >= 0 && wordIndex(o.Name(), instance, 0) >= 0 && wordIndex(instance, namespace, 0) < 0 {
+			f.clusterNames = append(f.clusterNames, o.Name())
 		}
 		if at := wordIndex(o.Name(), instance, 0); at >= 0 && o.Name() != instance && !o.is(crdKind) {
 			// A chart's names start alike, also those that it only refers to.
@@ -142,6 +146,11 @@ func (p place) upTo(word string) place {
 	return p
 }
 
+// isInOneOf reports whether the word here is part of one of some names.
+func (p place) isInOneOf(names []string, word string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return isWordAt(p.text, name, p.at-wordIndex(name, word, 0)) })
+}
+
 // report prints each line of free text that has a replacement, or the instance's name without one.
 func (f *follower) report(o *Object, path Path, text, result string, hasKept bool) {
 	if text == result && !hasKept {
@@ -208,7 +217,7 @@ func (f *follower) isNamespace(p place) bool {
 		return p.text == f.namespace
 	case isNeverName(p.path):
 		return false
-	case f.distinct.Has(f.namespace) && !isWordAt(p.text, f.instance, p.at):
+	case f.distinct.Has(f.namespace) && !isWordAt(p.text, f.instance, p.at), p.isInOneOf(f.clusterNames, f.namespace):
 		return true
 	case strings.HasPrefix(p.after, "-") || isWordAt(p.after, f.namespace, 1) && p.after[0] == '.':
 		return false
@@ -221,14 +230,13 @@ func (f *follower) isNamespace(p place) bool {
 }
 
 func (f *follower) isInstance(p place, isKey bool) bool {
-	isKnownName := slices.ContainsFunc(f.names, func(name string) bool { return isWordAt(p.text, name, p.at-wordIndex(name, f.instance, 0)) })
 	isStart := p.at == 0 && (p.after == "" || p.after[0] == '-')
 	switch field := p.path.Field(0); {
 	case p.label != "" && f.instanceKeys.Has(p.label) && isStart, f.distinct.Has(f.instance):
 		return true
 	case isNeverName(p.path), strings.HasSuffix(strings.ToLower(field), "port"), field == nameField && strings.HasPrefix(p.path.Field(1), "port"):
 		return false
-	case isKnownName && !strings.HasSuffix(p.before, ParentName+"-"):
+	case p.isInOneOf(f.names, f.instance) && !strings.HasSuffix(p.before, ParentName+"-"):
 		return true
 	case isKey || p.label != "" || strings.HasSuffix(p.before, "-"):
 		return false
