@@ -79,6 +79,7 @@ func run(ctx context.Context) (err error) {
 	d.show()
 	d.restart(operator)
 	d.restore(operator)
+	d.diff()
 	return d.err
 }
 
@@ -133,6 +134,21 @@ func (d *demo) restore(operator *project.Operator) {
 	d.kubectl("get", deployment, podSummary)
 	if !reflect.DeepEqual(spec, d.get(deployment).Object["spec"]) {
 		d.err = errors.Join(d.err, errors.New("the Deployment's spec has changed"))
+	}
+}
+
+func (d *demo) diff() {
+	d.say("The author changes a builder, and asks what the new code would do. The old operator still runs")
+	fmt.Println(`+ WithEnv(corev1ac.EnvVar().WithName("LOG_LEVEL").WithValue("debug")).`)
+	d.err = errors.Join(d.err, d.project.Replace("internal/controller/application_children.go", `WithName\("app"\)\.`,
+		`${0}WithEnv(corev1ac.EnvVar().WithName("LOG_LEVEL").WithValue("debug")).`))
+	if d.err != nil {
+		return
+	}
+	fmt.Println("$ make diff")
+	output, _ := d.project.Command("make", "--silent", "diff").Output() // which fails when there are changes
+	if fmt.Print(string(output)); !strings.Contains(string(output), "1 to change, 1 rolling pods. Errors: 0") {
+		d.err = errors.New("the diff does not show the change")
 	}
 }
 

@@ -123,6 +123,11 @@ var _ = Describe("An operator from a chart", Ordered, func() {
 		Expect(child[appsv1.Deployment](w, parent)()).To(HaveField("OwnerReferences", HaveLen(1)))
 		Expect(w.admin.Get(ctx, client.ObjectKey{Namespace: "default", Name: "live-db"}, &corev1.Secret{})).To(Succeed())
 
+		w.write("bin/job.yaml", blocks("docs/diff.md", "yaml")[0])
+		kubectl("create namespace demo-system")
+		kubectl("label namespace demo-system pod-security.kubernetes.io/warn=restricted")
+		kubectl("create --warnings-as-errors -f bin/job.yaml")
+
 		output, exitCode = w.diff("--diff-output=json", "--diff-namespace=default")
 		Expect(output).To(MatchJSON(`{"parents": [], "summary": {"parents": 1, "actions": {}, "rollsPods": 0, "errors": 0}}`))
 		Expect(exitCode).To(BeZero())

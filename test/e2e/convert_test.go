@@ -63,7 +63,8 @@ var _ = Describe("convert", func() {
 		made := must(child[appsv1.Deployment](w, newer)())
 		Expect(made.ManagedFields).To(ConsistOf(And(HaveField("Manager", "demo-controller"), HaveField("Operation", BeEquivalentTo("Apply")))))
 		Expect(made.Spec.Template).To(Equal(before))
-		Expect(w.operator.Writes()).To(HaveEach(Or(HaveField("Method", http.MethodPatch), HaveField("Path", HaveSuffix("/status")))))
+		Expect(w.operator.Writes()).To(HaveEach(Or(HaveField("Method", http.MethodPatch), HaveField("Path", HaveSuffix("/status")),
+			HaveField("Status", http.StatusConflict))), "an Update is sent only for the error that a stale object gives")
 
 		w.operator.Kill()
 		w.operator.Reset()

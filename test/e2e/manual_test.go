@@ -49,14 +49,18 @@ var _ = Describe("The manual", func() {
 			ContainSubstring(blocks("README.md", "go")[0]))
 	})
 
-	It("has a tutorial whose commands work", func() {
+	DescribeTable("has a page whose commands work", func(page string) {
 		server := must(cluster.Start())
 		DeferCleanup(server.Stop)
 		f := emptyFolder()
-		f.Env = []string{"KUBECONFIG=" + server.Kubeconfig, "KUBECACHEDIR=" + emptyFolder().Dir, "PATH=" + strings.Join(
+		f.run("cp -R", repository.Path("test/e2e/testdata/chart"), "chart")
+		f.run(cluster.Tool("kubectl"), "--kubeconfig", server.Kubeconfig, "--cache-dir=cache", "create", "-f", repository.Path("pkg/apply/testdata/widget.yaml"))
+		f.run("mkdir demo")
+		f.Dir = f.Path("demo")
+		f.Env = []string{"KUBECONFIG=" + server.Kubeconfig, "KUBECACHEDIR=" + emptyFolder().Dir, "HELM_CACHE_HOME=" + emptyFolder().Dir, "PATH=" + strings.Join(
 			[]string{filepath.Join(project.Root, "bin"), cluster.Tool(""), os.Getenv("PATH")}, string(os.PathListSeparator))}
-		f.run("bash -ec", "trap 'kill $(jobs -p) || true' EXIT\n"+strings.Join(blocks("docs/tutorial.md", "sh"), ""))
-	})
+		f.run("bash -ec", "trap 'kill $(jobs -p) || true' EXIT\n"+strings.Join(blocks(page, "sh"), ""))
+	}, Entry(nil, "docs/tutorial.md"), Entry(nil, "docs/from-manifests.md"))
 
 	It("converts a controller with code that compiles", func() {
 		const controller = "internal/controller/application_controller.go"

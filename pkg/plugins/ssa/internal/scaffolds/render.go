@@ -50,6 +50,7 @@ func writeGoFiles(files afero.Fs, view *controllerView, goFiles []goFile) error 
 		return err
 	}
 	licence = strings.ReplaceAll(licence, " YEAR", " "+strconv.Itoa(time.Now().Year()))
+	goimports.LocalPrefix = view.module // as kubebuilder sets it, but only in its own process
 	for _, file := range goFiles {
 		slog.Info(file.path)
 		candidates := view.Imports

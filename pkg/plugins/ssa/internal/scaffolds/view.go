@@ -34,6 +34,7 @@ type controllerView struct {
 	RBACScope     string
 	Imports       imports
 
+	module         string
 	stem, testFile string
 	testBefore     []byte // the test file before go/v4 ran
 	hadChildren    bool
@@ -96,7 +97,7 @@ func (v *controllerView) complete(files afero.Fs, existing []kinds.Child, genera
 	if err != nil {
 		return err
 	}
-	v.Imports = newImports(module)
+	v.module, v.Imports = module, newImports(module)
 	pkg, _ := gosource.ParsePackage(files, project.SourceFiles(files, filepath.Dir(v.stem))) // a file that does not parse is the compiler's to name
 	v.declared, v.literals = pkg.Names(), pkg.Strings()
 	owned := slices.Clone(v.Owned)
