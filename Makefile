@@ -12,6 +12,9 @@ HELM_VERSION = 4.2.0
 TOOLS = bin/golangci-lint bin/kubebuilder bin/controller-gen
 WITH_SERVER = assets=$$(hack/assets.sh $(K8S_VERSION)); export KUBEBUILDER_ASSETS=$$assets;
 
+# The compiler, the linker and the linter spend much of their time collecting garbage otherwise.
+lint test-unit test-server test-e2e test-compat: export GOGC = 400
+
 .PHONY: build
 build: ## Build bin/kubebuilder-ssa.
 	@echo "Building bin/kubebuilder-ssa (a few minutes the first time)"

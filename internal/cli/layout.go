@@ -74,15 +74,8 @@ func (l *otherLayout) Stat(name string) (fs.FileInfo, error) {
 	return files.Stat(name)
 }
 
-// Rename ends each of our own writes, which go to a temporary file on the disk first.
-func (l *otherLayout) Rename(from, to string) error {
-	files, to := l.locate(to)
-	if files == l.Fs {
-		return l.Fs.Rename(from, to)
-	}
-	data, err := afero.ReadFile(l.Fs, from)
-	return errors.Join(err, afero.WriteFile(files, to, data, 0o644), l.Fs.Remove(from))
-}
+// Name tells atomicfile that this is a view, whose PROJECT is not the disk's. The journal undoes a write that fails.
+func (*otherLayout) Name() string { return "otherLayout" }
 
 // MkdirAll makes no folder for a main.go that is elsewhere.
 func (l *otherLayout) MkdirAll(path string, perm fs.FileMode) error {

@@ -41,7 +41,8 @@ func Walk(files afero.Fs, visit func(file string) error) error {
 func SourceFiles(files afero.Fs, dir string) []string {
 	paths, _ := afero.Glob(files, filepath.Join(dir, "*.go"))
 	return slices.DeleteFunc(paths, func(path string) bool {
-		return strings.HasPrefix(filepath.Base(path), "zz_generated") || strings.HasSuffix(path, "_test.go")
+		exists, _ := afero.Exists(files, path) // a view lists what it has removed
+		return !exists || strings.HasPrefix(filepath.Base(path), "zz_generated") || strings.HasSuffix(path, "_test.go")
 	})
 }
 

@@ -98,7 +98,8 @@ var _ = Describe("A scaffolded project", func() {
 			"--controller-name before-mirror --ssa --owns ConfigMap --field-owner", oddName)
 		f.run("kubebuilder-ssa create api --group core --version v1 --kind Namespace --resource=false --controller --ssa --owns ResourceQuota")
 
-		f.run(createChild + "Status --owns Deployment,Service,ClusterRole,Database")
+		f.run(createChild + "Status --owns Deployment,Service,ClusterRole")
+		f.run(createChild + "Named --owns Database")
 		f.run(createChild + "Namespace --owns LimitRange")
 		Expect(f.read("internal/controller/status_controller.go")).To(ContainSubstring("writer.Ready(childrenErr)"))
 

@@ -34,6 +34,7 @@ func (p *Project) Command(name string, args ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Environ(),
 		"MAKEFLAGS=", "MAKELEVEL=", // of the make that runs us
 		"EXTERNAL_PLUGINS_PATH="+filepath.Join(Root, "hack"), // a folder without plugins, in place of the user's
+		"GOFLAGS=-buildvcs=false -ldflags=-w",                // debugging information slows each link
 		"ENVTEST_INSTALLED_ONLY=true", "ENVTEST_USE_ENV=true",
 		"ENVTEST_VERSION=v0.25.3",                              // a project asks for its controller-runtime's version, which not every module proxy has
 		"LOCALBIN="+filepath.Join(Root, "bin", "for-projects"), // so that each does not link its own tools

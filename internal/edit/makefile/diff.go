@@ -20,7 +20,7 @@ diff: %s## Show what this code would change in the current cluster, and write no
 
 var (
 	diffRule    = regexp.MustCompile(`(?m)^diff\s*:`)
-	ourDiffRule = regexp.MustCompile(`(?m)^\t.* --diff\b`)
+	ourDiffRule = regexp.MustCompile(`(?m)^\t.*(?:manager --diff(?: |$)|--diff \$\(DIFF_FLAGS\))`)
 	plainPath   = regexp.MustCompile(`^[\w./-]+$`)
 )
 

@@ -32,7 +32,7 @@ func New() *FS {
 	return &FS{Fs: afero.NewCopyOnWriteFs(afero.NewOsFs(), layer), layer: layer, removed: map[string]bool{}}
 }
 
-// Remove notes that a file is to go. Its folder still lists it, but it can no longer be opened.
+// Remove notes that a file is to go. Its folder still lists it and it can be read, but Stat fails.
 func (o *FS) Remove(name string) error {
 	o.removed[filepath.Clean(name)] = true
 	return o.layer.RemoveAll(name)
@@ -41,14 +41,6 @@ func (o *FS) Remove(name string) error {
 func (o *FS) isGone(name string) bool {
 	isWrittenAgain, _ := afero.Exists(o.layer, name)
 	return o.removed[filepath.Clean(name)] && !isWrittenAgain
-}
-
-// Open fails for a file that was removed.
-func (o *FS) Open(name string) (afero.File, error) {
-	if o.isGone(name) {
-		return o.layer.Open(name)
-	}
-	return o.Fs.Open(name)
 }
 
 // Stat fails for a file that was removed.

@@ -95,7 +95,7 @@ func compare(o dryrun.Object) objectReport {
 		r.Action = replaced
 	case ownerOf(o.Before) != ownerOf(o.After):
 		r.Action = adopted
-	case !reflect.DeepEqual(before, after):
+	case !reflect.DeepEqual(before, after) || taken(o) != nil:
 		r.Action = changed
 	default:
 		return r
@@ -123,7 +123,8 @@ func visible(obj *unstructured.Unstructured) content.Map {
 	}
 	annotations := obj.GetAnnotations()
 	maps.DeleteFunc(annotations, func(key, _ string) bool { // kubectl's has a copy of a Secret's values
-		return strings.HasPrefix(key, "kubebuilder-ssa/") || key == corev1.LastAppliedConfigAnnotation
+		return strings.HasPrefix(key, "kubebuilder-ssa/") && key != ownership.PruneAnnotation && key != ownership.AdoptAnnotation ||
+			key == corev1.LastAppliedConfigAnnotation
 	})
 	if obj.SetAnnotations(annotations); len(annotations) == 0 {
 		obj.SetAnnotations(nil)

@@ -59,6 +59,7 @@ var _ = Describe("A diff", func() {
 			made, updated := &corev1.ConfigMap{ObjectMeta: named("made")}, &corev1.ConfigMap{ObjectMeta: named("updated"), Data: map[string]string{"a": "1"}}
 			Expect(c.Create(ctx, made)).To(Succeed())
 			Expect(c.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("made")})).To(MatchError(apierrors.IsAlreadyExists, "IsAlreadyExists"))
+			Expect(c.Create(ctx, updated.DeepCopy())).To(MatchError(apierrors.IsAlreadyExists, "IsAlreadyExists"))
 			Expect(c.Update(ctx, updated)).To(Succeed())
 			Expect(c.Patch(ctx, updated, client.RawPatch(types.StrategicMergePatchType, []byte(`{"data": {"b": "2"}}`)))).To(Succeed())
 			Expect(clientset.CoreV1().ConfigMaps(ns).Get(ctx, "updated", metav1.GetOptions{})).To(HaveField("Data", HaveLen(2)))
@@ -176,3 +177,10 @@ var _ = Describe("A diff", func() {
 		Entry("for a name that no parent has", "get", applying(), func(s *settings, _ *builder.Builder) { s.name = "typo" }, `no parent named "typo"`),
 	)
 })
+
+var _ = DescribeTable("The operator runs for real", func(line string, isAllowed bool) {
+	Expect(settings{}.check(strings.Fields(line)) == nil).To(Equal(isAllowed))
+},
+	Entry(nil, "--leader-elect --diff-interval=1m --diff=false", true),
+	Entry(nil, "-diff-name=a", false), Entry(nil, "--diff-namespace a", false), Entry(nil, "diff", false), Entry(nil, "run --diff", false),
+)

@@ -5,8 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -33,16 +33,16 @@ func init() {
 	flag.DurationVar(&flags.timeout, "diff-timeout", 30*time.Second, "With --diff, how long one reconcile may take.")
 }
 
+var ourFlag = regexp.MustCompile(`^--?diff(?:$|=true$|-(?:namespace|name|selector|output|timeout)(?:$|=))`)
+
 // check also refuses to let the operator run for real when a diff was meant.
-func (s settings) check() error {
-	isMeant := slices.ContainsFunc(os.Args[1:], func(arg string) bool {
-		name, value, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-		return name == "diff" && value != "false" && (arg != "diff" || os.Args[1] == arg) || strings.HasPrefix(arg, "--diff-")
-	})
+func (s settings) check(args []string) error {
+	isMeant := len(args) > 0 && args[0] == "diff" || slices.ContainsFunc(args, ourFlag.MatchString)
 	_, err := labels.Parse(s.selector)
 	switch {
 	case isMeant && !s.isEnabled:
 		return errors.New("a diff needs the flag --diff, before any other argument, and a call of flag.Parse before the manager is made")
+	case !s.isEnabled:
 	case s.format != "text" && s.format != "json":
 		return fmt.Errorf("--diff-output is %q, and must be text or json", s.format)
 	case err != nil:

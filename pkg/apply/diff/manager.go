@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"sync"
 
@@ -26,7 +27,7 @@ var (
 
 // GetConfigOrDie is controller-runtime's. Under --diff, no client that is made from the result can write.
 func GetConfigOrDie() *rest.Config {
-	if exitOn(flags.check()); !flags.isEnabled {
+	if exitOn(flags.check(os.Args[1:])); !flags.isEnabled {
 		return config.GetConfigOrDie()
 	}
 	cfg, err := loadConfig()
@@ -38,7 +39,7 @@ func GetConfigOrDie() *rest.Config {
 
 // NewManager is controller-runtime's. Under --diff, the manager takes no lease, serves nothing, and runs only controllers.
 func NewManager(cfg *rest.Config, options manager.Options) (manager.Manager, error) {
-	if exitOn(flags.check()); !flags.isEnabled {
+	if exitOn(flags.check(os.Args[1:])); !flags.isEnabled {
 		return manager.New(cfg, options)
 	}
 	_, _ = loadConfig() // while it can be found. GetConfigOrDie gives any error
@@ -89,7 +90,8 @@ func (m *diffManager) Add(runnable manager.Runnable) error {
 	c, err := holdBack(runnable, m.lastKind)
 	if m.lastKind = (schema.GroupKind{}); c == nil {
 		m.run.abort(err)
-		return nil
+		_, err = fmt.Fprintf(os.Stderr, "Not run, as it is no controller: %T\n", runnable)
+		return err
 	}
 	m.run.controllers = append(m.run.controllers, c)
 	return m.Manager.Add(runnable)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,6 +162,11 @@ func (r *run) reconcileOnce(j job) parentReport {
 	parent := parentReport{Controller: j.name, Kind: j.kind.Kind, Namespace: j.Namespace, Name: j.Name, Objects: compareAll(session.Objects(), unwritten)}
 	if err != nil {
 		parent.Error = err.Error()
+		for _, o := range session.Objects() {
+			if o.Refusal != nil {
+				parent.Error = strings.ReplaceAll(parent.Error, o.Refusal.Error(), refusalOf(o))
+			}
+		}
 	}
 	return parent
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,23 +118,22 @@ func (s *Session) write(r request) (reply, error) {
 
 // open returns the session's entry for an object, which starts as the server has it.
 func (s *Session) open(r request) (*Object, error) {
-	if o := s.find(keyOf(r)); o != nil && r.name != "" {
+	o := s.find(keyOf(r))
+	if o == nil || r.name == "" {
+		o = &Object{key: keyOf(r), Subresource: r.subresource, ObjectReference: corev1.ObjectReference{
+			APIVersion: schema.GroupVersion{Group: r.group, Version: r.version}.String(), Kind: cmp.Or(r.object().GetKind(), r.resource),
+			Namespace: r.namespace, Name: r.name,
+		}}
+		s.objects = append(s.objects, o)
+	}
+	if o.After != nil || o.isWritten || r.method == http.MethodPost || r.subresource != "" && r.subresource != "scale" {
 		return o, nil
 	}
-	o := &Object{key: keyOf(r), Subresource: r.subresource, ObjectReference: corev1.ObjectReference{
-		APIVersion: schema.GroupVersion{Group: r.group, Version: r.version}.String(), Kind: cmp.Or(r.object().GetKind(), r.resource),
-		Namespace: r.namespace, Name: r.name,
-	}}
-	if r.method != http.MethodPost && (r.subresource == "" || r.subresource == "scale") {
-		var err error
-		if o.Before, err = readStored(r); err != nil {
-			return nil, err
-		} else if o.After = o.Before; o.Before != nil {
-			o.Kind = o.Before.GetKind()
-		}
+	stored, err := readStored(r)
+	if o.Refusal = err; err == nil && stored != nil {
+		o.Before, o.After, o.Kind = stored, stored, stored.GetKind()
 	}
-	s.objects = append(s.objects, o)
-	return o, nil
+	return o, err
 }
 
 // readStored returns nil if there is no such object.
@@ -163,7 +163,8 @@ func itemsOf(list reply) (items []*unstructured.Unstructured) {
 // lacksOnlyNewObject reports whether the server misses an object that the session has made, as a RoleBinding's Role.
 func (s *Session) lacksOnlyNewObject(err error) bool {
 	return err != nil && slices.ContainsFunc(s.objects, func(o *Object) bool {
-		return o.Before == nil && o.After != nil && strings.Contains(err.Error(), strconv.Quote(o.Name)+" not found")
+		return o.Before == nil && o.After != nil &&
+			regexp.MustCompile(`(?i)\b`+regexp.QuoteMeta(o.Kind)+`\S* "`+regexp.QuoteMeta(o.Name)+`" not found`).MatchString(err.Error())
 	})
 }
 

@@ -59,6 +59,8 @@ var _ = DescribeTable("The instance's name and namespace", func(fields, want str
 },
 	Entry("follow in a name", "", `{"name":"<name>-other","namespace":"<namespace>"}`, false),
 	Entry("follow in a selector", "selector: {app.kubernetes.io/instance: web}", `"app.kubernetes.io/instance":"<name>"`, false),
+	Entry("follow in a name label that is an object's", "selector: {app.kubernetes.io/name: web-other}", `name":"<name>-other"}}`, false),
+	Entry("stay in any other", "selector: {app.kubernetes.io/name: web, release: web}", `"app.kubernetes.io/name":"web"`, false),
 	Entry("follow in a reference", "configMapRef: {name: web-other}", `"configMapRef":{"name":"<name>-other"}`, false),
 	Entry("follow in a subject", "subjects: [{name: web, namespace: shop}]", `[{"name":"<name>","namespace":"<namespace>"}]`, false),
 	Entry("follow in a DNS name", "url: http://web.shop.svc:80/web", `"http://<name>.<namespace>.svc:80/web"`, true),

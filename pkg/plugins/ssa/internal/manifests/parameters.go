@@ -59,6 +59,11 @@ func (s *Set) LeaveCountsToAutoscalers() (fixed []*Object) {
 			kind := TextAt(target, "kind")
 			return TextAt(target, nameField) == o.Name() && (kind == o.GroupVersionKind().Kind || kind == "" && o.is("Deployment.apps"))
 		})
+		if name := TextAt(o.Content, specField, "scaleTargetRef", nameField); name != "" && !slices.ContainsFunc(s.Objects, func(other *Object) bool {
+			return other != o && other.Name() == name && other.is("Deployment.apps", "StatefulSet.apps")
+		}) {
+			s.note(o, nil, "it scales %s, which is not among these. If that has a builder, take WithReplicas out of it, or the two will fight", name)
+		}
 		if !isScaled && o.is("Deployment.apps", "StatefulSet.apps") {
 			fixed = append(fixed, o)
 		} else if isScaled && At(o.Content, specField, replicasField) != nil {

@@ -58,6 +58,8 @@ func (a *Addition) Write(files afero.Fs) error {
 			return fmt.Errorf("there is a %s already; give the new child a name of its own, as in %s=NAME", child.Builder, child.Kind.Kind)
 		} else if child.advice != "" {
 			slog.Warn(child.Kind.Kind + ": " + child.advice)
+		} else if !child.IsBuiltin() && child.Package != view.Parent.Package {
+			slog.Warn("If the controller's tests do not know " + child.Kind.Kind + " yet, call AddToScheme of " + child.Package + " in suite_test.go")
 		}
 	}
 

@@ -7,6 +7,7 @@ import (
 	"go/types"
 	"log/slog"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,8 +37,15 @@ func addDiff(files afero.Fs) error {
 	} else if err := makefile.AddDiff(files, filepath.Dir(file.Path)); err != nil {
 		slog.Warn(fmt.Sprintf("`make diff` is not added, as %v. Run the program with --diff", err))
 	}
-	return nil
+	return project.Walk(files, func(path string) error {
+		if src, _ := afero.ReadFile(files, path); ownConfig.Match(src) {
+			slog.Warn(path + " loads a kubeconfig of its own. A diff does not hold back the writes of a client that is made from it")
+		}
+		return nil
+	})
 }
+
+var ownConfig = regexp.MustCompile(`\bclientcmd\.(?:RESTConfigFromKubeConfig|BuildConfigFrom|New\w*ClientConfig)`)
 
 // findMain returns the file of a program that makes a manager: the one that kubebuilder scaffolds, or else the only one.
 func findMain(files afero.Fs, module string) (*gosource.File, error) {

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
-	"log/slog"
 	"path"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
@@ -26,6 +26,7 @@ type wiring struct {
 	// list returns the children. It is nil if the controller has no such function.
 	list    *gosource.Func
 	granted []rbac.Rule
+	words   sets.Set[string]
 	imports map[*gosource.File]map[string]string // the names to add, by path
 }
 
@@ -41,6 +42,7 @@ func newWiring(view *controllerView, setup project.Setup) *wiring {
 			w.list = &fn
 		}
 	}
+	w.words = wordsOf(setup.Package, w.funcs)
 	for _, file := range setup.Package {
 		if file.Path == setup.File || strings.HasPrefix(file.Path, view.stem+"_children") {
 			w.granted = append(w.granted, goanalysis.RBACRules(file.Source())...)
@@ -99,33 +101,19 @@ func (w *wiring) use(file *gosource.File, name string) string {
 // missingIn returns the children's kinds that no argument of some calls names, as empty objects.
 func (w *wiring) missingIn(file *gosource.File, calls []*ast.CallExpr, keep func(childView) bool) (blanks []string) {
 	for _, child := range w.kinds(keep) {
-		if !slices.ContainsFunc(calls, func(call *ast.CallExpr) bool {
-			return slices.ContainsFunc(call.Args, func(argument ast.Expr) bool {
-				return types.ExprString(argument) == child.blank(file.ImportedAs(child.Package))
-			})
-		}) {
+		if !isNamedIn(file, calls, child) {
 			blanks = append(blanks, child.blank(w.use(file, child.API)))
 		}
 	}
 	return blanks
 }
 
-// isPruned is false for a kind that the controller creates already: if Prune lacks that, the author chose so.
-func (w *wiring) isPruned(child childView) bool {
-	return child.IsPruned() && !permission{group: child.Group, resource: child.Plural, verbs: []string{"create"}}.isGrantedBy(w.granted)
-}
-
-func (w *wiring) extendPrune() {
-	fn, call := w.call("Prune")
-	switch {
-	case call == nil && w.list != nil:
-		slog.Warn("The controller does not call Prune, so a child that is no longer built stays")
-	case call == nil:
-	case call.Ellipsis.IsValid():
-		slog.Warn(fmt.Sprintf("%s:%d: to have the new kinds pruned, add them to the list that Prune is given", fn.File.Path, fn.File.Line(call.Pos())))
-	default:
-		fn.File.Insert(call.Args[len(call.Args)-1].End(), moreArguments(w.missingIn(fn.File, []*ast.CallExpr{call}, w.isPruned)))
-	}
+func isNamedIn(file *gosource.File, calls []*ast.CallExpr, child childView) bool {
+	return slices.ContainsFunc(calls, func(call *ast.CallExpr) bool {
+		return slices.ContainsFunc(call.Args, func(argument ast.Expr) bool {
+			return types.ExprString(argument) == child.blank(file.ImportedAs(child.Package))
+		})
+	})
 }
 
 // addWatches has nothing to do under Applier.Watch, which watches each kind that is applied.

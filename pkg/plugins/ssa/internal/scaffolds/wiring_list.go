@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -46,6 +47,9 @@ func (w *wiring) extendList() error {
 			w.insert(fn.File, literal, child, parent)
 		}
 	}
+	if statements != nil || !isVariable {
+		warnOfEarlyReturns(fn, last)
+	}
 	switch {
 	case statements == nil:
 	case isVariable:
@@ -55,6 +59,17 @@ func (w *wiring) extendList() error {
 		fn.File.Insert(result.End(), "\n"+strings.Join(statements, "\n")+"\nreturn "+list)
 	}
 	return nil
+}
+
+func warnOfEarlyReturns(fn gosource.Func, last *ast.ReturnStmt) {
+	ast.Inspect(fn.Body, func(node ast.Node) bool {
+		if early, ok := node.(*ast.ReturnStmt); ok && early != last && (len(early.Results) == 0 || types.ExprString(early.Results[0]) != "nil") {
+			slog.Warn(fmt.Sprintf("%s:%d: this returns before the new children are added, so they are pruned whenever it does",
+				fn.File.Path, fn.File.Line(early.Pos())))
+		}
+		_, isInner := node.(*ast.FuncLit)
+		return !isInner
+	})
 }
 
 func lastReturn(fn gosource.Func) *ast.ReturnStmt {
@@ -118,14 +133,15 @@ func (w *wiring) addLoop() error {
 	if requeue != nil {
 		writer, parent, ctx = variablesOf(fn)
 	}
-	if writer == "" || ctx == "" || lastReturn(fn) == nil || lastReturn(fn).Results[0] != requeue {
+	pruner, prune := w.call("Prune") // which would delete a child that is applied after it
+	if writer == "" || ctx == "" || prune != nil && pruner != fn || lastReturn(fn) == nil || lastReturn(fn).Results[0] != requeue {
 		return fmt.Errorf("%s: there is no place for a child. The controller has to call a function that returns its children as "+
-			"[]runtime.ApplyConfiguration, or to get a writer with applier.For and end with apply.Requeue", w.setup.File)
+			"[]runtime.ApplyConfiguration, or in one function to call applier.For and any Prune, and end with apply.Requeue", w.setup.File)
 	}
 	errName := unusedName(fn, "childrenErr")
 	code := fmt.Sprintf("var %[1]s error\nfor _, child := range %[2]sChildren(%[3]s) {\n_, err := %[4]s.Apply(%[5]s, child, %[6]s.ForceOwnership)\n"+
 		"%[1]s = %[7]s.Join(%[1]s, err)\n}\n", errName, w.Prefix, parent, writer, ctx, w.use(fn.File, "client"), w.use(fn.File, "errors"))
-	if _, prune := w.call("Prune"); prune == nil {
+	if prune == nil {
 		if kinds := moreArguments(w.missingIn(fn.File, nil, w.isPruned)); kinds != "" {
 			code += fmt.Sprintf("if %[1]s == nil { // otherwise a child may be missing only because of the error\n%[1]s = %[2]s.Prune(%[3]s%[4]s)\n}\n",
 				errName, writer, ctx, kinds)
