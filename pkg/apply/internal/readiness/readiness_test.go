@@ -24,7 +24,11 @@ var _ = DescribeTable("Of", func(obj client.Object, status string, want readines
 	Expect(yaml.Unmarshal([]byte("{kind: K, metadata: {generation: 2}, status: {"+status+"}}"), obj)).To(Succeed())
 	state, words := readiness.Of(obj)
 	Expect(state).To(Equal(want))
-	Expect(words == "").To(Equal(want == readiness.Ready))
+	if want == readiness.Ready {
+		Expect(words).To(BeEmpty())
+	} else {
+		Expect(words).NotTo(BeEmpty())
+	}
 },
 	Entry("a rolled out Deployment", &appsv1.Deployment{}, "observedGeneration: 2, replicas: 1, updatedReplicas: 1, availableReplicas: 1", readiness.Ready),
 	Entry("one with an old pod left", &appsv1.Deployment{}, "observedGeneration: 2, replicas: 2, updatedReplicas: 1, availableReplicas: 2", readiness.InProgress),

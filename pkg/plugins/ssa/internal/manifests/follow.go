@@ -33,10 +33,10 @@ func newFollower(s *Set, instance, namespace string, all []*Object) *follower {
 		if o.is("Service") {
 			f.services.Insert(o.Name())
 		}
-		if !o.IsNamespaced && wordIndex(o.Name(), namespace, 0) >= 0 && wordIndex(o.Name(), instance, 0) >= 0 && wordIndex(instance, namespace, 0) < 0 {
+		if !o.IsNamespaced && wordIndex(o.Name(), namespace) >= 0 && wordIndex(o.Name(), instance) >= 0 && wordIndex(instance, namespace) < 0 {
 			f.clusterNames = append(f.clusterNames, o.Name())
 		}
-		if at := wordIndex(o.Name(), instance, 0); at >= 0 && o.Name() != instance && !o.is(crdKind) {
+		if at := wordIndex(o.Name(), instance); at >= 0 && o.Name() != instance && !o.is(crdKind) {
 			// A chart's names start alike, also those that it only refers to.
 			next, _, _ := strings.Cut(strings.TrimPrefix(o.Name()[at+len(instance):], "-"), "-")
 			f.names = append(f.names, o.Name(), strings.TrimSuffix(o.Name()[:at]+instance+"-"+next, "-"))
@@ -51,9 +51,9 @@ func newFollower(s *Set, instance, namespace string, all []*Object) *follower {
 func (f *follower) learn(path Path, value Value) {
 	text := TextAt(value)
 	if isNeverName(path) && !f.isFullName(path, text) {
-		f.isAlsoOtherWord = f.isAlsoOtherWord || wordIndex(text, f.instance, 0) >= 0
+		f.isAlsoOtherWord = f.isAlsoOtherWord || wordIndex(text, f.instance) >= 0
 		for word := range f.distinct {
-			if wordIndex(text, word, 0) >= 0 {
+			if wordIndex(text, word) >= 0 {
 				f.distinct.Delete(word)
 			}
 		}
@@ -95,8 +95,8 @@ func isWordAt(text, word string, at int) bool {
 		(at == 0 || !isAlphanumeric(text[at-1])) && (end == len(text) || !isAlphanumeric(text[end]))
 }
 
-func wordIndex(text, word string, from int) int {
-	for at := from; at < len(text); at++ {
+func wordIndex(text, word string) int {
+	for at := range len(text) {
 		if isWordAt(text, word, at) {
 			return at
 		}
@@ -155,7 +155,7 @@ func (p place) upTo(word string) place {
 
 // isInOneOf reports whether the word here is part of one of some names.
 func (p place) isInOneOf(names []string, word string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return isWordAt(p.text, name, p.at-wordIndex(name, word, 0)) })
+	return slices.ContainsFunc(names, func(name string) bool { return isWordAt(p.text, name, p.at-wordIndex(name, word)) })
 }
 
 // report prints each line of free text that has a replacement, or the instance's name without one.
@@ -166,7 +166,7 @@ func (f *follower) report(o *Object, path Path, text, result string, hasKept boo
 	for line := range strings.Lines(result) {
 		if strings.ContainsAny(line, ParentName+ParentNamespace) {
 			f.note(o, path, "now %s", excerpt(line))
-		} else if hasKept && wordIndex(line, f.instance, 0) >= 0 {
+		} else if hasKept && wordIndex(line, f.instance) >= 0 {
 			f.note(o, path, "stays %s", excerpt(line))
 		}
 	}

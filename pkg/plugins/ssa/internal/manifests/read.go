@@ -129,8 +129,8 @@ func parse(source Source) (objects []*Object, err error) {
 }
 
 func (d document) syntaxError(text string, err error) error {
-	if at := strings.Index(text, "{{"); at >= 0 && (action.MatchString(text) || strings.Contains(err.Error(), "map key")) {
-		return fmt.Errorf("%s:%d: this is a template; render it first, as with `helm template`", d.file, d.first+strings.Count(text[:at], "\n"))
+	if before, _, found := strings.Cut(text, "{{"); found && (action.MatchString(text) || strings.Contains(err.Error(), "map key")) {
+		return fmt.Errorf("%s:%d: this is a template; render it first, as with `helm template`", d.file, d.first+strings.Count(before, "\n"))
 	}
 	line, message := 1, err.Error()
 	if match := lineNumber.FindStringSubmatch(message); match != nil {
@@ -143,7 +143,7 @@ func (d document) syntaxError(text string, err error) error {
 // objectsIn takes an object, a List, or a bare array.
 func (d document) objectsIn(value Value, within Path) (objects []*Object, err error) {
 	if items, hasItems := AsMap(value)["items"]; hasItems && strings.HasSuffix(TextAt(value, "kind"), "List") {
-		return d.objectsIn(List(AsList(items)), within.With("items"))
+		return d.objectsIn(AsList(items), within.With("items"))
 	} else if items, isList := value.(List); isList {
 		for i, item := range items {
 			found, err := d.objectsIn(item, within.With(strconv.Itoa(i)))

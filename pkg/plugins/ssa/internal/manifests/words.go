@@ -51,7 +51,7 @@ func (f *follower) isNamespace(p place) bool {
 func (f *follower) isInstance(p place, isKey bool) bool {
 	isStart := p.at == 0 && (p.after == "" || p.after[0] == '-')
 	switch field := p.path.Field(0); {
-	case p.label != "" && f.instanceKeys.Has(p.label) && isStart, f.distinct.Has(f.instance), f.isFullName(p.path, p.text) && p.at == wordIndex(p.text, f.instance, 0):
+	case p.label != "" && f.instanceKeys.Has(p.label) && isStart, f.distinct.Has(f.instance), f.isFullName(p.path, p.text) && p.at == wordIndex(p.text, f.instance):
 		return true
 	case isNeverName(p.path), strings.HasSuffix(strings.ToLower(field), "port"), field == nameField && strings.HasPrefix(p.path.Field(1), "port"):
 		return false

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -105,7 +104,7 @@ func (a *Addition) newView(files afero.Fs) (view *controllerView, typesFile stri
 		view.Parent.Kind = others[i]
 		return view, "", err
 	}
-	return nil, "", errors.Join(err, fmt.Errorf("%s of %s is neither built in, nor the project's, nor in PROJECT", s.Kind, path.Clean(s.KindPackage)))
+	return nil, "", errors.Join(err, fmt.Errorf("%s of %s is neither built in, nor the project's, nor in PROJECT", s.Kind, s.KindPackage))
 }
 
 // missingFields returns those that the new builders read and the spec lacks. They are optional, since the kind may have objects.

@@ -57,8 +57,8 @@ func (a *API) AddFields(files afero.Fs, version string, owned []kinds.Child, has
 
 // readSpec returns the fields of a kind's spec by their names in JSON, or nil if the file has no such struct.
 // A field has no Type unless it has the name in Go that a scaffold would give it.
-func readSpec(files afero.Fs, path, kind string) map[string]field {
-	file, err := gosource.Parse(files, path)
+func readSpec(files afero.Fs, typesFile, kind string) map[string]field {
+	file, err := gosource.Parse(files, typesFile)
 	if err != nil || file.Struct(kind+"Spec") == nil {
 		return nil
 	}
