@@ -57,6 +57,17 @@ func (c *comparison) note(path fieldpath.Path, before, after content.Value) {
 	}
 }
 
+// noteDefaults is for a value in which no field has an owner of its own.
+func (c *comparison) noteDefaults(path fieldpath.Path, before, after content.Value) {
+	if before != nil && after == nil && *path[0].FieldName == "spec" {
+		c.Defaults = append(c.Defaults, path)
+	} else if content.AsMap(after) != nil {
+		for name, value := range content.AsMap(before) {
+			c.noteDefaults(append(path.Copy(), fieldpath.PathElement{FieldName: &name}), value, content.AsMap(after)[name])
+		}
+	}
+}
+
 // member returns what to state of a field or an item, or nil.
 func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, before, after content.Value, o owners) content.Value {
 	path = append(path.Copy(), element)
@@ -66,15 +77,21 @@ func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, 
 	case after == nil:
 		if before != nil && mentions(o.program, element) {
 			c.Removed.Insert(path)
-		} else if before != nil && !mentions(o.anyone, element) && *path[0].FieldName == "spec" {
-			c.Defaults = append(c.Defaults, path)
+		} else if !mentions(o.anyone, element) {
+			c.noteDefaults(path, before, nil)
 		}
 	case !isWhole && content.AsMap(before) != nil && content.AsMap(after) != nil:
+		removals := c.Removed.Size()
 		stated = c.fields(path, content.AsMap(before), content.AsMap(after), below)
+		if len(content.AsMap(after)) == 0 && c.Removed.Size() > removals { // or the struct would go with its last field
+			return stated
+		}
 	case !isWhole && content.AsList(before) != nil && content.AsList(after) != nil:
 		stated = c.items(path, content.AsList(before), content.AsList(after), below)
 	default:
-		c.note(path, before, after)
+		if c.note(path, before, after); len(c.Changes) > changes {
+			c.noteDefaults(path, before, after)
+		}
 	}
 	if len(c.Changes) == changes && !mentions(o.own, element) {
 		return nil

@@ -129,6 +129,7 @@ func (m Mutation) Apply(in Input) (Plan, error) {
 	if err := d.claim(append(obstacles(m.after, d.live), in.Culprits...)); err != nil {
 		return refuse(Conflict, err), nil
 	}
+	d.Kind.IsBuiltin = false // so that an emptied struct stays, or the next call would add it, and roll the pods again
 	return d.write(in.Live.GetResourceVersion()), nil
 }
 
