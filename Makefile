@@ -2,6 +2,7 @@ SHELL = /usr/bin/env bash -o pipefail
 .SHELLFLAGS = -ec
 
 K8S_VERSION ?= 1.34.3
+LABELS ?= !slow
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GOLANGCI_LINT_VERSION = v2.13.1
 KUBEBUILDER_VERSION = v4.16.0
@@ -25,7 +26,7 @@ demo: build ## Scaffold an operator, and show it at work on a local API server.
 	@$(WITH_SERVER) go run ./test/demo
 
 .PHONY: test
-test: test-unit test-server test-e2e ## Run every test.
+test: test-unit test-server test-e2e ## Run the tests that CI runs.
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no API server, in seconds.
@@ -41,7 +42,11 @@ test-race: ## The same with the race detector, for which all is built again. CI 
 
 .PHONY: test-e2e
 test-e2e: build $(TOOLS) bin/helm ## Scaffold projects with the built command, then build, lint and run them.
-	$(WITH_SERVER) go test -count=1 -timeout=40m ./test/e2e -v -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)')
+	$(WITH_SERVER) go test -count=1 -timeout=40m ./test/e2e -v -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)',-ginkgo.label-filter='$(LABELS)')
+
+.PHONY: test-slow
+test-slow: ## Run the manual's commands, the ways to install, and the rarer layouts. CI does not run this.
+	$(MAKE) test-e2e LABELS=slow
 
 .PHONY: test-compat
 test-compat: build bin/helm ## Test on each supported controller-runtime and kube-apiserver. CI does not run this.

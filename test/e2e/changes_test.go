@@ -32,7 +32,7 @@ const passwordSpec = `	It("keeps its password, and reports on its pods", func() 
 
 `
 
-var _ = Describe("An operator that is changed as the manual says", Ordered, func() {
+var _ = Describe("An operator that is changed as the manual says", Ordered, slow, func() {
 	var f folder
 	runCommands := func(page string) {
 		for line := range strings.Lines(strings.ReplaceAll(blocks(page, "sh")[0], "\\\n", "")) {

@@ -54,15 +54,15 @@ var _ = Describe("edit --ssa", func() {
 			f.replaceEverywhere("demo/api/v1", "demo/apis/apps/v1")
 			f.write("PROJECT", strings.Replace(project, "example.com/demo/api/v1", "api/v1", 1))
 		}, "apis/apps/v1/applyconfiguration/apps/v1/application.go"),
-		Entry("in a /v2 module with a vendor folder", func(f folder) {
+		Entry("in a /v2 module with a vendor folder", slow, func(f folder) {
 			f.replaceEverywhere("example.com/demo", "example.com/demo/v2")
 			f.run("go mod vendor")
 		}, applicationAC),
-		Entry("whose API is a module of its own", func(f folder) {
+		Entry("whose API is a module of its own", slow, func(f folder) {
 			ownAPIModule(f)
 			f.run("go mod edit -require example.com/demo/api@v0.0.0 -replace example.com/demo/api=./api")
 		}, applicationAC),
-		Entry("in a workspace", func(f folder) {
+		Entry("in a workspace", slow, func(f folder) {
 			ownAPIModule(f)
 			f.run("go work init . ./api")
 			f.Env = []string{"GOPROXY=off"} // or go mod tidy would ask the network for the API module

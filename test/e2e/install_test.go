@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-var _ = Describe("Installed outside the checkout", Ordered, func() {
+var _ = Describe("Installed outside the checkout", Ordered, slow, func() {
 	const tag = "v0.9.9"
 	var clone folder
 

@@ -49,7 +49,7 @@ var _ = Describe("The manual", func() {
 			ContainSubstring(blocks("README.md", "go")[0]))
 	})
 
-	DescribeTable("has a page whose commands work", func(page string) {
+	DescribeTable("has a page whose commands work", slow, func(page string) {
 		server := must(cluster.Start())
 		DeferCleanup(server.Stop)
 		f := emptyFolder()

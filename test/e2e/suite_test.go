@@ -32,6 +32,9 @@ var (
 	golden     = folder{&project.Project{Dir: repository.Path("testdata/project")}}
 )
 
+// slow marks the specs that `make test-slow` runs, and CI has no time for.
+var slow = Label("slow")
+
 func TestE2E(t *testing.T) {
 	scratch = t.TempDir()
 	RegisterFailHandler(Fail)
