@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -26,7 +25,6 @@ import (
 var ctx = context.Background()
 
 func startCluster(b *testing.B) *cluster.Cluster {
-	ctrl.SetLogger(logr.Discard())
 	server := must(cluster.Start())
 	b.Cleanup(func() { check(server.Stop()) })
 	must(envtest.InstallCRDs(server.Admin, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{parent.CRD()}}))

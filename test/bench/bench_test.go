@@ -3,7 +3,12 @@ package bench
 import (
 	"slices"
 	"time"
+
+	"github.com/go-logr/logr"
+	ctrl "sigs.k8s.io/controller-runtime"
 )
+
+func init() { ctrl.SetLogger(logr.Discard()) } // or controller-runtime prints a stack trace
 
 // must stops a benchmark whose set-up failed.
 func must[T any](value T, err error) T {
