@@ -1,6 +1,9 @@
 package apply
 
 import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,13 +42,17 @@ func (a *Applier) Watch() source.Source {
 
 // For starts one reconcile of parent. The Writer does not change parent.
 func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldOwner) *Writer {
+	state := a.parents.of(parent)
 	return &Writer{
 		reader:   reader{c, &a.sources},
 		executor: &executor{client: c},
 		recorder: a.recorder,
 		policy:   ownership.Policy{Parent: parent, Scheme: c.Scheme(), Manager: string(owner)},
 		parents:  &a.parents,
-		state:    a.parents.of(parent),
+		state:    state,
+		// Without Watch, nothing says that the parent is from a cache that keeps up with the server.
+		isNewParent: a.sources.watch != nil && state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),
+			func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(owner) }),
 	}
 }
 

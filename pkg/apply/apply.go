@@ -150,7 +150,7 @@ func (w *Writer) newInput(req request, live client.Object) (plan.Input, error) {
 	in := plan.Input{
 		Desired: desired, Kind: req.kind, Subresource: req.subresource,
 		Force: ptr.Deref(req.options.Force, false), Replace: req.options.has(ReplaceIfImmutable),
-		Live: live, Policy: w.policy, Now: now, Facts: w.facts,
+		Live: live, Policy: w.policy, Now: now, Facts: w.facts, IsNewParent: w.isNewParent,
 		Unwritten: w.unwritten, WaitsFor: req.waitsFor, Contested: last.fight.check(req.hash, now), Resend: last.isExpired(),
 	}
 	in.Policy.Mode = req.mode

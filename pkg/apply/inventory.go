@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
@@ -23,10 +21,12 @@ func (w *Writer) Finalize(ctx context.Context) error {
 	if parent.GetDeletionTimestamp() == nil || !slices.Contains(parent.GetFinalizers(), w.policy.Finalizer()) {
 		return nil
 	}
-	if !slices.Contains(parent.GetFinalizers(), metav1.FinalizerOrphanDependents) { // as by kubectl delete --cascade=orphan
-		if _, err := w.removeItems(ctx, func(target, ownership.Item) bool { return true }); err != nil {
-			return err
-		}
+	isOrphaning, err := w.isOrphaning(ctx)
+	if err == nil && !isOrphaning {
+		_, err = w.removeItems(ctx, func(target, ownership.Item) bool { return true })
+	}
+	if err != nil {
+		return err
 	}
 	return w.setMetadata(ctx, plan.SetInventory(w.policy, nil))
 }
@@ -42,10 +42,14 @@ func (w *Writer) pruneInventory(ctx context.Context, kinds []schema.GroupKind) e
 	return errors.Join(err, w.setMetadata(ctx, plan.SetInventory(w.policy, kept)))
 }
 
+func targetOfItem(item ownership.Item) target {
+	return target{gvk: item.GroupVersionKind(), NamespacedName: client.ObjectKey{Namespace: item.Namespace, Name: item.Name}}
+}
+
 // removeItems returns the items that it did not select, or could not remove.
 func (w *Writer) removeItems(ctx context.Context, isSelected func(target, ownership.Item) bool) (kept []ownership.Item, err error) {
 	for _, item := range w.policy.Inventory() {
-		t := target{gvk: item.GroupVersionKind(), NamespacedName: client.ObjectKey{Namespace: item.Namespace, Name: item.Name}}
+		t := targetOfItem(item)
 		if !isSelected(t, item) {
 			kept = append(kept, item)
 		} else if itemErr := w.removeItem(ctx, t, item.FieldsOnly); itemErr != nil {
@@ -64,7 +68,7 @@ func (w *Writer) removeItem(ctx context.Context, t target, isFieldsOnly bool) (e
 	if req.kind, err = w.reader.describe(t.gvk); err == nil {
 		live, err = w.reader.getUncached(ctx, t)
 	}
-	if err != nil && !meta.IsNoMatchError(err) {
+	if err != nil && !isMissingKind(err) {
 		return w.recordFailure(ctx, req, nil, err)
 	} else if live == nil {
 		return nil

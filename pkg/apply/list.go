@@ -39,19 +39,17 @@ func (r reader) listParents(ctx context.Context, parent client.Object) (map[type
 
 // listChildren returns at least the objects of a kind that the parent controls. They must not be changed.
 // A cache is read by an index, without which each reconcile would look at every object of the kind.
-func (r reader) listChildren(ctx context.Context, parent client.Object, gvk schema.GroupVersionKind, uncached bool) (client.ObjectList, error) {
+func (r reader) listChildren(ctx context.Context, parent client.Object, gvk schema.GroupVersionKind) (client.ObjectList, error) {
 	listKind := gvk.GroupVersion().WithKind(gvk.Kind + "List")
 	known, _ := r.client.Scheme().New(listKind)
 	list, ok := known.(client.ObjectList)
-	if uncached {
-		list = &metav1.PartialObjectMetadataList{}
-	} else if !ok {
+	if !ok {
 		list = &unstructured.UnstructuredList{}
 	}
 	list.GetObjectKind().SetGroupVersionKind(listKind)
 
 	namespace := client.InNamespace(parent.GetNamespace())
-	if r.manager == nil || uncached {
+	if r.manager == nil {
 		return list, r.server().List(ctx, list, namespace)
 	}
 	from, index, err := r.indexedCache(ctx, gvk, parent.GetNamespace())

@@ -104,7 +104,7 @@ func (m Mutator) Create(ctx context.Context, c client.Client, obj client.Object)
 	return call.create(ctx)
 }
 
-// Update takes the place of a client's Update. It reads the object again, to see what was changed.
+// Update takes the place of a client's Update. It reads the object again through c, to see what was changed.
 func (m Mutator) Update(ctx context.Context, c client.Client, obj client.Object) error {
 	call, live := m.readAgain(ctx, c, obj)
 	if live == nil {
@@ -117,8 +117,11 @@ func (m Mutator) Update(ctx context.Context, c client.Client, obj client.Object)
 // PatchFinalizers takes the place of the Update that follows AddFinalizer or RemoveFinalizer. It patches only what
 // was changed, under optimistic lock. An Update would come to own each field that the Go type writes in its own way.
 func (m Mutator) PatchFinalizers(ctx context.Context, c client.Client, obj client.Object) error {
-	_, live := m.readAgain(ctx, c, obj)
-	if live == nil {
+	var live client.Object
+	if call, err := newMutation(c, obj, m.FieldOwner, m.MigrateFrom); err == nil {
+		live = call.readPastCache(ctx, obj) // c may have no cache of this kind, nor the right to start one
+	}
+	if live == nil { // or the role has no patch, or the object is stale
 		return c.Update(ctx, obj, client.FieldOwner(m.FieldOwner))
 	}
 	live.SetManagedFields(obj.GetManagedFields())

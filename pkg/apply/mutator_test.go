@@ -10,9 +10,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -238,6 +240,20 @@ var _ = Describe("A Mutator", func() {
 		Expect(fetchParent().Object["spec"]).To(HaveKeyWithValue("image", ""), "which an Update would have dropped")
 		Expect(fieldsOf(owner)[string(us)]).To(And(ContainSubstring("cleanup"), Not(ContainSubstring("spec"))))
 	})
+
+	It("removes a finalizer with no more verbs than Update needed", func() {
+		Expect(admin.Create(ctx, manifest("rbac.authorization.k8s.io/v1", "Role", `rules: [{apiGroups: [""], resources: [secrets], verbs: [get, update]}]`))).To(Succeed())
+		Expect(admin.Create(ctx, manifest("rbac.authorization.k8s.io/v1", "RoleBinding",
+			"{roleRef: {kind: Role, name: app}, subjects: [{kind: User, name: limited}]}"))).To(Succeed())
+		Expect(admin.Create(ctx, manifest("v1", "Secret", "metadata: {finalizers: [example.com/in-use]}"))).To(Succeed())
+		limited := rest.CopyConfig(server.Admin)
+		limited.Impersonate.UserName = "limited"
+		c, secret := must(client.New(limited, client.Options{Scheme: scheme})), named[corev1.Secret]()
+		Eventually(c.Get).WithArguments(ctx, key(), secret).Should(Succeed())
+		controllerutil.RemoveFinalizer(secret, "example.com/in-use")
+		Expect(mutator.PatchFinalizers(ctx, c, secret)).To(Succeed())
+		Expect(get[corev1.Secret]().Finalizers).To(BeEmpty())
+	})
 })
 
 var _ = It("Object and ObjectStatus take the options of a Patch, and read the reply", func() {
@@ -250,6 +266,7 @@ var _ = It("Object and ObjectStatus take the options of a Patch, and read the re
 
 	p := named[parent.Parent]()
 	p.Status.Count = 2
+	meta.SetStatusCondition(&p.Status.Conditions, metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "HasNoMessage"})
 	Expect(apply.ObjectStatus(ctx, operator, p, client.FieldOwner("same"), force)).To(Succeed())
 	Expect(p).To(And(HaveField("Spec.Image", "web"), HaveField("Status.Count", BeEquivalentTo(2))))
 })

@@ -99,6 +99,25 @@ var _ = Describe("A child that comes after another", func() {
 		Expect(readyAfter(children("b")...)).To(HavePrefix("Reconciled"))
 		Expect(get[corev1.ConfigMap]().Data).To(HaveKeyWithValue("v", "b"))
 	})
+
+	It("keeps a Secret's values until then", func() {
+		secret := func(value string) runtime.ApplyConfiguration {
+			return config("v1", "Secret", "stringData: {password: "+value+"}")
+		}
+		applied(secret("old"))
+		Expect(readyAfter(job("a"), apply.With(secret("new"), apply.After(job("a"))))).To(ContainSubstring("waits for Job"))
+		Expect(get[corev1.Secret]().Data).To(HaveKeyWithValue("password", BeEquivalentTo("old")))
+	})
+
+	It("may be fields on someone else's object", func() {
+		Expect(admin.Apply(ctx, service(80), client.FieldOwner("person"))).To(Succeed())
+		cutOver := apply.With(config("v1", "Service", "spec: {selector: {version: new}}"), apply.FieldsOnly, apply.After(job("a")))
+		Expect(readyAfter(job("a"), cutOver)).To(ContainSubstring("waits for Job"))
+		Expect(get[corev1.Service]().Spec.Selector).To(BeEmpty())
+		completeJob()
+		Expect(readyAfter(job("a"), cutOver)).To(HavePrefix("Reconciled"))
+		Expect(get[corev1.Service]().Spec.Selector).To(HaveLen(1))
+	})
 })
 
 var _ = Describe("A Job", func() {
@@ -129,7 +148,7 @@ var _ = Describe("A Job", func() {
 	It("is replaced for a new template, once its pods have ended", func() {
 		applied(job("a"))
 		first := get[batchv1.Job]().UID
-		setJobStatus("active: 1, ready: 1")
+		setJobStatus("active: 1, ready: 0") // as in an init container
 		_ = refused(job("b"), apply.ReasonWaiting)
 		completeJob()
 		Expect(applied(job("b"))).To(Equal(apply.Created))

@@ -1,6 +1,9 @@
 package apply_test
 
 import (
+	"errors"
+	"io"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -60,6 +63,38 @@ var _ = Describe("A child outside the parent's namespace", func() {
 		applied(clusterRole())
 		deleteParent(client.PropagationPolicy(metav1.DeletePropagationOrphan))
 		Expect(getClusterRole()).To(Succeed())
+	})
+
+	DescribeTable("of a parent that the garbage collector was the first to finish with", func(policy metav1.DeletionPropagation, outcome OmegaMatcher) {
+		DeferCleanup(must(server.StartGarbageCollector(io.Discard)))
+		readyAfter(job("a"), clusterRole())
+		Expect(readyAfter(clusterRole(), configMap(nil))).To(HavePrefix("Reconciled"))
+		Expect(admin.Delete(ctx, owner, client.PropagationPolicy(policy))).To(Succeed())
+		Eventually(get[parent.Parent]).Should(HaveField("Finalizers", HaveLen(1)))
+		restart()
+		Expect(reconcile().Finalize(ctx)).To(Succeed())
+		Expect(exists[parent.Parent]()).To(BeFalse())
+		Expect(getClusterRole()).To(outcome)
+	},
+		Entry("stays if it orphaned the others", metav1.DeletePropagationOrphan, Succeed()),
+		Entry("goes if it deleted them", metav1.DeletePropagationForeground, beGone),
+		Entry("goes if it has yet to", metav1.DeletePropagationBackground, beGone),
+	)
+
+	It("does not hold the parent back once its CRD is uninstalled", func() {
+		crd := anotherCRD("Probe", "probes")
+		install(crd)
+		probe := manifest("test.example.com/v1", "Probe", "spec: {image: a}")
+		probe.SetNamespace("default")
+		runController(server.Admin, func(writer *apply.Writer) error {
+			_, err := writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(probe), force, apply.Optional, apply.OwnByLabel)
+			return errors.Join(err, writer.Finalize(ctx))
+		})
+		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
+		Expect(admin.Delete(ctx, crd)).To(Succeed())
+		Eventually(readyMessage).Should(ContainSubstring("its CRD is not installed"))
+		Expect(admin.Delete(ctx, owner)).To(Succeed())
+		Eventually(exists[parent.Parent]).Should(BeFalse())
 	})
 
 	It("is never shared, nor deleted on the word of another parent's annotation", func() {

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
 )
 
@@ -35,19 +34,17 @@ func (w *Writer) Prune(ctx context.Context, kinds ...client.Object) error {
 	}
 	var errs []error
 	groupKinds := make([]schema.GroupKind, len(kinds))
-	// The children of an operator before us lack our label, so they are in no cache of Watch's.
-	uncached := obstacle == nil && w.reader.watch != nil && w.policy.MigrateFrom != nil && w.state.mayHaveUnlabelled.Load() && !w.hasWrittenStatus()
 	for i, kind := range kinds {
 		t, err := targetOf(w.policy.Scheme, kind)
 		if groupKinds[i] = t.gvk.GroupKind(); err == nil {
-			err = w.pruneKind(ctx, t, obstacle, uncached)
+			err = w.pruneKind(ctx, t, obstacle)
 		}
 		errs = append(errs, err)
 	}
 	if obstacle != nil {
 		return errors.Join(errs...)
 	}
-	errs = append(errs, w.pruneInventory(ctx, groupKinds), w.forgetUnwanted(ctx, groupKinds))
+	errs = append(errs, w.pruneInventory(ctx, groupKinds), w.noteOrphanCheck(ctx), w.forgetUnwanted(ctx, groupKinds))
 	err := errors.Join(errs...)
 	if err == nil && !w.executor.isDryClient {
 		w.state.mayHaveUnlabelled.Store(false)
@@ -55,37 +52,43 @@ func (w *Writer) Prune(ctx context.Context, kinds ...client.Object) error {
 	return err
 }
 
-func (w *Writer) hasWrittenStatus() bool {
-	return slices.ContainsFunc(w.policy.Parent.GetManagedFields(), managedfields.Applier{Manager: w.policy.Manager, Subresource: statusSubresource}.Wrote)
-}
-
-func (w *Writer) pruneKind(ctx context.Context, t target, obstacle error, uncached bool) error {
+func (w *Writer) pruneKind(ctx context.Context, t target, obstacle error) error {
 	kind, err := w.reader.describe(t.gvk)
 	if isMissingKind(err) || err == nil && !kind.IsNamespaced && w.policy.Parent.GetNamespace() != "" {
 		return nil // none can have a reference to the parent
 	}
 	var list client.ObjectList
+	var unlabelled []client.Object
 	if err == nil {
-		list, err = w.reader.listChildren(ctx, w.policy.Parent, t.gvk, uncached)
+		list, err = w.reader.listChildren(ctx, w.policy.Parent, t.gvk)
+	}
+	if err == nil && obstacle == nil && w.mayHaveUnlabelled() {
+		unlabelled, err = w.unwantedUnlabelled(ctx, t)
 	}
 	if isMissingKind(err) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("list %s: %w", t.gvk.Kind, err)
 	}
-	var errs []error
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		child := item.(client.Object)
-		switch t.NamespacedName = client.ObjectKeyFromObject(child); {
-		case !metav1.IsControlledBy(child, w.policy.Parent) || slices.Contains(w.wanted, t.id(w.policy.Manager)):
-		case obstacle == nil:
-			errs = append(errs, w.remove(ctx, request{target: t}, child, plan.Prune))
-		case w.policy.MayDelete(child):
-			logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
-		}
+	for _, child := range unlabelled {
+		err = errors.Join(err, w.pruneChild(ctx, t, child, obstacle))
+	}
+	listErr := meta.EachListItem(list, func(child runtime.Object) error {
+		err = errors.Join(err, w.pruneChild(ctx, t, child.(client.Object), obstacle))
 		return nil
 	})
-	return errors.Join(append(errs, err)...)
+	return errors.Join(err, listErr)
+}
+
+func (w *Writer) pruneChild(ctx context.Context, t target, child client.Object, obstacle error) error {
+	switch t.NamespacedName = client.ObjectKeyFromObject(child); {
+	case !metav1.IsControlledBy(child, w.policy.Parent) || slices.Contains(w.wanted, t.id(w.policy.Manager)):
+	case obstacle == nil:
+		return w.remove(ctx, request{target: t}, child, plan.Prune)
+	case w.policy.MayDelete(child):
+		logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
+	}
+	return nil
 }
 
 // forgetUnwanted drops what is remembered, here and on the parent, of children that are no longer wanted.

@@ -32,6 +32,7 @@ type sources struct {
 
 	kinds        sync.Map // of schema.GroupVersionKind to plan.Kind
 	indexed      sync.Map // of schema.GroupVersionKind to func() error
+	unlabelled   sync.Map // of target to func() (keysByController, error)
 	strippedOnce sync.Once
 }
 

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,15 +51,48 @@ var _ = Describe("A change to an immutable field", func() {
 		_ = refused(replacing(binding("Role", "b")), apply.ReasonInvalid)
 	})
 
+	statefulSet := func(selector, labels, size string) runtime.ApplyConfiguration {
+		return replacing(config("apps/v1", "StatefulSet", `spec:
+  serviceName: app
+  selector: {matchLabels: {`+selector+`}}
+  template: {metadata: {labels: {`+labels+`}}, spec: {containers: [{name: db, image: db}]}}
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: `+size+`}}}}]`))
+	}
+	set := func(size string) runtime.ApplyConfiguration { return statefulSet("app: db", "app: db", size) }
+
+	It("does not replace a StatefulSet with one that would not find its pods", func() {
+		const more = "app: db, tier: data"
+		applied(set("1Gi"))
+		Expect(refused(statefulSet(more, more, "1Gi"), apply.ReasonInvalid)).To(MatchError(ContainSubstring("would not match the new selector")))
+		Expect(get[appsv1.StatefulSet]().DeletionTimestamp).To(BeNil())
+		applied(statefulSet("app: db", more, "1Gi"))
+		applied(statefulSet(more, more, "1Gi"))
+		Expect(get[appsv1.StatefulSet]().DeletionTimestamp).NotTo(BeNil())
+	})
+
+	It("replaces a child that someone has made again with our fingerprint", func() {
+		applied(set("1Gi"))
+		resized := get[appsv1.StatefulSet]()
+		Expect(admin.Delete(ctx, resized)).To(Succeed())
+		resized.ResourceVersion, resized.ManagedFields = "", nil
+		resized.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("2Gi")
+		Expect(admin.Create(ctx, resized, client.FieldOwner("person"))).To(Succeed())
+		applied(set("1Gi"))
+		Expect(get[appsv1.StatefulSet]().DeletionTimestamp).NotTo(BeNil())
+	})
+
+	It("keeps the replica count of a child that is replaced after another was made", func() {
+		applied(deployment())
+		Expect(admin.Patch(ctx, get[appsv1.Deployment](), mergePatch("spec: {replicas: 20}"), client.FieldOwner("autoscaler"))).To(Succeed())
+		relabelled := deployment()
+		relabelled.Spec.Selector.WithMatchLabels(map[string]string{"tier": "web"})
+		relabelled.Spec.Template.WithLabels(map[string]string{"tier": "web"})
+		readyAfter(configMap(nil), replacing(relabelled))
+		Expect(get[appsv1.Deployment]().Spec).To(And(HaveField("Selector.MatchLabels", HaveKey("tier")), HaveField("Replicas", HaveValue(BeEquivalentTo(20)))))
+	})
+
 	It("keeps a StatefulSet's pods, claims and replica count", func() {
 		DeferCleanup(must(server.StartWorkloads(io.Discard)))
-		set := func(size string) runtime.ApplyConfiguration {
-			return replacing(config("apps/v1", "StatefulSet", `spec:
-  serviceName: app
-  selector: {matchLabels: {app: db}}
-  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}
-  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: `+size+`}}}}]`))
-		}
 		dependents := func() (uids []string, err error) {
 			pods, claims := &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}
 			err = errors.Join(admin.List(ctx, pods, client.InNamespace(ns)), admin.List(ctx, claims, client.InNamespace(ns)))

@@ -107,6 +107,12 @@ func (s *parentState) lastApply(id objectID) lastApply {
 	return s.lastApplies[id]
 }
 
+func (s *parentState) isEmpty() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.lastApplies) == 0
+}
+
 func (s *parentState) setLastApply(id objectID, last lastApply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

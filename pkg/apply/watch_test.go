@@ -3,12 +3,17 @@ package apply_test
 import (
 	"context"
 	"errors"
+	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -20,6 +25,7 @@ import (
 	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
@@ -35,6 +41,7 @@ func runController(as *rest.Config, work func(*apply.Writer) error) ctrl.Manager
 	Expect(ctrl.NewControllerManagedBy(mgr).For(&parent.Parent{}).WatchesRawSource(own.Watch()).Complete(
 		runtimereconcile.AsReconciler(mgr.GetClient(), runtimereconcile.ObjectReconciler[*parent.Parent](
 			parentFunc(func(p *parent.Parent) (ctrl.Result, error) {
+				p.CreationTimestamp = metav1.Time{} // as if it were older than the program
 				writer := own.For(mgr.GetClient(), p, us)
 				err := work(writer)
 				_, statusErr := writer.Status().Apply(ctx, p.WithConditions(writer.Ready(err)), force)
@@ -124,6 +131,54 @@ var _ = Describe("Watch", func() {
 		role.SetName(apply.UniqueName(owner))
 		Expect(admin.Delete(ctx, role)).To(Succeed())
 		Eventually(getClusterRole).Should(Succeed())
+	})
+
+	It("makes a child once that of the parent's predecessor is gone", func() {
+		applied(configMap(data))
+		edit(func(c *corev1.ConfigMap) { c.Finalizers = []string{"example.com/in-use"} })
+		Expect(errors.Join(admin.Delete(ctx, owner), admin.Delete(ctx, get[corev1.ConfigMap]()))).To(Succeed())
+		successor := newParent(name)
+		runController(server.Admin, keepConfigMap)
+		Eventually(readyMessage).ShouldNot(BeEmpty())
+		Consistently(get[corev1.ConfigMap], time.Second).Should(HaveField("OwnerReferences", ConsistOf(HaveField("UID", owner.UID))))
+		edit(func(c *corev1.ConfigMap) { c.Finalizers = nil })
+		Eventually(exists[corev1.ConfigMap]).Should(BeTrue())
+		Expect(get[corev1.ConfigMap]().OwnerReferences).To(ConsistOf(HaveField("UID", successor.UID)))
+	})
+
+	It("reads no new parent from the server, and any other before it makes a child again", func() {
+		isParentRead := And(HaveField("Method", http.MethodGet), HaveField("Path", HaveSuffix("/parents/app")))
+		var reads atomic.Value
+		runController(server.Admin, func(writer *apply.Writer) error {
+			wire.Reset()
+			result, err := writer.Apply(ctx, configMap(data), force)
+			if result.Action == apply.Created {
+				reads.Store(wire.Requests())
+			}
+			return err
+		})
+		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
+		Expect(reads.Load()).NotTo(ContainElement(isParentRead))
+		Expect(admin.Delete(ctx, get[corev1.ConfigMap]())).To(Succeed())
+		Eventually(reads.Load).Should(ContainElement(isParentRead))
+	})
+
+	It("prunes the unlabelled children of an earlier operator, with one list for all parents", func() {
+		for _, p := range []*parent.Parent{owner, newParent("second"), newParent("third")} {
+			child := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: p.Name}}
+			Expect(ctrl.SetControllerReference(p, child, scheme)).To(Succeed())
+			Expect(admin.Create(ctx, child, client.FieldOwner("old"))).To(Succeed())
+		}
+		runController(server.Admin, func(writer *apply.Writer) error {
+			writer.MigrateFrom("old")
+			return writer.Prune(ctx, &corev1.ConfigMap{})
+		})
+		Eventually(func() ([]corev1.ConfigMap, error) {
+			list := &corev1.ConfigMapList{}
+			err := admin.List(ctx, list, client.InNamespace(ns))
+			return list.Items, err
+		}).Should(BeEmpty())
+		Expect(slices.DeleteFunc(wire.Requests(), func(r cluster.Request) bool { return !strings.HasSuffix(r.Path, ns+"/configmaps") })).To(HaveLen(1))
 	})
 
 	It("sees an object come and change that the parent refers to", func() {

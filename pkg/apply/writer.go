@@ -43,11 +43,14 @@ type Writer struct {
 	policy   ownership.Policy
 	parents  *parentStates
 	state    *parentState
+	// isNewParent is true if neither the Applier nor the parent has a trace of an earlier reconcile.
+	isNewParent bool
 
 	// The rest is what this reconcile has done and learnt.
 	wanted                      []objectID               // passed to Apply or Keep
 	applied                     []objectID               // passed to Apply for real
 	tried                       []objectID               // passed to Apply as a dry run
+	firstChild                  target                   // of those that exist and have an owner reference
 	unwritten                   []corev1.ObjectReference // not brought to their desired state
 	readVersions                map[objectID]string      // what Get returned; empty for no object
 	ready                       []objectID               // the children that are

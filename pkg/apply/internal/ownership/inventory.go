@@ -41,6 +41,17 @@ func (p Policy) Inventory() (items []Item) {
 	return items
 }
 
+// OrphanCheckAnnotation names, on a parent that has items, one child that has an owner reference.
+func (p Policy) OrphanCheckAnnotation() string { return annotation("orphan-check", p.Manager) }
+
+// OrphanCheck returns that child, or the zero item.
+func (p Policy) OrphanCheck() (item Item) {
+	if json.Unmarshal([]byte(p.Parent.GetAnnotations()[p.OrphanCheckAnnotation()]), &item) != nil {
+		return Item{}
+	}
+	return item
+}
+
 // CompletedAnnotation holds, on the parent, the hash of what a Job has run to completion.
 func (p Policy) CompletedAnnotation(job client.ObjectKey) string {
 	return p.CompletedPrefix() + Digest([]byte(job.String()))[:8]

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,14 +29,14 @@ func Child(in Input) (Plan, error) {
 		return Plan{}, err
 	}
 	p, isSkipped := d.skip()
-	switch err := checkDependencies(in, desired); {
+	switch err := d.checkChange(); {
 	case in.Live.GetDeletionTimestamp() != nil: // it is made again once it is gone
 		return Plan{IsOutdated: !isSkipped}, nil
-	case d.hasFingerprint() && in.ParentDenied == nil && in.Policy.Parent.GetAnnotations()[in.replicasAnnotation()] != "":
+	case d.hasFingerprint() && !in.IsImmutable && in.ParentDenied == nil && in.Policy.Parent.GetAnnotations()[in.replicasAnnotation()] != "":
 		return updateParent(in, annotate(in.replicasAnnotation(), "")), nil
 	case isSkipped:
 		return p, nil
-	case err != nil && !d.hasFingerprint():
+	case err != nil:
 		return refuse(Waiting, err), nil
 	}
 	d.migrateChild()
@@ -48,7 +49,8 @@ func Child(in Input) (Plan, error) {
 func create(in Input, desired *unstructured.Unstructured) Plan {
 	if err := checkDependencies(in, desired); err != nil {
 		return refuse(Waiting, err)
-	} else if in.LiveParent == nil { // the garbage collector may delete a child before the cache learns that the parent is being deleted
+	} else if in.LiveParent == nil && !in.IsNewParent {
+		// The garbage collector may delete a child before the cache learns that the parent is being deleted.
 		return Plan{Question: AskParent}
 	}
 	if p, isTracked := track(in); !isTracked {
@@ -72,6 +74,8 @@ func checkOwnership(in Input) (p Plan, mayWrite bool) {
 	switch {
 	case err != nil:
 		return refuse(NotOwned, err), false
+	case in.Live.GetDeletionTimestamp() != nil && ownership.MadeFor(in.Live) != in.Policy.Parent.GetUID(): // no watch would tell of its end
+		return refuse(NotOwned, errors.New("already exists, and is being deleted; it is made again once it is gone")), false
 	case relation != ownership.Controlled && in.LiveParent == nil: // it may have been orphaned on purpose
 		return Plan{Question: AskParent}, false
 	case relation == ownership.Orphaned && in.Parents == nil:
@@ -98,6 +102,8 @@ func Parent(in Input) (Plan, error) {
 	}
 	if p, isSkipped := d.skip(); isSkipped {
 		return p, nil
+	} else if err := d.checkChange(); err != nil {
+		return refuse(Waiting, err), nil
 	}
 	return d.update(in.Live.GetResourceVersion()), nil
 }

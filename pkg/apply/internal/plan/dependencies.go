@@ -22,6 +22,14 @@ func checkDependencies(in Input, desired *unstructured.Unstructured) error {
 	return in.WaitsFor
 }
 
+// checkChange is checkDependencies for an object that exists. A repair waits for nothing.
+func (d *draft) checkChange() error {
+	if d.hasFingerprint() && secretValuesMatch(d.desired, d.live) {
+		return nil
+	}
+	return checkDependencies(d.Input, d.desired)
+}
+
 var referenceSuffix = regexp.MustCompile(`(KeyRef|Ref|Name)$`)
 
 // mapRefersTo follows the API conventions, by which a reference is a kind beside a name, or a field

@@ -26,6 +26,8 @@ func Fields(in Input) (Plan, error) {
 	}
 	if p, isSkipped := d.skip(); isSkipped {
 		return p, nil
+	} else if err := d.checkChange(); err != nil {
+		return refuse(Waiting, err), nil
 	}
 	return d.update(in.Desired.GetResourceVersion()), nil
 }

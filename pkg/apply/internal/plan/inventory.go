@@ -49,6 +49,14 @@ func SetInventory(policy ownership.Policy, items []ownership.Item) SetMetadata {
 		finalizers = append(finalizers, policy.Finalizer())
 	}
 	change := annotate(policy.InventoryAnnotation(), string(text))
-	change.Finalizers = &finalizers
+	if change.Finalizers = &finalizers; len(items) == 0 {
+		change.Annotations[policy.OrphanCheckAnnotation()] = ""
+	}
 	return change
+}
+
+// SetOrphanCheck returns the change that names a child on the parent.
+func SetOrphanCheck(policy ownership.Policy, child ownership.Item) SetMetadata {
+	text, _ := json.Marshal(child) // which cannot fail for strings
+	return annotate(policy.OrphanCheckAnnotation(), string(text))
 }

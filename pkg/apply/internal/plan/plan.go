@@ -36,6 +36,8 @@ type Input struct {
 	WaitsFor error
 	// Contested is the reason to write nothing for now, if another manager keeps undoing this desired state.
 	Contested error
+	// IsNewParent is true in the first reconcile of a parent, so that no child can have been collected.
+	IsNewParent bool
 	// Resend is true if it is time to send fields again that the server has dropped.
 	Resend bool
 	Facts

@@ -19,7 +19,7 @@ import (
 // That manager also has the fields that were other people's, so it keeps all that is not shown to be ours.
 // If it needs to know which are defaults, it returns the patch that shows it.
 func (d *draft) reclaim() (trial Step) {
-	own, _ := d.before.Split(d.us)
+	own, others := d.before.Split(d.us)
 	fingerprint := annotationPath(d.Policy.FingerprintAnnotation())
 	madeFor := ownership.MadeFor(d.Live)
 	isCopy := madeFor != d.Policy.Parent.GetUID() || !own.Has(fingerprint)
@@ -44,8 +44,9 @@ func (d *draft) reclaim() (trial Step) {
 	})
 	allDataIsOurs := isOlderThanUs && d.Policy.MigrateFrom != nil && slices.Equal(copiers, []string{beforeFirstApply}) ||
 		copiers != nil && d.hadAllData()
+	edited := d.editedInCopy(others)
 	d.after = d.after.Move(d.us, ofCopiers(func(path fieldpath.Path) bool {
-		return content.At(d.desired.Object, path) != nil || own.Has(path) || allDataIsOurs && *path[0].FieldName == dataField
+		return content.At(d.desired.Object, path) != nil && !edited.Has(path) || own.Has(path) || allDataIsOurs && *path[0].FieldName == dataField
 	}))
 
 	// Defaults have no owner, and go with their struct. One that had an owner would keep half a probe for ever.
@@ -71,6 +72,18 @@ func (d *draft) reclaim() (trial Step) {
 		d.after = d.after.Transfer(d.us, fieldpath.MakePathOrDie("metadata", "ownerReferences", fieldpath.KeyByFields("uid", string(controller.UID))))
 	}
 	return nil
+}
+
+// editedInCopy returns the stated fields that have other values, in an object with today's fingerprint.
+// Only the apply may take those: if it failed after we had come to own them, the next would be skipped.
+func (d *draft) editedInCopy(others *fieldpath.Set) *fieldpath.Set {
+	if !d.hasFingerprint() {
+		return &fieldpath.Set{}
+	}
+	return managedfields.Filter(others.Leaves(), func(path fieldpath.Path) bool {
+		stated := content.At(d.desired.Object, path)
+		return stated != nil && !content.Contains(content.At(d.live, path), stated)
+	})
 }
 
 // mayBeDefault reports whether a field is a scalar in a struct that we state, and may come to drop.

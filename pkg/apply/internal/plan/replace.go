@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"strconv"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -20,13 +23,28 @@ func (d *draft) replace() Plan {
 		return refuse(Invalid, d.Rejection)
 	case !d.IsCreatable:
 		return Plan{Question: AskCreatable, Steps: []Step{Create{d.desired}}}
-	case kind == "Job.batch" && !content.IsZero(content.Field(d.live, statusField, "ready")):
-		return refuse(Waiting, errors.New("is replaced once its running pods have ended"))
+	case kind == "Job.batch" && d.hasActivePods():
+		return refuse(Waiting, errors.New("is replaced once its pods have ended; to end them now, delete it"))
+	case kind == "StatefulSet.apps" && !d.selectsLivePods():
+		return refuse(Invalid, errors.New("is not replaced, as its pods would not match the new selector; roll out the labels in its template first"))
 	case count != nil && content.At(d.desired.Object, replicasPath) == nil && d.Policy.Parent.GetAnnotations()[key] != fmt.Sprint(count):
 		return updateParent(d.Input, annotate(key, fmt.Sprint(count)))
 	default:
 		return Plan{Steps: []Step{Delete{Orphan: kind == "StatefulSet.apps"}}, IsPartial: true}
 	}
+}
+
+func (d *draft) hasActivePods() bool {
+	return !content.IsZero(content.Field(d.live, statusField, "active")) || !content.IsZero(content.Field(d.live, statusField, "terminating"))
+}
+
+// selectsLivePods reports whether a new workload would adopt the pods of the live one, which keep their names from it otherwise.
+func (d *draft) selectsLivePods() bool {
+	var stated metav1.LabelSelector
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(content.AsMap(content.Field(d.desired.Object, "spec", "selector")), &stated)
+	selector, selectorErr := metav1.LabelSelectorAsSelector(&stated)
+	podLabels, _, labelsErr := unstructured.NestedStringMap(d.live, "spec", "template", "metadata", "labels")
+	return errors.Join(err, selectorErr, labelsErr) == nil && selector.Matches(labels.Set(podLabels))
 }
 
 func (in Input) replicasAnnotation() string {
@@ -36,7 +54,11 @@ func (in Input) replicasAnnotation() string {
 // restoreReplicas gives a child that is made again the count that someone had scaled the old one to.
 // A later plan hands the field over, as it does any count that we no longer set.
 func restoreReplicas(in Input, desired *unstructured.Unstructured) {
-	count, err := strconv.ParseInt(in.LiveParent.GetAnnotations()[in.replicasAnnotation()], 10, 32)
+	note := in.Policy.Parent.GetAnnotations()[in.replicasAnnotation()]
+	if note == "" && in.LiveParent != nil { // the cache may not have it yet
+		note = in.LiveParent.GetAnnotations()[in.replicasAnnotation()]
+	}
+	count, err := strconv.ParseInt(note, 10, 32)
 	if spec := content.AsMap(desired.Object["spec"]); err == nil && spec != nil && spec["replicas"] == nil {
 		spec["replicas"] = count
 	}

@@ -44,41 +44,41 @@ func IsBuiltin(obj runtime.Object) bool {
 
 func contentOf(pointer reflect.Value) (content.Map, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pointer.Interface())
-	dropUnset(pointer, fields)
+	// The server decodes a built-in kind into the same Go type, in which a zero and an absent field are one.
+	// A CRD may require a zero, also in a struct that it shares with those, such as a condition.
+	dropUnset(pointer, fields, strings.HasPrefix(pointer.Type().Elem().PkgPath(), "k8s.io/"))
 	return fields, err
 }
 
 // dropUnset walks a Go value beside its JSON form.
-func dropUnset(value reflect.Value, encoded content.Value) {
+func dropUnset(value reflect.Value, encoded content.Value, isBuiltin bool) {
 	value = reflect.Indirect(value)
 	members, items := content.AsMap(encoded), content.AsList(encoded)
 	switch kind := value.Kind(); {
 	case kind == reflect.Slice && len(items) == value.Len():
 		for i, item := range items {
-			dropUnset(value.Index(i), item)
+			dropUnset(value.Index(i), item, isBuiltin)
 		}
 	case kind == reflect.Map && value.Type().Key().Kind() == reflect.String:
 		for entry := value.MapRange(); entry.Next(); {
-			dropUnset(entry.Value(), members[entry.Key().String()])
+			dropUnset(entry.Value(), members[entry.Key().String()], isBuiltin)
 		}
 	case kind == reflect.Struct && members != nil && !reflect.PointerTo(value.Type()).Implements(reflect.TypeFor[json.Marshaler]()):
-		dropUnsetFields(value, members)
+		dropUnsetFields(value, members, isBuiltin)
 	}
 }
 
-func dropUnsetFields(value reflect.Value, members content.Map) {
-	// The server decodes a built-in kind into the same Go type, in which a zero and an absent field are one.
-	isBuiltin := strings.HasPrefix(value.Type().PkgPath(), "k8s.io/")
+func dropUnsetFields(value reflect.Value, members content.Map, isBuiltin bool) {
 	for i := range value.NumField() {
 		declared, field := value.Type().Field(i), value.Field(i)
 		name, options, _ := strings.Cut(declared.Tag.Get("json"), ",")
 		switch {
 		case name == "" && declared.Anonymous:
-			dropUnset(field, members)
+			dropUnset(field, members, isBuiltin)
 		case field.IsZero() && (isBuiltin || strings.Contains(options, "omit") || members[name] == nil):
 			delete(members, name)
 		default:
-			dropUnset(field, members[name])
+			dropUnset(field, members[name], isBuiltin)
 		}
 	}
 }

@@ -1,0 +1,43 @@
+package apply
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+)
+
+// isOrphaning reports whether the parent is being deleted without its dependents, as by kubectl delete --cascade=orphan.
+//
+// The garbage collector takes its finalizer off without waiting for ours. All that is then left
+// to show it is that the children have lost their owner references, so the parent names one.
+func (w *Writer) isOrphaning(ctx context.Context) (bool, error) {
+	if slices.Contains(w.policy.Parent.GetFinalizers(), metav1.FinalizerOrphanDependents) {
+		return true, nil
+	}
+	item := w.policy.OrphanCheck()
+	if item == (ownership.Item{}) {
+		return false, nil
+	}
+	child, err := w.reader.getUncached(ctx, targetOfItem(item))
+	if isMissingKind(err) {
+		return false, nil
+	}
+	return child != nil && ownership.MadeFor(child) == w.policy.Parent.GetUID() && !metav1.IsControlledBy(child, w.policy.Parent), err
+}
+
+// noteOrphanCheck names that child on a parent which has something to finalize.
+func (w *Writer) noteOrphanCheck(ctx context.Context) error {
+	first := w.firstChild
+	if first.Name == "" || w.policy.Inventory() == nil {
+		return nil
+	}
+	item := ownership.Item{APIVersion: first.gvk.GroupVersion().String(), Kind: first.gvk.Kind, Namespace: first.Namespace, Name: first.Name}
+	if item == w.policy.OrphanCheck() {
+		return nil
+	}
+	return w.setMetadata(ctx, plan.SetOrphanCheck(w.policy, item))
+}
