@@ -13,7 +13,7 @@ import (
 // A package that does not compile is returned too, with its errors.
 func Load(module string, dirs []string, fset *token.FileSet) ([]*packages.Package, error) {
 	loaded, err := packages.Load(&packages.Config{
-		Mode: packages.NeedName | packages.NeedFiles | packages.NeedTypes | packages.NeedSyntax | packages.NeedTypesInfo,
+		Mode: packages.NeedName | packages.NeedFiles | packages.NeedTypes | packages.NeedSyntax | packages.NeedTypesInfo | packages.NeedModule,
 		Dir:  module,
 		Env:  append(os.Environ(), "GOPROXY=off"),
 		Fset: fset,
@@ -25,5 +25,9 @@ func Load(module string, dirs []string, fset *token.FileSet) ([]*packages.Packag
 
 // ReadPackage is Read for a package from Load.
 func ReadPackage(pkg *packages.Package) *Code {
-	return Read(&analysis.Pass{Fset: pkg.Fset, Files: pkg.Syntax, Pkg: pkg.Types, TypesInfo: pkg.TypesInfo})
+	pass := &analysis.Pass{Fset: pkg.Fset, Files: pkg.Syntax, Pkg: pkg.Types, TypesInfo: pkg.TypesInfo}
+	if pkg.Module != nil {
+		pass.Module = &analysis.Module{Path: pkg.Module.Path}
+	}
+	return Read(pass)
 }

@@ -47,6 +47,17 @@ func run(files map[string]string) (*convert.Report, error) {
 	return convert.Run(afero.NewOsFs(), convert.Options{Packages: []string{"."}, FieldOwner: `an "owner"`})
 }
 
+// copyApply gives the module in the working directory the package that converted code calls.
+func copyApply() {
+	const ours = "github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	source := &project.Project{Dir: filepath.Join(project.Root, "pkg/apply")}
+	for path, text := range must(source.Files()) {
+		path = filepath.Join("internal/apply", path)
+		Expect(os.MkdirAll(filepath.Dir(path), 0o755)).To(Succeed())
+		Expect(os.WriteFile(path, []byte(strings.ReplaceAll(text, ours, "example.com/fixture/internal/apply")), 0o644)).To(Succeed())
+	}
+}
+
 var _ = DescribeTable("A rewrite gives its after file, and names each write that it leaves", func(rewrite string) {
 	before, golden := read(fixture(rewrite, "before.go")), fixture(rewrite, "after.go.golden")
 	report := must(run(map[string]string{"code.go": before}))
@@ -66,7 +77,11 @@ var _ = DescribeTable("A rewrite gives its after file, and names each write that
 		}
 	}
 	Expect(left).To(ConsistOf(marked))
-}, Entry(nil, "createorupdate"), Entry(nil, "createthenupdate"), Entry(nil, "finalizer"), Entry(nil, "applypatch"))
+
+	By("changing nothing in a second run")
+	copyApply()
+	Expect(must(convert.Run(afero.NewOsFs(), convert.Options{Packages: []string{"."}})).Converted).To(BeEmpty())
+}, Entry(nil, "steps"), Entry(nil, "createorupdate"), Entry(nil, "createthenupdate"), Entry(nil, "finalizer"), Entry(nil, "applypatch"))
 
 var _ = Describe("Run", func() {
 	It("keeps CRLF and a byte-order mark, and writes the field owner as text", func() {

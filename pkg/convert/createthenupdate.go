@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"go/ast"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ func (p pass) obstacle(call goanalysis.Call) string {
 	switch {
 	case p.isParent(object):
 		return "it writes the parent, whose fields are its users'"
+	case p.mayBeParent(object):
+		return mayBeParent
 	case len(call.Args) > 2:
 		return "it has options"
 	case kind.Group != "" && (kind.Name == "Event" || strings.HasSuffix(kind.Name, "Review")):
@@ -33,12 +36,47 @@ func (p pass) obstacle(call goanalysis.Call) string {
 			return "nothing shows that it is a child: the package neither owns that kind, nor reads it here"
 		}
 	case !p.isCreatedHere(call) && !p.isOnlyEverOurs(object):
-		return "the object may be someone else's: this function does not create one of its kind"
+		return "the object may be someone else's: nothing shows that this function creates it"
+	case !p.isCached(object):
+		return "the package reads no such object through a whole client.Client, as a Mutator would, which starts a cache of that kind"
 	}
 	return ""
 }
 
-func (p pass) isCreatedHere(update goanalysis.Call) bool { return p.handlesHere(update, "Create") }
+// isCreatedHere reports whether the function around an Update has a Create for the same object:
+// one of the same variable, one that depends on the same Get, or one whose object gives that Get its key.
+func (p pass) isCreatedHere(update goanalysis.Call) bool {
+	return slices.ContainsFunc(p.writes("Create"), func(create goanalysis.Call) bool {
+		if p.function(create) != p.function(update) || !p.isSameKind(create.Args[1], update.Args[1]) {
+			return false
+		}
+		get, created := p.lastGet(update), objectName(create.Args[1])
+		if get == nil || created == objectName(update.Args[1]) {
+			return true
+		}
+		for node := range ast.Preorder(p.Origin(get.Args[1])) {
+			if expr, ok := node.(ast.Expr); ok && objectName(expr) == created {
+				return true
+			}
+		}
+		isLoop := func(node ast.Node) bool { _, ok := node.(*ast.RangeStmt); return ok }
+		return get == p.lastGet(create) &&
+			(goanalysis.Conditions(create) != nil || !p.Follows(create, update, isLoop) && !p.Follows(update, create, isLoop))
+	})
+}
+
+// lastGet returns the nearest Get before a write in its function: into the same variable, or else of the same kind.
+func (p pass) lastGet(write goanalysis.Call) *ast.CallExpr {
+	var ofKind, ofVariable *ast.CallExpr
+	for _, call := range p.Calls {
+		if call.Pos() < write.Pos() && p.function(call) == p.function(write) && p.isGetOf(call, write.Args[1]) {
+			if ofKind = call.CallExpr; objectName(call.Args[2]) == objectName(write.Args[1]) {
+				ofVariable = call.CallExpr
+			}
+		}
+	}
+	return cmp.Or(ofVariable, ofKind)
+}
 
 // handlesHere reports whether the function around a call passes an object of the same kind to a method of a client.
 func (p pass) handlesHere(call goanalysis.Call, methods ...string) bool {

@@ -20,7 +20,8 @@ var finalizerUpdate = newRewrite("finalizer", "replace the Update that follows A
 				return true
 			}
 			return slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool {
-				return call.Is(goanalysis.ClientPackage, "Update", "Get") && !call.IsOnSubresource() && goanalysis.Holds(node, call.Lparen) &&
+				return (call.Is(goanalysis.ClientPackage, "Update", "Get") || call.IsOurs("Update", "PatchFinalizers")) &&
+					!call.IsOnSubresource() && goanalysis.Holds(node, call.Lparen) &&
 					slices.ContainsFunc(call.Args, func(arg ast.Expr) bool { return objectName(arg) == object })
 			})
 		}

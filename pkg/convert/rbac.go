@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/afero"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 
@@ -27,8 +25,8 @@ func (c *conversion) needsPatch(resource string, verbs sets.Set[string]) bool {
 		if write.Kind == "" {
 			return verbs.HasAll("create", "update") && resource != "leases" && !strings.Contains(resource, "/")
 		}
-		plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: write.Kind})
-		return plural.Resource == resource
+		kind := strings.ToLower(write.Kind) // whose plural is its author's choice
+		return slices.Contains([]string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}, resource)
 	})
 }
 

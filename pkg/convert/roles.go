@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
@@ -49,6 +50,35 @@ func (p pass) isParent(object ast.Expr) bool {
 		}
 	}
 	return reconcilesKind || !isController && !p.Watches("Owns", kind)
+}
+
+const mayBeParent = "the object may be a parent, whose fields are its users'"
+
+// mayBeParent is for where the package's For cannot show it: a helper that is given the parent as an
+// interface, and one of the project's own kinds that a package with no controller gives no owner.
+func (p pass) mayBeParent(object ast.Expr) bool {
+	if function := p.function(object); function != nil && p.KindOf(object) == (goanalysis.Kind{}) {
+		helper := p.TypesInfo.Defs[function.Name].(*types.Func)
+		i := slices.Index(slices.Collect(helper.Signature().Params().Variables()), p.Variable(object))
+		return i >= 0 && slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool {
+			return call.Callee.Origin() == helper && i < len(call.Args) && p.isParent(call.Args[i])
+		})
+	}
+	kind, _ := goanalysis.Deref(p.TypesInfo.TypeOf(object)).(*types.Named)
+	return kind != nil && kind.Obj().Pkg() != nil && p.Module != nil && strings.HasPrefix(kind.Obj().Pkg().Path()+"/", p.Module.Path+"/") &&
+		!p.isOwned(object) && !slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool { return call.Is(goanalysis.BuilderPackage, "For") })
+}
+
+// isCached reports whether the package watches an object's kind as a child, or reads it through a whole client.
+func (p pass) isCached(object ast.Expr) bool {
+	kind := p.KindOf(object)
+	return kind != goanalysis.Kind{} && p.Watches("Owns", kind) || slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool {
+		return p.isGetOf(call, object) && p.clientIn(call.Fun) != ""
+	})
+}
+
+func (p pass) isGetOf(call goanalysis.Call, object ast.Expr) bool {
+	return call.Is(goanalysis.ClientPackage, "Get") && !call.IsOnSubresource() && len(call.Args) > 2 && p.isSameKind(call.Args[2], object)
 }
 
 // isOwned reports whether the package watches an object's kind as a child, or gives one of that kind an owner.

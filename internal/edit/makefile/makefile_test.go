@@ -67,6 +67,7 @@ var _ = Describe("Wire", func() {
 			"install: a\n\t@x; \\\n  \"$(KUBECTL)\" apply --server-side --force-conflicts -f -\n"),
 		Entry("and in no other target", "deploy:\n\tkubectl apply -k .\nsamples:\n\tkubectl apply -k .\n",
 			"deploy:\n\tkubectl apply --server-side --force-conflicts -k .\nsamples:\n\tkubectl apply -k .\n"),
+		Entry("but not with a flag that needs the client's side", "deploy:\n\tkubectl apply --force -f -\n", "deploy:\n\tkubectl apply --force -f -\n"),
 		Entry("unless it does", "deploy:\n\tkubectl apply -k . --server-side\n", "deploy:\n\tkubectl apply -k . --server-side\n"),
 	)
 

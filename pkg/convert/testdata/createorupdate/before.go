@@ -30,16 +30,18 @@ var upsert = helpers.CreateOrUpdate
 
 func (r *Reconciler) children(ctx context.Context, parent *corev1.Namespace, d *appsv1.Deployment) {
 	ctrl.CreateOrUpdate(ctx, r.Client, d, func() error { return nil })
+	setStatus := func() { d.Status.Replicas = 1 }
 	helpers.CreateOrPatch(ctx, r.Client, d, func() error {
-		d.Spec.Paused = true
+		setStatus()
 		return ctrl.SetControllerReference(parent, d, r.Scheme)
 	})
-	helpers.CreateOrPatch(ctx, r.Client, d, func() error {
-		d.Status.Replicas = 1
-		return nil
-	})
+	r.save(ctx, parent)
 	ctrl.CreateOrUpdate(ctx, r.Client, parent, nil) // left: it changes the parent
 	CreateOrUpdate(ctx, r.Client, d, nil)
+}
+
+func (r *Reconciler) save(ctx context.Context, obj client.Object) {
+	helpers.CreateOrPatch(ctx, r.Client, obj, nil) // left: the object may be a parent
 }
 
 func helper(ctx context.Context, c client.Client, obj client.Object, mutate func() error) error {

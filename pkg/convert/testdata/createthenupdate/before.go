@@ -27,6 +27,32 @@ func (r *Reconciler) config(ctx context.Context, key client.ObjectKey) error {
 	return r.Client.Update(ctx, &found)
 }
 
+func (r *Reconciler) secrets(ctx context.Context, theirKey, ourKey client.ObjectKey, desired *corev1.Secret) {
+	var theirs, found corev1.Secret
+	r.Get(ctx, theirKey, &theirs)
+	r.Update(ctx, &theirs) // left: the object may be someone else's
+	if r.Get(ctx, ourKey, &found) != nil {
+		r.Create(ctx, desired)
+	} else {
+		r.Update(ctx, found.DeepCopy())
+	}
+}
+
+func (r *Reconciler) createFirst(ctx context.Context, desired, found *corev1.Secret) {
+	if r.Create(ctx, desired) == nil {
+		return
+	}
+	r.Get(ctx, client.ObjectKeyFromObject(desired), found)
+	r.Update(ctx, found)
+}
+
+func (r *Reconciler) uncached(ctx context.Context, reader client.Reader, account *corev1.ServiceAccount) error {
+	if reader.Get(ctx, client.ObjectKeyFromObject(account), account) != nil {
+		return r.Create(ctx, account)
+	}
+	return r.Update(ctx, account) // left: the package reads no such object through a whole client
+}
+
 func (r *Reconciler) scale(ctx context.Context, d *appsv1.Deployment) error { return r.Update(ctx, d) }
 
 func (r *Reconciler) others(ctx context.Context, parent *corev1.Namespace, theirs *corev1.Secret, writer client.Writer, mutator int) {

@@ -21,13 +21,19 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) {
 }
 
 func (r *Reconciler) finalize(ctx context.Context, parent *corev1.Namespace) error {
-	if controllerutil.AddFinalizer(parent, "example.com/a") {
+	if !controllerutil.ContainsFinalizer(parent, "example.com/a") {
+		controllerutil.AddFinalizer(parent, "example.com/a")
 		if err := r.Update(ctx, parent); err != nil {
 			return err
 		}
 	}
+	setDefaults(parent)
+	r.Update(ctx, parent) // left: it writes the parent
+	controllerutil.AddFinalizer(parent, "example.com/b")
 	parent.Labels = nil
 	r.Update(ctx, parent) // left: it writes the parent
 	controllerutil.RemoveFinalizer(parent, "example.com/a")
 	return r.Update(ctx, parent)
 }
+
+func setDefaults(*corev1.Namespace) {}
