@@ -14,7 +14,10 @@ TOOLS = bin/golangci-lint bin/kubebuilder bin/controller-gen
 WITH_SERVER = assets=$$(hack/assets.sh $(K8S_VERSION)); export KUBEBUILDER_ASSETS=$$assets;
 
 # The compiler, the linker and the linter spend much of their time collecting garbage otherwise.
-lint test-unit test-server test-e2e test-compat: export GOGC = 400
+CHECKS = lint test-unit test-server test-e2e test-compat
+$(CHECKS): export GOGC = 400
+# With -trimpath, scaffolded projects share compiled packages. Debugging information slows each compile and link.
+$(CHECKS): export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false -ldflags=-w
 
 .PHONY: build
 build: ## Build bin/kubebuilder-ssa.

@@ -41,7 +41,7 @@ var _ = Describe("Installed outside the checkout", Ordered, slow, func() {
 
 	It("a build from a git URL does the main job", func() {
 		installed := emptyFolder()
-		clone.Env = []string{"GOBIN=" + installed.Dir, "GOFLAGS=-buildvcs=auto"} // Go's default, which a machine may override
+		clone.Env = []string{"GOBIN=" + installed.Dir, "GOFLAGS=" + os.Getenv("GOFLAGS") + " -buildvcs=auto"} // Go's default, which a machine may override
 		clone.run(strings.TrimSpace(blocks("README.md", "sh")[0]))
 		doesTheMainJob(installed.Path("kubebuilder-ssa"))
 	})

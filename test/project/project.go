@@ -6,15 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 )
 
 // Root is the folder of this repository.
 var Root = func() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..")
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Dir(string(goMod))
 }()
 
 // Project is a folder in which commands are run.
@@ -34,7 +36,7 @@ func (p *Project) Command(name string, args ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Environ(),
 		"MAKEFLAGS=", "MAKELEVEL=", // of the make that runs us
 		"EXTERNAL_PLUGINS_PATH="+filepath.Join(Root, "hack"), // a folder without plugins, in place of the user's
-		"GOFLAGS=-buildvcs=false -ldflags=-w",                // debugging information slows each link
+		"GOFLAGS="+os.Getenv("GOFLAGS")+" -buildvcs=false",
 		"ENVTEST_INSTALLED_ONLY=true", "ENVTEST_USE_ENV=true",
 		"ENVTEST_VERSION=v0.25.3",                              // a project asks for its controller-runtime's version, which not every module proxy has
 		"LOCALBIN="+filepath.Join(Root, "bin", "for-projects"), // so that each does not link its own tools
