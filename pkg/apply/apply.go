@@ -25,7 +25,11 @@ import (
 // A Job runs once for each desired state.
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
-	return w.apply(ctx, config, "", opts)
+	result, err := w.apply(ctx, config, "", opts)
+	if err == nil && w.tried == nil { // a dry run writes nothing
+		err = w.noteOrphanCheck(ctx, false)
+	}
+	return result, err
 }
 
 func (w *Writer) apply(ctx context.Context, config runtime.ApplyConfiguration, subresource string, opts []client.ApplyOption) (Result, error) {

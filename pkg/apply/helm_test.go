@@ -70,6 +70,14 @@ var _ = Describe("Objects that exist already", func() {
 		}
 		Expect(wire.Writes()).To(BeEmpty())
 
+		By("keeping those when MigrateFrom goes, and comes back with a rollback")
+		for _, writer := range []func() *apply.Writer{reconcile, fromHelm} {
+			must(writer().Apply(ctx, deployment(), force))
+			must(writer().Apply(ctx, config("v1", "Secret", "type: Opaque"), force))
+		}
+		Expect(get[corev1.Secret]().Data).To(HaveKey("password"))
+		Expect(get[appsv1.Deployment]().Spec).To(Equal(before.Spec))
+
 		By("retiring the release as the manual says")
 		Expect(admin.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(ns), client.MatchingLabels{"owner": "helm", "name": name})).To(Succeed())
 		Expect(helm("list --short")).To(BeEmpty())

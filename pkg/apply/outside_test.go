@@ -67,8 +67,7 @@ var _ = Describe("A child outside the parent's namespace", func() {
 
 	DescribeTable("of a parent that the garbage collector was the first to finish with", func(policy metav1.DeletionPropagation, outcome OmegaMatcher) {
 		DeferCleanup(must(server.StartGarbageCollector(io.Discard)))
-		readyAfter(job("a"), clusterRole())
-		Expect(readyAfter(clusterRole(), configMap(nil))).To(HavePrefix("Reconciled"))
+		Expect(readyAfter(job("a"), clusterRole(), configMap(nil), service(0))).To(HavePrefix("Invalid"), "so that Prune is not reached")
 		Expect(admin.Delete(ctx, owner, client.PropagationPolicy(policy))).To(Succeed())
 		Eventually(get[parent.Parent]).Should(HaveField("Finalizers", HaveLen(1)))
 		restart()
@@ -80,6 +79,14 @@ var _ = Describe("A child outside the parent's namespace", func() {
 		Entry("goes if it deleted them", metav1.DeletePropagationForeground, beGone),
 		Entry("goes if it has yet to", metav1.DeletePropagationBackground, beGone),
 	)
+
+	It("has the parent name an ordinary child, in whatever order they come, and another once that is pruned", func() {
+		readyAfter(configMap(nil), service(80), clusterRole())
+		readyAfter(service(80), configMap(nil), clusterRole())
+		Expect(wire.Writes()).To(BeEmpty())
+		readyAfter(service(80), clusterRole())
+		Expect(fetchParent().GetAnnotations()).To(HaveKeyWithValue(ContainSubstring("orphan-check"), ContainSubstring(`"Service"`)))
+	})
 
 	It("does not hold the parent back once its CRD is uninstalled", func() {
 		crd := anotherCRD("Probe", "probes")

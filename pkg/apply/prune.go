@@ -44,7 +44,7 @@ func (w *Writer) Prune(ctx context.Context, kinds ...client.Object) error {
 	if obstacle != nil {
 		return errors.Join(errs...)
 	}
-	errs = append(errs, w.pruneInventory(ctx, groupKinds), w.noteOrphanCheck(ctx), w.forgetUnwanted(ctx, groupKinds))
+	errs = append(errs, w.pruneInventory(ctx, groupKinds), w.noteOrphanCheck(ctx, true), w.forgetUnwanted(ctx, groupKinds))
 	err := errors.Join(errs...)
 	if err == nil && !w.executor.isDryClient {
 		w.state.mayHaveUnlabelled.Store(false)

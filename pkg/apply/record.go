@@ -36,7 +36,7 @@ func (w *Writer) record(ctx context.Context, req request, out outcome, err error
 		return result, nil
 	}
 	countApply(req, string(result.Action))
-	if w.firstChild.Name == "" && !req.isParent && req.mode == ownership.ByReference && out.live != nil {
+	if w.firstChild.Name == "" && !req.isParent && req.mode == ownership.ByReference && !req.isJob() {
 		w.firstChild = req.target
 	}
 	if req.isParent && out.plan.Steps != nil {

@@ -66,6 +66,8 @@ var _ = Describe("A change to an immutable field", func() {
 		Expect(refused(statefulSet(more, more, "1Gi"), apply.ReasonInvalid)).To(MatchError(ContainSubstring("would not match the new selector")))
 		Expect(get[appsv1.StatefulSet]().DeletionTimestamp).To(BeNil())
 		applied(statefulSet("app: db", more, "1Gi"))
+		_ = refused(statefulSet(more, more, "1Gi"), apply.ReasonWaiting)
+		Expect(admin.Status().Patch(ctx, get[appsv1.StatefulSet](), mergePatch("status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1}"))).To(Succeed())
 		applied(statefulSet(more, more, "1Gi"))
 		Expect(get[appsv1.StatefulSet]().DeletionTimestamp).NotTo(BeNil())
 	})

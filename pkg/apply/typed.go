@@ -56,6 +56,8 @@ func FromValues[Config, Value any](values []Value) []*Config {
 func Overlay[Config, Value any](base *Config, value *Value) *Config {
 	if value == nil {
 		return base
+	} else if base == nil {
+		return FromValue[Config](value)
 	}
 	below, baseErr := runtime.DefaultUnstructuredConverter.ToUnstructured(base)
 	over, overErr := typed.Content(value)

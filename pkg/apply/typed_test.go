@@ -185,3 +185,8 @@ var _ = DescribeTable("Overlay", func(below, over, want string) {
 		"containers: [{name: a, ports: [{containerPort: 53, protocol: TCP, name: dns}, {containerPort: 53, protocol: UDP}]}]"),
 	Entry("sets a pointer to false", "enableServiceLinks: true", "enableServiceLinks: false", "enableServiceLinks: false"),
 )
+
+var _ = It("Overlay takes a base that is nil", func() {
+	var base *corev1ac.PodSpecApplyConfiguration
+	Expect(apply.Overlay(base, &corev1.PodSpec{Hostname: "a"})).To(Equal(corev1ac.PodSpec().WithHostname("a")))
+})

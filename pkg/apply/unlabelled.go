@@ -9,15 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
 // mayHaveUnlabelled reports whether an operator before us may have left children, which are in no cache of Watch's.
 func (w *Writer) mayHaveUnlabelled() bool {
-	status := managedfields.Applier{Manager: w.policy.Manager, Subresource: statusSubresource}
-	return w.reader.watch != nil && w.policy.MigrateFrom != nil && w.state.mayHaveUnlabelled.Load() &&
-		!slices.ContainsFunc(w.policy.Parent.GetManagedFields(), status.Wrote)
+	return w.reader.watch != nil && w.policy.MigrateFrom != nil && w.state.mayHaveUnlabelled.Load()
 }
 
 // unwantedUnlabelled reads those of a kind that were passed to neither Apply nor Keep.

@@ -169,6 +169,7 @@ var _ = Describe("Watch", func() {
 			Expect(ctrl.SetControllerReference(p, child, scheme)).To(Succeed())
 			Expect(admin.Create(ctx, child, client.FieldOwner("old"))).To(Succeed())
 		}
+		must(reconcile().Status().Apply(ctx, owner.WithConditions(reconcile().Ready(errors.New("a reconcile that did not get to prune")))))
 		runController(server.Admin, func(writer *apply.Writer) error {
 			writer.MigrateFrom("old")
 			return writer.Prune(ctx, &corev1.ConfigMap{})

@@ -50,7 +50,7 @@ type Writer struct {
 	wanted                      []objectID               // passed to Apply or Keep
 	applied                     []objectID               // passed to Apply for real
 	tried                       []objectID               // passed to Apply as a dry run
-	firstChild                  target                   // of those that exist and have an owner reference
+	firstChild                  target                   // of those that have an owner reference, and no time to live
 	unwritten                   []corev1.ObjectReference // not brought to their desired state
 	readVersions                map[objectID]string      // what Get returned; empty for no object
 	ready                       []objectID               // the children that are

@@ -26,16 +26,20 @@ func annotationPath(key string) fieldpath.Path {
 func (d *draft) migrateChild() {
 	spared := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "finalizers"),
 		annotationPath(ownership.HelmKeepAnnotation), annotationPath(ownership.PruneAnnotation))
-	if d.isOffered() { // so that no pod rolls for what only the chart sets. What we state there is then reclaimed
-		spared.Insert(fieldpath.MakePathOrDie("spec", "template"))
-	}
-	if d.isOffered() && isSecret(d.desired) { // a value that the chart generated may exist nowhere else
-		spared.Insert(fieldpath.MakePathOrDie(dataField))
-	}
 	if content.At(d.desired.Object, replicasPath) == nil {
 		spared.Insert(replicasPath)
 	}
-	d.migrate(func(fields *fieldpath.Set) *fieldpath.Set { return fields.RecursiveDifference(spared) })
+	// No pod rolls for what only a chart sets, and a value that it generated may exist nowhere else. See reclaim for what we state.
+	ofChart := spared.Union(fieldpath.NewSet(fieldpath.MakePathOrDie("spec", "template")))
+	if isSecret(d.desired) {
+		ofChart.Insert(fieldpath.MakePathOrDie(dataField))
+	}
+	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
+		if old.Manager == ownership.HelmManager || d.isOffered() {
+			return old.Fields.RecursiveDifference(ofChart)
+		}
+		return old.Fields.RecursiveDifference(spared)
+	})
 }
 
 func (d *draft) isOffered() bool {
@@ -45,8 +49,8 @@ func (d *draft) isOffered() bool {
 
 // migrateStatus marks the parent in the same patch, since a status apply cannot carry an annotation.
 func (d *draft) migrateStatus() {
-	d.migrate(func(fields *fieldpath.Set) *fieldpath.Set {
-		return managedfields.Within(fields, fieldpath.MakePathOrDie(statusField))
+	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
+		return managedfields.Within(old.Fields, fieldpath.MakePathOrDie(statusField))
 	})
 	if !d.after.Equal(d.before) {
 		d.annotations = map[string]string{d.Policy.MigratedAnnotation(): d.Policy.Migrated()}
@@ -56,7 +60,7 @@ func (d *draft) migrateStatus() {
 
 // migrate does not use client-go's csaupgrade, which can spare no field, skips
 // managers that applied, and drops the entries of other API versions.
-func (d *draft) migrate(wanted func(*fieldpath.Set) *fieldpath.Set) {
+func (d *draft) migrate(wanted managedfields.Selector) {
 	var done []string
 	// A mark holds only for the object that it was made on. On a copy, it is another manager's field.
 	if key := d.Policy.MigratedAnnotation(); slices.ContainsFunc(d.before, func(entry managedfields.Entry) bool {
@@ -71,7 +75,7 @@ func (d *draft) migrate(wanted func(*fieldpath.Set) *fieldpath.Set) {
 		if !isEarlier || old.Subresource != d.Subresource || d.us.Wrote(old.ManagedFieldsEntry) {
 			return nil
 		}
-		return wanted(old.Fields)
+		return wanted(old)
 	})
 }
 

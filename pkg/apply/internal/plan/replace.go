@@ -27,6 +27,8 @@ func (d *draft) replace() Plan {
 		return refuse(Waiting, errors.New("is replaced once its pods have ended; to end them now, delete it"))
 	case kind == "StatefulSet.apps" && !d.selectsLivePods():
 		return refuse(Invalid, errors.New("is not replaced, as its pods would not match the new selector; roll out the labels in its template first"))
+	case kind == "StatefulSet.apps" && !content.Equal(selectorOf(d.desired.Object), selectorOf(d.live)) && !d.hasUpdatedPods():
+		return refuse(Waiting, errors.New("is replaced for its new selector once all its pods have the current template"))
 	case count != nil && content.At(d.desired.Object, replicasPath) == nil && d.Policy.Parent.GetAnnotations()[key] != fmt.Sprint(count):
 		return updateParent(d.Input, annotate(key, fmt.Sprint(count)))
 	default:
@@ -38,10 +40,19 @@ func (d *draft) hasActivePods() bool {
 	return !content.IsZero(content.Field(d.live, statusField, "active")) || !content.IsZero(content.Field(d.live, statusField, "terminating"))
 }
 
+func (d *draft) hasUpdatedPods() bool {
+	status := content.AsMap(d.live[statusField])
+	return status["observedGeneration"] == d.Live.GetGeneration() && (content.IsZero(status["replicas"]) || status["updatedReplicas"] == status["replicas"])
+}
+
+func selectorOf(workload content.Map) content.Map {
+	return content.AsMap(content.Field(workload, "spec", "selector"))
+}
+
 // selectsLivePods reports whether a new workload would adopt the pods of the live one, which keep their names from it otherwise.
 func (d *draft) selectsLivePods() bool {
 	var stated metav1.LabelSelector
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(content.AsMap(content.Field(d.desired.Object, "spec", "selector")), &stated)
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(selectorOf(d.desired.Object), &stated)
 	selector, selectorErr := metav1.LabelSelectorAsSelector(&stated)
 	podLabels, _, labelsErr := unstructured.NestedStringMap(d.live, "spec", "template", "metadata", "labels")
 	return errors.Join(err, selectorErr, labelsErr) == nil && selector.Matches(labels.Set(podLabels))
