@@ -45,7 +45,8 @@ for runtime in $runtimes; do
 	if [ "$runtime" != "$our_runtime" ]; then
 		mkdir "$work/apply-$runtime"
 		cd "$work/apply-$runtime"
-		tar -C "$root" -cf - pkg/apply test/cluster test/parent test/project bin/helm bin/helm-* | tar -xf -
+		tar -C "$root" -cf - pkg/apply test/cluster test/parent test/project | tar -xf -
+		ln -s "$root/bin" bin
 		start_module "$module" 1.26.0 "$runtime"
 		run_tests "${servers##* }" pkg/apply ./pkg/apply/...
 	fi
