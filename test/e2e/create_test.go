@@ -147,6 +147,12 @@ var _ = Describe("A scaffolded project", func() {
 		Expect(differences(before, f.files())).To(BeEmpty(), "what PROJECT records should resolve")
 	})
 
+	It("is told of a named claim that no pod mounts", func() {
+		Expect(initialized().run("kubebuilder-ssa" + application + " --make=false --ssa " +
+			"--owns StatefulSet,PersistentVolumeClaim,StatefulSet=replica,PersistentVolumeClaim=replica")).To(And(
+			ContainSubstring("applicationReplicaPersistentVolumeClaim is used by no pod"), ContainSubstring("mounts the same claim")))
+	})
+
 	It("loses nothing to two commands at once", func() {
 		f := withSSA()
 		var group sync.WaitGroup

@@ -64,6 +64,7 @@ var (
 // clean takes out what a server or a tool has set, and states the protocol of each port.
 func (s *Set) clean(o *Object) {
 	var removed []string
+	hasJobLabels := o.isDump() && o.is("Job.batch") && At(o.Content, specField, "manualSelector") != true
 	remove := func(path Path) {
 		fields, key := AsMap(At(o.Content, path[:len(path)-1]...)), path[len(path)-1]
 		if value := fields[key]; value != nil && (AsMap(value) == nil || len(AsMap(value)) > 0) {
@@ -82,7 +83,7 @@ func (s *Set) clean(o *Object) {
 				s.note(o, path.With(key), "left out, as it holds only for this rendering. To roll the pods on a change, set apply.Checksum there")
 				delete(fields, key)
 			case (field == annotationsField || field == labelsField) && toolMarks.MatchString(key) && !strings.HasSuffix(key, "/prune"),
-				field == labelsField && o.isDump() && o.is("Job.batch") && jobLabel.MatchString(key),
+				field == labelsField && hasJobLabels && jobLabel.MatchString(key),
 				field == metadataField && key == "creationTimestamp", field == "volumeClaimTemplates" && key == "status":
 				remove(path.With(key))
 			case key == "resources" && isContainer(path) && AsMap(fields[key]) != nil && len(AsMap(fields[key])) == 0:

@@ -33,6 +33,9 @@ func (s *Set) followParent(instance string, all []*Object) error {
 			delete(metadata, namespaceField)
 		}
 		o.Content = AsMap(mapTexts(o.Content, nil, func(path Path, text string, isKey bool) string { return f.follow(o, path, text, isKey) }))
+		if o.IsNamespaced && o.Namespace() != ParentNamespace {
+			s.note(o, nil, "it stays in its namespace, as %q is taken for the parent's", f.namespace)
+		}
 		if !strings.Contains(o.Name(), ParentName) && instance != "" {
 			s.note(o, nil, "its name does not have the instance's, so two parents would both want it")
 		}
@@ -65,8 +68,9 @@ func findNamespace(objects []*Object) string {
 		if o.IsNamespaced {
 			stated[o.Namespace()]++
 		}
-		Walk(o.Content, nil, func(_ Path, value Value) {
-			if name := TextAt(value, nameField); has("ServiceAccount "+name) || has("Service "+name) {
+		Walk(o.Content, nil, func(path Path, value Value) {
+			isNamesake := len(path) == 1 && path[0] == metadataField && !o.is("Service", "ServiceAccount")
+			if name := TextAt(value, nameField); !isNamesake && (has("ServiceAccount "+name) || has("Service "+name)) {
 				referred[TextAt(value, namespaceField)]++
 			}
 			for _, host := range serviceHost.FindAllStringSubmatch(TextAt(value), -1) {
@@ -76,7 +80,7 @@ func findNamespace(objects []*Object) string {
 			}
 		})
 	}
-	for namespace, count := range stated { // an object's own metadata is no reference, and kube-system no release's
+	for namespace, count := range stated { // kube-system is no release's
 		if referred[namespace] > 0 && namespace == "kube-system" && count < stated[""] {
 			delete(referred, namespace)
 		}

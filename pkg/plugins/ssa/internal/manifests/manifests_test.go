@@ -108,6 +108,30 @@ status: {loadBalancer: {}}`)
 		Expect(set.Notes).To(ContainElement(ContainSubstring("spec.clusterIP, spec.ports[0].nodePort")))
 	})
 
+	It("lose the labels that tie a dumped Job to its UID", func() {
+		Expect(textOf(mustRead(`apiVersion: batch/v1
+kind: Job
+metadata: {name: a, uid: old-uid, labels: {batch.kubernetes.io/controller-uid: old-uid}}
+spec: {selector: {matchLabels: {controller-uid: old-uid}}, template: {metadata: {labels: {controller-uid: old-uid}}}}`).Objects...)).NotTo(ContainSubstring("old-uid"))
+	})
+
+	It("keep the API server's address, also in the namespace default", func() {
+		set := mustRead(strings.ReplaceAll(service+"\n---\n"+object("Thing", "hosts: [kubernetes.default.svc, web.default.svc]"), "shop", "default"))
+		Expect(textOf(set.Objects[1])).To(ContainSubstring(`["kubernetes.default.svc","<name>.<namespace>.svc"]`))
+	})
+
+	It("keep the one object that names a namespace in it", func() {
+		plain := strings.ReplaceAll(service, "namespace: shop, ", "")
+		set := mustRead(plain, "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}", "apiVersion: a.b/v1\nkind: Monitor\nmetadata: {name: web, namespace: monitoring}")
+		Expect(set.Objects[2].Namespace()).To(Equal("monitoring"))
+		Expect(set.Notes).To(ContainElement(ContainSubstring(`stays in its namespace, as "default" is taken for the parent's`)))
+	})
+
+	It("guess an unknown kind's scope from its name", func() {
+		set := mustRead("apiVersion: a.b/v1\nkind: Cluster\nmetadata: {name: a}", "apiVersion: a.b/v1\nkind: ClusterIssuer\nmetadata: {name: a}")
+		Expect(set.Objects).To(HaveExactElements(HaveField("IsNamespaced", true), HaveField("IsNamespaced", false)))
+	})
+
 	It("give fields for images and counts, but not for a count that an autoscaler has", func() {
 		workload := func(name, image string) string {
 			return "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: " + name + "}\nspec: {replicas: 2, template: {spec: {containers: [{name: c, image: " + image + "}]}}}"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,12 +63,14 @@ func (s *Set) note(o *Object, path Path, format string, args ...any) {
 	s.Notes = append(s.Notes, o.Describe(path, format, args...))
 }
 
+var clusterScopedKind = regexp.MustCompile(`^Cluster.|Class$|^APIService$`)
+
 // findScope asks a CRD among the manifests about a kind that is not known. Without one it goes by convention.
 func (o *Object) findScope(all []*Object, scope Scope) {
 	gvk := o.GroupVersionKind()
 	var isKnown bool
 	if o.IsNamespaced, isKnown = scope(gvk); !isKnown {
-		o.IsNamespaced = o.Namespace() != "" || !strings.HasPrefix(gvk.Kind, "Cluster") && !strings.HasSuffix(gvk.Kind, "Class") && gvk.Kind != "APIService"
+		o.IsNamespaced = o.Namespace() != "" || !clusterScopedKind.MatchString(gvk.Kind)
 	}
 	for _, crd := range all {
 		if spec := crd.Content[specField]; crd.is(crdKind) && TextAt(spec, "group") == gvk.Group && TextAt(spec, "names", "kind") == gvk.Kind {

@@ -34,7 +34,7 @@ func (f *follower) isNamespace(p place) bool {
 	switch {
 	case isNamespaceField(p.path) || p.label == "kubernetes.io/metadata.name":
 		return p.text == f.namespace
-	case isNeverName(p.path):
+	case isNeverName(p.path), host != nil && host[1] == "kubernetes" && f.namespace == "default": // the API server
 		return false
 	case f.distinct.Has(f.namespace) && !isWordAt(p.text, f.instance, p.at), p.isInOneOf(f.clusterNames, f.namespace):
 		return true

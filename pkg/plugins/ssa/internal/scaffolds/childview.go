@@ -130,8 +130,12 @@ func (c childView) Selector() string {
 	switch workload := c.Workload(); {
 	case workload.Name != "":
 		return fmt.Sprintf("apply.Labels(%q, %s.Name)", c.Of.Name+"-"+workload.Name, c.Of.Var)
-	case workload.Template == "" && c.Of.declared.Has(c.Of.Prefix+"Selector"): // as --from writes it
-		return c.Of.Prefix + "Selector(" + c.Of.Var + ")"
+	case workload.Template == "":
+		for _, name := range []string{c.Name, ""} { // as --from writes them
+			if function := c.Of.Prefix + manifests.Camel(name) + "Selector"; c.Of.declared.Has(function) {
+				return function + "(" + c.Of.Var + ")"
+			}
+		}
 	}
 	return c.Of.PodLabels()
 }

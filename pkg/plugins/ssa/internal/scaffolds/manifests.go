@@ -44,12 +44,15 @@ func ReadManifests(catalog *kinds.Catalog, path, instance string) (*Manifests, e
 	m := &Manifests{Set: set, scaled: set.LeaveCountsToAutoscalers()}
 	for _, o := range set.Objects {
 		kind, kindErr := catalog.OfManifest(o.GroupVersionKind())
+		kind.Namespaced, kind.Plural = o.IsNamespaced, cmp.Or(o.Plural, kind.Plural)
 		if kindErr != nil {
 			err = errors.Join(err, o.Errorf(manifests.Path{"kind"}, "%v", kindErr))
 		} else if !kind.IsBuiltin() {
 			set.Notes = append(set.Notes, o.Describe(nil, "it is not built in, so it is unstructured, and is skipped while its CRD is absent"))
+			if o.Plural == "" {
+				set.Notes = append(set.Notes, o.Describe(nil, "its CRD is not among these, so its resource is taken to be %s, with namespaced=%t", kind.Plural, kind.Namespaced))
+			}
 		}
-		kind.Namespaced, kind.Plural = o.IsNamespaced, cmp.Or(o.Plural, kind.Plural)
 		m.kinds = append(m.kinds, kind)
 	}
 	if err != nil {

@@ -127,6 +127,7 @@ func (v *controllerView) complete(files afero.Fs, existing []kinds.Child, genera
 		slices.Contains(templateNames, v.Var) {
 		v.Var = "parent"
 	}
+	v.warnOfReferences()
 	return v.emitManifests()
 }
 
