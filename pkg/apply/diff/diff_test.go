@@ -173,7 +173,7 @@ var _ = Describe("A diff", func() {
 		}), func(*settings, *builder.Builder) {}, `cannot patch resource "deployments"`),
 		Entry("without the verb for a watch", "get", applying(), func(_ *settings, b *builder.Builder) { b.Owns(&corev1.Secret{}) }, `resource "secrets"`),
 		Entry("without a CRD", "get", applying(), func(_ *settings, b *builder.Builder) { b.Owns(apply.Kind("absent.example.com/v1", "Absent")) },
-			`no matches for kind "Absent"`),
+			"a CRD is not installed: Absent.absent.example.com"),
 		Entry("for a name that no parent has", "get", applying(), func(s *settings, _ *builder.Builder) { s.name = "typo" }, `no parent named "typo"`),
 	)
 })

@@ -15,6 +15,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -81,7 +82,7 @@ func (m *diffManager) GetWebhookServer() webhook.Server { return m.webhooks }
 
 func (m *diffManager) GetLogger() logr.Logger { return logr.New(kindSink{kind: &m.lastKind}) }
 
-func (m *diffManager) GetCache() cache.Cache { return abortingCache{m.Manager.GetCache(), m.run} }
+func (m *diffManager) GetCache() cache.Cache { return abortingCache{m.Manager.GetCache(), m} }
 
 func (m *diffManager) GetFieldIndexer() client.FieldIndexer { return m.GetCache() }
 
@@ -108,17 +109,25 @@ func (m *diffManager) Start(ctx context.Context) error {
 // abortingCache ends the diff at once for a kind that is not installed, which a controller would wait minutes for.
 type abortingCache struct {
 	cache.Cache
-	run *run
+	manager *diffManager
+}
+
+// abortOn names the kind, which controller-runtime does not always do when its whole group is missing.
+func (c abortingCache) abortOn(obj client.Object, err error) {
+	if err != nil {
+		gvk, _ := apiutil.GVKForObject(obj, c.manager.GetScheme()) // or err says that it is unknown
+		c.manager.run.abort(fmt.Errorf("%s: %w", gvk.GroupKind(), err))
+	}
 }
 
 func (c abortingCache) GetInformer(ctx context.Context, obj client.Object, opts ...cache.InformerGetOption) (cache.Informer, error) {
 	informer, err := c.Cache.GetInformer(ctx, obj, opts...)
-	c.run.abort(err)
+	c.abortOn(obj, err)
 	return informer, err
 }
 
 func (c abortingCache) IndexField(ctx context.Context, obj client.Object, field string, extract client.IndexerFunc) error {
-	c.run.abort(c.Cache.IndexField(ctx, obj, field, extract))
+	c.abortOn(obj, c.Cache.IndexField(ctx, obj, field, extract))
 	return nil
 }
 
