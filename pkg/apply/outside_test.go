@@ -3,6 +3,7 @@ package apply_test
 import (
 	"errors"
 	"io"
+	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -93,12 +94,19 @@ var _ = Describe("A child outside the parent's namespace", func() {
 		install(crd)
 		probe := manifest("test.example.com/v1", "Probe", "spec: {image: a}")
 		probe.SetNamespace("default")
+		var isUninstalling atomic.Bool // the server may take a create while it removes the CRD, and then keeps that object
 		runController(server.Admin, func(writer *apply.Writer) error {
+			if isUninstalling.Load() {
+				return errors.New("paused")
+			}
 			_, err := writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(probe), force, apply.Optional, apply.OwnByLabel)
 			return errors.Join(err, writer.Finalize(ctx))
 		})
 		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
+		isUninstalling.Store(true)
 		Expect(admin.Delete(ctx, crd)).To(Succeed())
+		Eventually(admin.Get).WithArguments(ctx, client.ObjectKeyFromObject(crd), crd).Should(beGone)
+		isUninstalling.Store(false)
 		Eventually(readyMessage).Should(ContainSubstring("its CRD is not installed"))
 		Expect(admin.Delete(ctx, owner)).To(Succeed())
 		Eventually(exists[parent.Parent]).Should(BeFalse())
