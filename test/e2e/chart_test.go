@@ -139,7 +139,7 @@ var _ = Describe("An operator from a chart", Ordered, func() {
 		w.write("bin/budget.yaml", "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web-db}\n"+
 			"spec: {maxUnavailable: 1, selector: {matchLabels: {app.kubernetes.io/instance: web, app.kubernetes.io/component: db}}}")
 		Expect(w.run(createChild + "Web --owns Service=headless")).To(ContainSubstring("selects pods by webSelector(web)"))
-		Expect(w.run(createChild + "Web --owns PodDisruptionBudget=db --dry-run")).To(ContainSubstring("WithMatchLabels(webDBSelector(web))"))
+		Expect(w.run(createChild + "Web --owns PodDisruptionBudget=db --dry-run")).To(ContainSubstring("WithMatchLabels(webDbSelector(web))"))
 		w.run(createChild + "Web --from bin/budget.yaml --instance web")
 		Expect(w.refuse(createChild + "Web --owns Service=db")).To(ContainSubstring("has a v1/Service named <name>-db already"))
 		Expect(w.refuse(strings.Replace(createWeb, "--ssa", "--force", 1))).To(ContainSubstring("from manifests"))
