@@ -26,8 +26,8 @@ import (
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
 	result, err := w.apply(ctx, config, "", opts)
-	if err == nil && w.tried == nil { // a dry run writes nothing
-		err = w.noteOrphanCheck(ctx, false)
+	if change, isNeeded := w.newOrphanCheck(false); isNeeded && err == nil && w.tried == nil { // a dry run writes nothing
+		err = w.setMetadata(ctx, change)
 	}
 	return result, err
 }
@@ -159,6 +159,15 @@ func (w *Writer) newInput(req request, live client.Object) (plan.Input, error) {
 	}
 	in.Policy.Mode = req.mode
 	return in, nil
+}
+
+func (w *Writer) setMetadata(ctx context.Context, change plan.SetMetadata) error {
+	parent, err := w.updateParent(ctx, change, options{})
+	if err != nil {
+		t, _ := targetOf(w.policy.Scheme, parent) // or err says that it failed
+		return w.recordFailure(ctx, request{target: t, isParent: true}, parent, err)
+	}
+	return nil
 }
 
 // updateParent changes the parent's metadata, and returns the parent as it then is, or would be after a dry run.

@@ -28,12 +28,3 @@ func (w *Writer) RemoveFinalizer(ctx context.Context, finalizer string) error {
 func (w *Writer) setFinalizers(ctx context.Context, finalizers []string) error {
 	return w.setMetadata(ctx, plan.SetMetadata{Finalizers: &finalizers})
 }
-
-func (w *Writer) setMetadata(ctx context.Context, change plan.SetMetadata) error {
-	parent, err := w.updateParent(ctx, change, options{})
-	if err != nil {
-		t, _ := targetOf(w.policy.Scheme, parent) // or err says that it failed
-		return w.recordFailure(ctx, request{target: t, isParent: true}, parent, err)
-	}
-	return nil
-}

@@ -42,10 +42,6 @@ func (w *Writer) pruneInventory(ctx context.Context, kinds []schema.GroupKind) e
 	return errors.Join(err, w.setMetadata(ctx, plan.SetInventory(w.policy, kept)))
 }
 
-func targetOfItem(item ownership.Item) target {
-	return target{gvk: item.GroupVersionKind(), NamespacedName: client.ObjectKey{Namespace: item.Namespace, Name: item.Name}}
-}
-
 // removeItems returns the items that it did not select, or could not remove.
 func (w *Writer) removeItems(ctx context.Context, isSelected func(target, ownership.Item) bool) (kept []ownership.Item, err error) {
 	for _, item := range w.policy.Inventory() {

@@ -29,17 +29,17 @@ func (w *Writer) isOrphaning(ctx context.Context) (bool, error) {
 	return child != nil && ownership.MadeFor(child) == w.policy.Parent.GetUID() && !metav1.IsControlledBy(child, w.policy.Parent), err
 }
 
-// noteOrphanCheck names such a child on a parent that has something to finalize, and names none yet.
+// newOrphanCheck returns the change that names such a child on a parent that has something to finalize, and names none yet.
 // Once all the children are known, it also replaces one that is no longer wanted.
-func (w *Writer) noteOrphanCheck(ctx context.Context, areAllKnown bool) error {
+func (w *Writer) newOrphanCheck(areAllKnown bool) (change plan.SetMetadata, isNeeded bool) {
 	first := w.firstChild
 	if first.Name == "" || len(w.policy.Parent.GetFinalizers()) == 0 || w.policy.Inventory() == nil {
-		return nil
+		return change, false
 	}
 	if noted := w.policy.OrphanCheck(); noted.Name != "" && (!areAllKnown || slices.Contains(w.wanted, targetOfItem(noted).id(w.policy.Manager))) {
-		return nil
+		return change, false
 	}
-	return w.setMetadata(ctx, plan.SetOrphanCheck(w.policy, ownership.Item{
+	return plan.SetOrphanCheck(w.policy, ownership.Item{
 		APIVersion: first.gvk.GroupVersion().String(), Kind: first.gvk.Kind, Namespace: first.Namespace, Name: first.Name,
-	}))
+	}), true
 }

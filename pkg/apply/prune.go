@@ -44,7 +44,10 @@ func (w *Writer) Prune(ctx context.Context, kinds ...client.Object) error {
 	if obstacle != nil {
 		return errors.Join(errs...)
 	}
-	errs = append(errs, w.pruneInventory(ctx, groupKinds), w.noteOrphanCheck(ctx, true), w.forgetUnwanted(ctx, groupKinds))
+	errs = append(errs, w.pruneInventory(ctx, groupKinds), w.forgetUnwanted(ctx, groupKinds))
+	if change, isNeeded := w.newOrphanCheck(true); isNeeded {
+		errs = append(errs, w.setMetadata(ctx, change))
+	}
 	err := errors.Join(errs...)
 	if err == nil && !w.executor.isDryClient {
 		w.state.mayHaveUnlabelled.Store(false)

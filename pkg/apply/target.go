@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
 var seed = maphash.MakeSeed()
@@ -70,4 +72,8 @@ func versionOf(obj client.Object) string {
 		return ""
 	}
 	return obj.GetResourceVersion()
+}
+
+func targetOfItem(item ownership.Item) target {
+	return target{gvk: item.GroupVersionKind(), NamespacedName: client.ObjectKey{Namespace: item.Namespace, Name: item.Name}}
 }
