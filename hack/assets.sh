@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Prints a folder that holds kube-apiserver, kube-controller-manager, kubectl and etcd of the given version.
-# It is KUBEBUILDER_ASSETS if that is set. Otherwise they are fetched once, into bin/.
+# It is KUBEBUILDER_ASSETS if that is set. Otherwise they are fetched or built once, into bin/.
 set -euo pipefail
 version=$1
 setup_envtest=v0.25.3
-bin=$(cd "$(dirname "$0")/.." && pwd)/bin
+last_packaged=1.34.3 # conda-forge has no later one
+hack=$(cd "$(dirname "$0")" && pwd)
+bin=${hack%/hack}/bin
 dir=$bin/k8s-$version
 
 if [ -n "${KUBEBUILDER_ASSETS:-}" ]; then
@@ -13,7 +15,13 @@ if [ -n "${KUBEBUILDER_ASSETS:-}" ]; then
 fi
 if [ ! -e "$dir/complete" ]; then
 	rm -rf "$dir"
-	if command -v micromamba >/dev/null; then
+	if [ "$(cut -d. -f2 <<<"$version")" -gt "$(cut -d. -f2 <<<"$last_packaged")" ]; then
+		packaged=$("$0" $last_packaged)
+		mkdir -p "$dir/bin"
+		ln -s "$packaged/etcd" "$packaged/kubectl" "$dir/bin"
+		echo "Building Kubernetes $version (about 20 minutes of CPU)" >&2
+		"$hack/build-kubernetes.sh" "$version" "$dir/bin" >&2
+	elif command -v micromamba >/dev/null; then
 		echo "Fetching Kubernetes $version from conda-forge" >&2
 		micromamba create --quiet --yes --prefix "$dir" --channel conda-forge \
 			"kubernetes-server=$version" "kubernetes-client=$version" etcd >&2
