@@ -48,9 +48,10 @@ func (c Call) IsOurs(names ...string) bool {
 	return slices.Contains(names, c.Callee.Name()) && IsApply(c.Callee.Pkg())
 }
 
-// IsApply reports whether a package is a copy of our package apply.
+// IsApply reports whether a package is a copy of our package apply, or of mutate.
 func IsApply(pkg *types.Package) bool {
-	return path.Base(pkg.Path()) == "apply" && pkg.Scope().Lookup("ParentLabel") != nil
+	return path.Base(pkg.Path()) == "apply" && pkg.Scope().Lookup("ParentLabel") != nil ||
+		strings.HasSuffix(pkg.Path(), "/apply/mutate")
 }
 
 // IsOnSubresource reports whether the callee is a method of a writer of the status, or of another subresource.

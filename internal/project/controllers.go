@@ -3,7 +3,6 @@ package project
 import (
 	"fmt"
 	"go/ast"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,8 +14,11 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 )
 
-// ApplyDir is where a project has its copy of pkg/apply.
-const ApplyDir = "internal/apply"
+// Where a project has its copies of pkg/apply and pkg/apply/mutate.
+const (
+	ApplyDir  = "internal/apply"
+	MutateDir = ApplyDir + "/mutate"
+)
 
 // Controller is a type with a Reconcile method.
 type Controller struct {
@@ -94,16 +96,4 @@ func CheckManager(name string) error {
 		return fmt.Errorf("%q is invalid: it must be UTF-8, with no space at either end", name)
 	}
 	return nil
-}
-
-var convertedCall = regexp.MustCompile(`(?s)/` + ApplyDir + `".*\.(Mutator\b|Object(Status)?\()`)
-
-// IsConverted reports whether the project's code uses the part of apply that `convert` brings.
-func IsConverted(files afero.Fs) (isConverted bool, err error) {
-	err = Walk(files, func(path string) error {
-		src, _ := afero.ReadFile(files, path) // what cannot be read cannot be built either
-		isConverted = isConverted || convertedCall.Match(src)
-		return nil
-	})
-	return isConverted, err
 }

@@ -22,6 +22,16 @@ func IsIgnored(name string) bool {
 
 // Walk visits the project's own Go files, tests aside.
 func Walk(files afero.Fs, visit func(file string) error) error {
+	return WalkWithTests(files, func(file string) error {
+		if strings.HasSuffix(file, "_test.go") {
+			return nil
+		}
+		return visit(file)
+	})
+}
+
+// WalkWithTests visits all of the project's own Go files.
+func WalkWithTests(files afero.Fs, visit func(file string) error) error {
 	return afero.Walk(files, ".", func(file string, info fs.FileInfo, err error) error {
 		switch ignored := file != "." && IsIgnored(filepath.Base(file)); {
 		case info == nil && errors.Is(err, fs.ErrNotExist): // it was removed since its folder was read
@@ -30,7 +40,7 @@ func Walk(files afero.Fs, visit func(file string) error) error {
 			return err
 		case info.IsDir() && (err != nil || ignored):
 			return filepath.SkipDir
-		case info.IsDir() || ignored || filepath.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go"):
+		case info.IsDir() || ignored || filepath.Ext(file) != ".go":
 			return nil
 		}
 		return visit(file)

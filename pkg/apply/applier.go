@@ -2,6 +2,7 @@ package apply
 
 import (
 	"slices"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -11,49 +12,58 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 // Applier remembers, between one controller's reconciles, which objects are up to date.
 // It is safe for concurrent use. The zero value suits a client that has no cache, as in a test.
 type Applier struct {
-	sources  sources
+	cluster  server.Cluster
 	recorder events.EventRecorder
 	parents  parentStates
+	stripped sync.Once
+
+	// Children come from the source if there is one, and else from where the client reads.
+	source    *watch.Source
+	unwatched watch.Unwatched
 }
 
 // Setup lets the Applier read past the manager's cache, and raise Events under the controller's name.
 // Call it before the manager starts.
 func (a *Applier) Setup(mgr manager.Manager, controllerName string) {
-	a.sources.manager, a.recorder = mgr, mgr.GetEventRecorder(controllerName)
+	a.cluster.Manager, a.unwatched.Manager, a.recorder = mgr, mgr, mgr.GetEventRecorder(controllerName)
 }
 
 // Watch takes the place of each Owns. Call it after Setup, and pass it to the controller builder's WatchesRawSource.
 //
-// The Applier then watches each kind that it applies or prunes, in a cache of its own that holds only children.
+// The Applier then watches each kind that it applies or prunes, in a cache of its own that holds only its children.
 // So memory does not grow with other people's objects, and the manager's cache is as it was for other controllers.
 func (a *Applier) Watch() source.Source {
-	if a.sources.manager == nil {
+	if a.cluster.Manager == nil {
 		panic("apply: Applier.Setup must be called before Watch")
 	}
-	a.sources.watch = &watch.Source{Manager: a.sources.manager, Parents: &a.parents.watched}
-	return a.sources.watch
+	a.source = &watch.Source{Manager: a.cluster.Manager, Parents: &a.parents.watched}
+	return a.source
 }
 
 // For starts one reconcile of parent. The Writer does not change parent.
 func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldOwner) *Writer {
-	state := a.parents.of(parent)
-	return &Writer{
-		reader:   reader{c, &a.sources},
-		executor: &executor{client: c},
-		recorder: a.recorder,
-		policy:   ownership.Policy{Parent: parent, Scheme: c.Scheme(), Manager: string(owner)},
-		parents:  &a.parents,
-		state:    state,
-		// Without Watch, nothing says that the parent is from a cache that keeps up with the server.
-		isNewParent: a.sources.watch != nil && state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),
-			func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(owner) }),
+	w := &Writer{applier: a, state: a.parents.of(parent), ledger: ledger{fieldOwner: string(owner)}}
+	policy := ownership.Policy{Parent: parent, Scheme: c.Scheme(), Manager: string(owner)}
+	if a.source != nil {
+		w.cache = a.source.For(policy)
+	} else {
+		w.cache = a.unwatched.For(c, parent)
 	}
+	w.server = server.New(&a.cluster, c, w.cache)
+	w.write = write.Writer{Server: w.server, Policy: policy, Stripped: &a.stripped}
+	// Without Watch, nothing says that the parent is from a cache that keeps up with the server.
+	w.write.IsNewParent = a.source != nil && w.state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),
+		func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(owner) })
+	w.parent, w.parentErr = server.TargetOf(policy.Scheme, parent)
+	return w
 }
 
 // Forget frees what is remembered of a parent that no longer exists.

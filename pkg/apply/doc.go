@@ -13,6 +13,5 @@
 // An apply states all that its owner wants of an object: a field that it leaves out is removed. So
 // apply each object, and the status, once in a reconcile.
 //
-// Each write reads the live object, makes a plan with a pure function, and executes it.
-// To follow one, read apply.go from the top.
+// To follow an apply from the read to the write, see Writer.Apply in internal/write.
 package apply

@@ -1,13 +1,15 @@
 package apply
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // Reason classifies an [Error]. It is also the reason of a Ready condition that is False.
@@ -51,35 +53,28 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return strings.TrimPrefix(fmt.Sprintf("%s: %v", target{gvk: e.Kind, NamespacedName: e.Object}, e.Err), ": ")
+	return strings.TrimPrefix(fmt.Sprintf("%s: %v", server.Target{GVK: e.Kind, NamespacedName: e.Object}, e.Err), ": ")
 }
 
 func (e *Error) Unwrap() error { return e.Err }
 
 // ReasonOf returns the reason of the first [Error] in err. It is ReasonFailed for other errors, and empty for nil.
 func ReasonOf(err error) Reason {
-	if failure, ok := as[*Error](err); ok {
-		return failure.Reason
+	if named, ok := failure.As[*Error](err); ok {
+		return named.Reason
 	} else if err != nil {
 		return ReasonFailed
 	}
 	return ""
 }
 
-var (
-	errChanged        = withReason(ReasonStale, errors.New("changed since it was read"))
-	errDeleting       = withReason(ReasonDeleting, errors.New("not written, because the parent is being deleted"))
-	errNeedsMigration = withReason(ReasonNeedsMigration,
-		errors.New("a dry run cannot tell the outcome, because another write, such as to managedFields, would have to come first"))
-)
-
-// withReason classifies a cause. newError adds the object.
-func withReason(reason Reason, cause error) *Error { return &Error{Reason: reason, Err: cause} }
-
-// as is errors.AsType, which a project on Go 1.25 lacks.
-func as[E error](err error) (found E, ok bool) {
-	ok = errors.As(err, &found)
-	return found, ok
+// newError names the object in a failure.
+func newError(t server.Target, err error) *Error {
+	named := &Error{Kind: t.GVK, Object: t.NamespacedName, Reason: Reason(failure.ReasonOf(err)), Err: err}
+	if classified, ok := err.(*failure.Error); ok { //nolint:errorlint // Words that wrap it are to stay.
+		named.Err, named.retryAt = classified.Err, classified.RetryAt
+	}
+	return named
 }
 
 func truncate(text string, limit int) string {

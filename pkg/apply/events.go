@@ -10,19 +10,20 @@ import (
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // maxNote is the server's limit for the text of an Event.
 const maxNote = 1024
 
 // reportWrite logs one line for a write, and raises an Event if it undid someone's change. It names no values.
-func (w *Writer) reportWrite(ctx context.Context, req request, action Action, losses []managedfields.Loss) {
-	message := "Configured " + cmp.Or(req.subresource, "object")
+func (w *Writer) reportWrite(ctx context.Context, t server.Target, action Action, losses []managedfields.Loss) {
+	message := "Configured " + cmp.Or(t.Subresource, "object")
 	if action == Created {
 		message = "Created object"
 	}
-	log := logf.FromContext(ctx).WithValues("object", req.String())
-	if losses == nil {
+	log := logf.FromContext(ctx).WithValues("object", t.String())
+	if len(losses) == 0 {
 		log.Info(message)
 		return
 	}
@@ -36,16 +37,15 @@ func (w *Writer) reportWrite(ctx context.Context, req request, action Action, lo
 	}
 	log.Info(message, "detail", truncate(note, maxNote))
 	firstPath, _, _ := strings.Cut(losses[0].Paths(), ", ")
-	w.raiseEvent(req, reason, firstPath, req.String()+": "+note)
+	w.raiseEvent(t, reason, firstPath, t.String()+": "+note)
 }
 
 // raiseEvent warns on the parent. Events with the same reason, child and field are one series.
-func (w *Writer) raiseEvent(req request, reason, fieldPath, note string) {
-	parent, err := targetOf(w.policy.Scheme, w.policy.Parent)
-	if w.recorder == nil || err != nil {
+func (w *Writer) raiseEvent(t server.Target, reason, fieldPath, note string) {
+	if w.applier.recorder == nil {
 		return
 	}
-	regarding, related := parent.reference(), req.reference()
-	regarding.UID, related.FieldPath = w.policy.Parent.GetUID(), fieldPath
-	w.recorder.Eventf(&regarding, &related, corev1.EventTypeWarning, reason, "Apply", "%s", truncate(note, maxNote))
+	regarding, related := w.parent.Reference(), t.Reference()
+	regarding.UID, related.FieldPath = w.write.Policy.Parent.GetUID(), fieldPath
+	w.applier.recorder.Eventf(&regarding, &related, corev1.EventTypeWarning, reason, "Apply", "%s", truncate(note, maxNote))
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/mutate"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 )
 
@@ -93,11 +94,10 @@ func ExampleAfter() {
 	// created
 	// ConfigMap default/schema: waits for Pod migration to be ready
 }
-
-func ExampleMutator() {
+func Example_mutator() {
 	e, stop := startExample()
 	defer stop() //nolint:errcheck // the example is over
-	writer := apply.Mutator{FieldOwner: "example"}
+	writer := mutate.Mutator{FieldOwner: "example"}
 
 	for _, mode := range []string{"fast", "fast", "safe"} {
 		settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "orders", Namespace: "default"}}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
@@ -44,5 +45,6 @@ func (f *fight) check(desired uint64, now time.Time) error {
 	if f.loss.Manager == "" {
 		culprit = "someone keeps removing"
 	}
-	return fmt.Errorf("%s %s, so that is restored less and less often; set it in one place only", culprit, f.loss.Paths())
+	cause := fmt.Errorf("%s %s, so that is restored less and less often; set it in one place only", culprit, f.loss.Paths())
+	return &failure.Error{Reason: failure.Contested, Err: cause, RetryAt: f.until}
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // AddFinalizer adds a finalizer to the parent, unless it is there or the parent is being deleted.
 func (w *Writer) AddFinalizer(ctx context.Context, finalizer string) error {
-	parent := w.policy.Parent
+	parent := w.write.Policy.Parent
 	if slices.Contains(parent.GetFinalizers(), finalizer) || parent.GetDeletionTimestamp() != nil {
 		return nil
 	}
@@ -18,7 +18,7 @@ func (w *Writer) AddFinalizer(ctx context.Context, finalizer string) error {
 
 // RemoveFinalizer removes a finalizer from the parent, whichever manager added it.
 func (w *Writer) RemoveFinalizer(ctx context.Context, finalizer string) error {
-	finalizers := w.policy.Parent.GetFinalizers()
+	finalizers := w.write.Policy.Parent.GetFinalizers()
 	if !slices.Contains(finalizers, finalizer) {
 		return nil
 	}
@@ -26,5 +26,15 @@ func (w *Writer) RemoveFinalizer(ctx context.Context, finalizer string) error {
 }
 
 func (w *Writer) setFinalizers(ctx context.Context, finalizers []string) error {
-	return w.setMetadata(ctx, plan.SetMetadata{Finalizers: &finalizers})
+	return w.parentError(ctx, w.write.PatchParent(ctx, server.PatchMetadata{Finalizers: &finalizers}))
+}
+
+// parentError names the parent in the failure of a change to its metadata. It returns nil for nil.
+func (w *Writer) parentError(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	e := w.ledger.enter(w.parent)
+	e.isParent = true
+	return w.fail(ctx, e, err)
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
@@ -23,20 +24,21 @@ const AdoptAnnotation = ownership.AdoptAnnotation
 //
 // The result's Object is nil if there is no such object.
 func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (Result, error) {
-	t, _, err := identify(w.reader, config)
-	req := request{target: t, id: t.id(w.policy.Manager)}
+	t, _, err := w.identify(config)
+	e, kind := w.ledger.enter(t), kinds.Of(t.GVK)
+	e.intent = max(e.intent, kept)
 	var live client.Object
 	if err == nil {
-		w.wanted = append(w.wanted, req.id)
-		live, err = w.reader.get(ctx, t, w.state.lastApply(req.id).version)
+		live, err = w.server.Read(ctx, t, w.state.lastApply(e.id).version)
 	}
-	if err != nil {
-		return Result{}, w.recordFailure(ctx, request{target: t}, nil, err)
+	switch {
+	case err != nil:
+		return Result{}, w.fail(ctx, e, err)
+	case live != nil:
+		e.readiness = kind.ReadinessOf(live)
+	case !kind.RunsOnce || w.write.Note(w.write.Policy.CompletedAnnotation(t.NamespacedName)) == "":
+		e.readiness = kinds.Readiness{State: kinds.InProgress, Words: "does not exist yet"}
 	}
-	hasCompleted := req.isJob() && w.policy.Parent.GetAnnotations()[w.policy.CompletedAnnotation(t.NamespacedName)] != ""
-	if live == nil && !hasCompleted {
-		w.waitingFor = append(w.waitingFor, t.String()+" does not exist yet")
-		return Result{Action: Unchanged}, nil
-	}
-	return Result{Action: Unchanged, Object: live, IsReady: w.noteReadiness(req, live)}, nil
+	e.outcome = max(e.outcome, succeeded)
+	return Result{Action: Unchanged, Object: live, IsReady: e.readiness.State == kinds.Ready}, nil
 }

@@ -21,10 +21,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/mutate"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
-var mutator = apply.Mutator{FieldOwner: string(us)}
+var mutator = mutate.Mutator{FieldOwner: string(us)}
 
 const (
 	created   = controllerutil.OperationResultCreated

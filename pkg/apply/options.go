@@ -68,14 +68,15 @@ type options struct {
 	after after
 }
 
-func newOptions(opts []client.ApplyOption) (all options) {
-	all.ApplyOptions.ApplyOptions(opts)
-	for _, opt := range opts {
+func newOptions(lists ...[]client.ApplyOption) (all options) {
+	for _, opt := range slices.Concat(lists...) {
 		switch opt := opt.(type) {
 		case Option:
 			all.flags |= opt
 		case after:
 			all.after = append(all.after, opt...)
+		default:
+			opt.ApplyToApply(&all.ApplyOptions)
 		}
 	}
 	return all

@@ -2,12 +2,15 @@ package apply
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // isOrphaning reports whether the parent is being deleted without its dependents, as by kubectl delete --cascade=orphan.
@@ -15,31 +18,37 @@ import (
 // The garbage collector takes its finalizer off without waiting for ours. All that is then left
 // to show it is that the children have lost their owner references, so the parent names one.
 func (w *Writer) isOrphaning(ctx context.Context) (bool, error) {
-	if slices.Contains(w.policy.Parent.GetFinalizers(), metav1.FinalizerOrphanDependents) {
+	if slices.Contains(w.write.Policy.Parent.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		return true, nil
 	}
-	item := w.policy.OrphanCheck()
+	item := w.write.Policy.OrphanCheck()
 	if item == (ownership.Item{}) {
 		return false, nil
 	}
-	child, err := w.reader.getUncached(ctx, targetOfItem(item))
-	if isMissingKind(err) {
+	child, err := w.server.Get(ctx, targetOfItem(item))
+	if server.IsMissingKind(err) {
 		return false, nil
 	}
-	return child != nil && ownership.MadeFor(child) == w.policy.Parent.GetUID() && !metav1.IsControlledBy(child, w.policy.Parent), err
+	return child != nil && ownership.MadeFor(child) == w.write.Policy.Parent.GetUID() && !metav1.IsControlledBy(child, w.write.Policy.Parent), err
 }
 
-// newOrphanCheck returns the change that names such a child on a parent that has something to finalize, and names none yet.
+// noteOrphanCheck names such a child on a parent that has something to finalize, and names none yet.
 // Once all the children are known, it also replaces one that is no longer wanted.
-func (w *Writer) newOrphanCheck(areAllKnown bool) (change plan.SetMetadata, isNeeded bool) {
-	first := w.firstChild
-	if first.Name == "" || len(w.policy.Parent.GetFinalizers()) == 0 || w.policy.Inventory() == nil {
-		return change, false
+func (w *Writer) noteOrphanCheck(ctx context.Context, areAllKnown bool) error {
+	policy := w.write.Policy
+	i := slices.IndexFunc(w.ledger.entries, func(e *entry) bool { return e.hasReference && !kinds.Of(e.GVK).RunsOnce })
+	if i < 0 || len(policy.Parent.GetFinalizers()) == 0 || policy.Inventory() == nil ||
+		slices.ContainsFunc(w.ledger.entries, func(e *entry) bool { return e.intent == tried }) {
+		return nil
 	}
-	if noted := w.policy.OrphanCheck(); noted.Name != "" && (!areAllKnown || slices.Contains(w.wanted, targetOfItem(noted).id(w.policy.Manager))) {
-		return change, false
+	if noted := policy.OrphanCheck(); noted.Name != "" && (!areAllKnown || w.ledger.isWanted(targetOfItem(noted))) {
+		return nil
 	}
-	return plan.SetOrphanCheck(w.policy, ownership.Item{
-		APIVersion: first.gvk.GroupVersion().String(), Kind: first.gvk.Kind, Namespace: first.Namespace, Name: first.Name,
-	}), true
+	first := w.ledger.entries[i].Reference()
+	text, _ := json.Marshal(ownership.Item{APIVersion: first.APIVersion, Kind: first.Kind, Namespace: first.Namespace, Name: first.Name})
+	return w.parentError(ctx, w.write.SetNote(ctx, policy.OrphanCheckAnnotation(), string(text)))
+}
+
+func targetOfItem(item ownership.Item) server.Target {
+	return server.Target{GVK: item.GroupVersionKind(), NamespacedName: client.ObjectKey{Namespace: item.Namespace, Name: item.Name}}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 )
 
-// mutate makes one random change somewhere in a value.
-func mutate(random *rand.Rand, value any) any {
+// changeOne makes one random change somewhere in a value.
+func changeOne(random *rand.Rand, value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		keys := slices.Sorted(maps.Keys(value))
@@ -24,7 +24,7 @@ func mutate(random *rand.Rand, value any) any {
 		} else if key := keys[random.IntN(len(keys))]; random.IntN(5) == 0 {
 			delete(value, key)
 		} else {
-			value[key] = mutate(random, value[key])
+			value[key] = changeOne(random, value[key])
 		}
 	case []any:
 		if len(value) == 0 {
@@ -36,7 +36,7 @@ func mutate(random *rand.Rand, value any) any {
 		case 1:
 			slices.Reverse(value)
 		default:
-			value[i] = mutate(random, value[i])
+			value[i] = changeOne(random, value[i])
 		}
 	case string:
 		return value + "x"
@@ -77,9 +77,9 @@ var _ = DescribeTable("Whenever an apply is skipped, the real one would have cha
 			case part == 0:
 				live.SetLabels(map[string]string{"team": fmt.Sprint(random.IntN(2))})
 			case part == 1 && !byApply:
-				mutate(random, live.Object["metadata"].(map[string]any)["annotations"])
+				changeOne(random, live.Object["metadata"].(map[string]any)["annotations"])
 			default:
-				mutate(random, live.Object["spec"])
+				changeOne(random, live.Object["spec"])
 			}
 			// An edit that the server refuses is as good as none.
 			if byApply {

@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 // Prune deletes the children of the given kinds, such as &corev1.Service{}, that were not passed to Apply or
@@ -24,93 +25,114 @@ import (
 // MigrateFrom has written, and that has no [PruneAnnotation].
 //
 // After a failure or a dry run, an old child may be all that there is. Prune then only logs what it would delete.
-func (w *Writer) Prune(ctx context.Context, kinds ...client.Object) error {
-	if w.policy.Parent.GetDeletionTimestamp() != nil {
+func (w *Writer) Prune(ctx context.Context, ofKinds ...client.Object) error {
+	if w.write.Policy.Parent.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	obstacle := w.failure
-	if slices.ContainsFunc(w.tried, func(id objectID) bool { return !slices.Contains(w.applied, id) }) {
-		obstacle = errors.New("an object was applied as a dry run only")
-	}
+	obstacle := w.ledger.pruneObstacle()
 	var errs []error
-	groupKinds := make([]schema.GroupKind, len(kinds))
-	for i, kind := range kinds {
-		t, err := targetOf(w.policy.Scheme, kind)
-		if groupKinds[i] = t.gvk.GroupKind(); err == nil {
-			err = w.pruneKind(ctx, t, obstacle)
+	gvks := make([]schema.GroupVersionKind, len(ofKinds))
+	for i, kind := range ofKinds {
+		t, err := server.TargetOf(w.write.Policy.Scheme, kind)
+		if gvks[i] = t.GVK; err == nil {
+			err = w.pruneKind(ctx, t.GVK, obstacle)
 		}
 		errs = append(errs, err)
 	}
 	if obstacle != nil {
 		return errors.Join(errs...)
 	}
-	errs = append(errs, w.pruneInventory(ctx, groupKinds), w.forgetUnwanted(ctx, groupKinds))
-	if change, isNeeded := w.newOrphanCheck(true); isNeeded {
-		errs = append(errs, w.setMetadata(ctx, change))
-	}
-	err := errors.Join(errs...)
-	if err == nil && !w.executor.isDryClient {
+	err := errors.Join(append(errs, w.pruneInventory(ctx, gvks), w.forgetUnwanted(ctx, gvks), w.noteOrphanCheck(ctx, true))...)
+	if err == nil && !w.server.IsDryRun() {
 		w.state.mayHaveUnlabelled.Store(false)
 	}
 	return err
 }
 
-func (w *Writer) pruneKind(ctx context.Context, t target, obstacle error) error {
-	kind, err := w.reader.describe(t.gvk)
-	if isMissingKind(err) || err == nil && !kind.IsNamespaced && w.policy.Parent.GetNamespace() != "" {
-		return nil // none can have a reference to the parent
+func (w *Writer) pruneKind(ctx context.Context, gvk schema.GroupVersionKind, obstacle error) error {
+	kind, err := w.describe(gvk)
+	if err == nil && !kind.IsNamespaced && w.parent.Namespace != "" {
+		return nil // None can have a reference to the parent.
 	}
-	var list client.ObjectList
-	var unlabelled []client.Object
+	var children, unlabelled []client.Object
 	if err == nil {
-		list, err = w.reader.listChildren(ctx, w.policy.Parent, t.gvk)
+		children, err = w.cache.List(ctx, gvk)
 	}
-	if err == nil && obstacle == nil && w.mayHaveUnlabelled() {
-		unlabelled, err = w.unwantedUnlabelled(ctx, t)
+	if err == nil && obstacle == nil && w.write.Policy.MigrateFrom != nil && w.state.mayHaveUnlabelled.Load() {
+		unlabelled, err = w.unwantedUnlabelled(ctx, gvk)
 	}
-	if isMissingKind(err) {
+	if server.IsMissingKind(err) {
 		return nil
 	} else if err != nil {
-		return fmt.Errorf("list %s: %w", t.gvk.Kind, err)
+		return fmt.Errorf("list %s: %w", gvk.Kind, err)
 	}
-	for _, child := range unlabelled {
-		err = errors.Join(err, w.pruneChild(ctx, t, child, obstacle))
+	for _, child := range append(unlabelled, children...) {
+		switch t := (server.Target{GVK: gvk, NamespacedName: client.ObjectKeyFromObject(child)}); {
+		case !metav1.IsControlledBy(child, w.write.Policy.Parent) || w.ledger.isWanted(t):
+		case obstacle == nil:
+			err = errors.Join(err, w.remove(ctx, write.Request{Target: t, Kind: kind}, child))
+		case w.write.Policy.MayDelete(child):
+			logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
+		}
 	}
-	listErr := meta.EachListItem(list, func(child runtime.Object) error {
-		err = errors.Join(err, w.pruneChild(ctx, t, child.(client.Object), obstacle))
-		return nil
-	})
-	return errors.Join(err, listErr)
+	return err
 }
 
-func (w *Writer) pruneChild(ctx context.Context, t target, child client.Object, obstacle error) error {
-	switch t.NamespacedName = client.ObjectKeyFromObject(child); {
-	case !metav1.IsControlledBy(child, w.policy.Parent) || slices.Contains(w.wanted, t.id(w.policy.Manager)):
-	case obstacle == nil:
-		return w.remove(ctx, request{target: t}, child, plan.Prune)
-	case w.policy.MayDelete(child):
-		logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
+// unwantedUnlabelled reads the children that an operator before us has left, and that are in no cache of Watch's.
+func (w *Writer) unwantedUnlabelled(ctx context.Context, gvk schema.GroupVersionKind) (children []client.Object, err error) {
+	keys, err := w.cache.Unlabelled(ctx, gvk)
+	for _, key := range keys {
+		t := server.Target{GVK: gvk, NamespacedName: key}
+		if w.ledger.isWanted(t) {
+			continue
+		} else if child, err := w.server.Get(ctx, t); err != nil {
+			return nil, err
+		} else if child != nil {
+			children = append(children, child)
+		}
+	}
+	return children, err
+}
+
+// remove deletes a child, or withdraws fields, if they are the parent's.
+func (w *Writer) remove(ctx context.Context, req write.Request, live client.Object) error {
+	out, err := w.write.Remove(ctx, req, live)
+	if err != nil {
+		return w.fail(ctx, w.ledger.enter(req.Target), err)
+	}
+	if out.IsWritten && !w.server.IsDryRun() {
+		message := "Pruned a child"
+		if req.Mode == ownership.FieldsOnly {
+			message = "Withdrew fields"
+		}
+		logf.FromContext(ctx).Info(message, "object", req.String())
+		w.state.retryRejections()
 	}
 	return nil
 }
 
 // forgetUnwanted drops what is remembered, here and on the parent, of children that are no longer wanted.
-func (w *Writer) forgetUnwanted(ctx context.Context, kinds []schema.GroupKind) error {
-	status, err := targetOf(w.policy.Scheme, w.policy.Parent)
-	status.subresource = statusSubresource
-	statusID := status.id(w.policy.Manager)
-	w.state.keepOnly(func(id objectID) bool { return id == statusID || slices.Contains(w.wanted, id) })
-	if !slices.Contains(kinds, schema.GroupKind{Group: "batch", Kind: "Job"}) {
-		return err
+func (w *Writer) forgetUnwanted(ctx context.Context, pruned []schema.GroupVersionKind) error {
+	status := w.parent
+	status.Subresource = server.Status
+	statusID := w.ledger.idOf(status)
+	w.state.keepOnly(func(id objectID) bool { return id == statusID || w.ledger.find(id) != nil })
+	if !slices.ContainsFunc(pruned, func(gvk schema.GroupVersionKind) bool { return kinds.Of(gvk).RunsOnce }) {
+		return nil
 	}
-	unwanted, prefix := map[string]string{}, w.policy.CompletedPrefix()
-	for key := range w.policy.Parent.GetAnnotations() {
-		if strings.HasPrefix(key, prefix) && !slices.Contains(w.jobs, key) {
+	policy, unwanted := w.write.Policy, map[string]string{}
+	for key := range policy.Parent.GetAnnotations() {
+		if strings.HasPrefix(key, policy.CompletedPrefix()) {
 			unwanted[key] = ""
 		}
 	}
-	if len(unwanted) == 0 {
-		return err
+	for _, e := range w.ledger.entries {
+		if e.intent != mentioned && kinds.Of(e.GVK).RunsOnce {
+			delete(unwanted, policy.CompletedAnnotation(e.NamespacedName))
+		}
 	}
-	return w.setMetadata(ctx, plan.SetMetadata{Annotations: unwanted})
+	if len(unwanted) == 0 {
+		return nil
+	}
+	return w.parentError(ctx, w.write.PatchParent(ctx, server.PatchMetadata{Annotations: unwanted}))
 }

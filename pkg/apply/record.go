@@ -3,143 +3,142 @@ package apply
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/readiness"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 // record notes an apply for the rest of this reconcile and for the next, and reports it.
-func (w *Writer) record(ctx context.Context, req request, out outcome, err error) (Result, error) {
-	isDryRun := w.executor.isDryRun(req)
-	if w.reader.noteMissing(req.gvk, err); req.options.has(Optional) && isMissingKind(err) {
-		w.ready = append(w.ready, req.target.id(w.policy.Manager))
-		w.skipped = append(w.skipped, req.String()+" is skipped, as its CRD is not installed")
-		trace.Report(ctx, trace.Unwritten{Object: req.reference(), Reason: trace.Skipped, Message: "its CRD is not installed"})
-		return Result{Action: Skipped, IsReady: true}, nil
-	} else if err != nil {
-		failure := w.recordFailure(ctx, req, out.live, err)
-		if !isDryRun && failure.Reason != ReasonWaiting {
-			countFailure(req, failure.Reason)
+func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, err error) (Result, error) {
+	e, isDryRun := req.entry, req.writer.Server.IsDryRun()
+	if server.IsMissingKind(err) {
+		if w.cache.NoteMissing(req.GVK, err); req.options.has(Optional) {
+			e.outcome, e.readiness = skipped, kinds.Readiness{Words: "is skipped, as its CRD is not installed"}
+			trace.Report(ctx, trace.Unwritten{Object: req.Reference(), Reason: trace.Skipped, Message: "its CRD is not installed"})
+			return Result{Action: Skipped, IsReady: true}, nil
 		}
-		return Result{}, failure
 	}
-	result := Result{Action: out.action(isDryRun), Object: out.live, IsReady: w.noteReadiness(req, out.live)}
+	if err != nil {
+		named := w.fail(ctx, e, write.Explain(req.Kind, err))
+		if !isDryRun {
+			w.rememberFailure(ctx, req, out.Live, named)
+		}
+		return Result{}, named
+	}
+
+	e.outcome, e.readiness = succeeded, kinds.Readiness{}
+	if out.Live != nil && req.Mode.IsChild() { // A Job that has completed and is gone is ready.
+		e.readiness = kinds.Of(req.GVK).ReadinessOf(out.Live)
+	}
+	result := Result{Action: actionOf(out, isDryRun), Object: out.Live, IsReady: e.readiness.State == kinds.Ready}
 	if isDryRun {
 		return result, nil
 	}
-	countApply(req, string(result.Action))
-	if w.firstChild.Name == "" && !req.isParent && req.mode == ownership.ByReference && !req.isJob() {
-		w.firstChild = req.target
+	metrics.CountApply(req.Target, string(result.Action))
+	if e.hasReference = req.Mode == ownership.ByReference; out.IsOutdated { // This is not remembered, so that the next reconcile finds it too.
+		e.outcome = outdated
+	} else {
+		w.remember(ctx, req, out, result.Action)
 	}
-	if req.isParent && out.plan.Steps != nil {
-		w.policy.Parent = out.live
-	}
-	if out.plan.IsOutdated { // which is not remembered, so that the next reconcile finds it too
-		w.unwritten = append(w.unwritten, req.reference())
-		return result, nil
-	}
-	if w.unwritten != nil { // by a dry run that failed
-		w.unwritten = slices.DeleteFunc(w.unwritten, func(ref corev1.ObjectReference) bool { return ref == req.reference() })
-	}
-
-	w.remember(ctx, req, out, result.Action)
 	return result, nil
 }
 
+// fail names the object in an error, and enters that in the ledger.
+func (w *Writer) fail(ctx context.Context, e *entry, err error) *Error {
+	if server.IsNamespaceTerminating(err) && e.Namespace == w.parent.Namespace {
+		w.applier.parents.markTerminating(e.Namespace)
+		err = failure.ErrDeleting
+	}
+	named := newError(e.Target, err)
+	if e.outcome, e.err = failed, cmp.Or(e.err, error(named)); e.intent != tried && !w.server.IsDryRun() {
+		trace.Report(ctx, trace.Unwritten{Object: e.Reference(), Reason: string(named.Reason), Message: named.Err.Error()})
+	}
+	return named
+}
+
 // remember notes an apply that succeeded for the next reconcile, and reports what is new in it.
-func (w *Writer) remember(ctx context.Context, req request, out outcome, action Action) {
-	last := w.state.lastApply(req.id)
-	if out.plan.Steps != nil || last.rejection != nil || last.isExpired() {
+func (w *Writer) remember(ctx context.Context, req *request, out write.Outcome, action Action) {
+	last := w.state.lastApply(req.entry.id)
+	if out.IsWritten || last.rejection != nil || req.Last.IsExpired {
 		last.expires = time.Now().Add(recheckDelay)
 	}
-	last.desired, last.version, last.rejection = req.hash, versionOf(out.live), nil
-	if dropped := out.plan.Dropped; dropped != nil && !dropped.Empty() && !last.isDropLogged {
+	last.desired, last.version, last.rejection = req.hash, server.VersionOf(out.Live), nil
+	if !out.IsWritten && out.Dropped != nil && !out.Dropped.Empty() && !last.isDropLogged {
 		last.isDropLogged = true
 		logf.FromContext(ctx).Info("The server dropped fields, as it does behind a feature gate; they are sent again now and then",
-			"object", req.String(), "fields", managedfields.Loss{Fields: dropped}.Paths())
+			"object", req.String(), "fields", managedfields.Loss{Fields: out.Dropped}.Paths())
 	}
 	if action != Unchanged {
-		losses := out.losses(req.subresource)
-		if losses != nil {
-			last.fight = last.fight.next(req.hash, losses[0], time.Now())
+		if len(out.Losses) > 0 {
+			last.fight = last.fight.next(req.hash, out.Losses[0], time.Now())
 		}
-		w.reportWrite(ctx, req, action, losses)
-		if !req.isParent {
+		w.reportWrite(ctx, req.Target, action, out.Losses)
+		if !req.entry.isParent {
 			w.state.retryRejections()
 		}
 	}
-	w.state.setLastApply(req.id, last)
+	w.state.setLastApply(req.entry.id, last)
 }
 
-// noteReadiness takes a nil object for a Job that has completed and is gone.
-func (w *Writer) noteReadiness(req request, live client.Object) (isReady bool) {
-	if req.isJob() {
-		w.jobs = append(w.jobs, w.policy.CompletedAnnotation(req.NamespacedName))
+// rememberFailure decides when an apply that failed is tried again.
+func (w *Writer) rememberFailure(ctx context.Context, req *request, live client.Object, err *Error) {
+	if err.Reason != ReasonWaiting {
+		metrics.CountFailure(req.Target, string(err.Reason))
 	}
-	state, words := readiness.Ready, ""
-	if live != nil && !req.isParent && req.mode != ownership.FieldsOnly {
-		state, words = readiness.Of(live)
-	}
-	switch {
-	case state == readiness.Ready:
-		w.ready = append(w.ready, req.id)
-	case slices.Contains(w.tried, req.id) && !slices.Contains(w.applied, req.id): // a dry run
-	case state == readiness.Failed:
-		w.failed = append(w.failed, req.String()+" "+words)
-	default:
-		w.waitingFor = append(w.waitingFor, req.String()+" "+words)
-	}
-	return state == readiness.Ready
-}
-
-// recordFailure names the object in an error, and notes what follows from it.
-func (w *Writer) recordFailure(ctx context.Context, req request, live client.Object, err error) *Error {
-	if isNamespaceTerminating(err) && req.Namespace == w.policy.Parent.GetNamespace() {
-		w.parents.markTerminating(req.Namespace)
-		err = errDeleting
-	}
-	failure := newError(req, live, err)
-	if !slices.Contains(w.tried, req.id) || slices.Contains(w.applied, req.id) { // or the real apply may yet succeed
-		w.failure = cmp.Or(w.failure, error(failure))
-	}
-	if req.id != 0 && !req.isParent {
-		w.unwritten = append(w.unwritten, req.reference())
-	}
-	if w.executor.isDryRun(req) {
-		return failure
-	}
-	trace.Report(ctx, trace.Unwritten{Object: req.reference(), Reason: string(failure.Reason), Message: failure.Err.Error()})
-
-	last := w.state.lastApply(req.id)
-	last.desired, last.version, last.rejection = 0, versionOf(live), nil
-	switch failure.Reason {
+	last := w.state.lastApply(req.entry.id)
+	last.desired, last.version, last.rejection = 0, server.VersionOf(live), nil
+	switch err.Reason {
+	case ReasonStale, ReasonDeleting:
+		return
 	case ReasonInvalid:
-		if failure.retryAt.IsZero() {
-			failure.retryAt = time.Now().Add(recheckDelay)
-			logf.FromContext(ctx).Error(failure, "The object is invalid, and is not sent again until something changes")
+		if err.retryAt.IsZero() {
+			err.retryAt = time.Now().Add(recheckDelay)
+			logf.FromContext(ctx).Error(err, "The object is invalid, and is not sent again until something changes")
 		}
-		last.desired, last.rejection, last.expires = req.hash, failure, failure.retryAt
-	case ReasonNotOwned: // so that its removal, or a consent to its adoption, is seen at once. Otherwise the backoff finds it
-		_ = w.reader.follow(ctx, w.policy.Parent, req.target)
+		last.desired, last.expires = req.hash, err.retryAt
+		last.rejection = &failure.Error{Reason: failure.Invalid, Err: err.Err, RetryAt: err.retryAt}
+	case ReasonNotOwned:
+		// Its removal, or a consent to its adoption, is then seen at once. If this fails, the backoff finds it.
+		_ = w.cache.Follow(ctx, req.Target)
 	case ReasonContested:
-		failure.retryAt = last.fight.until
-		w.raiseEvent(req, "FieldsContested", "", failure.Error())
+		w.raiseEvent(req.Target, "FieldsContested", "", err.Error())
 	}
+	if live != nil || last.rejection != nil {
+		w.state.setLastApply(req.entry.id, last)
+	}
+}
+
+func actionOf(out write.Outcome, isDryRun bool) Action {
 	switch {
-	case failure.Reason == ReasonStale:
-		w.outdated = errChanged
-	case failure.Reason == ReasonDeleting && w.policy.Parent.GetDeletionTimestamp() == nil:
-		w.outdated = errDeleting
-	case req.id != 0 && (live != nil || last.rejection != nil):
-		w.state.setLastApply(req.id, last)
+	case !out.IsWritten:
+		return Unchanged
+	case out.Before == nil:
+		return Created
+	case !isDryRun && out.Before.GetResourceVersion() == out.Live.GetResourceVersion():
+		return Unchanged
+	case isDryRun && isSameObject(out.Before, out.Live): // A dry run never moves the resourceVersion.
+		return Unchanged
 	}
-	return failure
+	return Configured
+}
+
+// isSameObject leaves out the kind, which an object from a cache may lack, and the times in managedFields.
+func isSameObject(a, b client.Object) bool {
+	a = a.DeepCopyObject().(client.Object)
+	a.GetObjectKind().SetGroupVersionKind(b.GetObjectKind().GroupVersionKind())
+	ownersOfA, errA := managedfields.Decode(a.GetManagedFields())
+	ownersOfB, errB := managedfields.Decode(b.GetManagedFields())
+	a.SetManagedFields(b.GetManagedFields())
+	return errA == nil && errB == nil && ownersOfA.Equal(ownersOfB) && equality.Semantic.DeepEqual(a, b)
 }

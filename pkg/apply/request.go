@@ -1,149 +1,104 @@
 package apply
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"reflect"
-	"slices"
+	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// request is one write that the caller asked for.
+// request is one call of Apply.
 type request struct {
-	target
-	id       objectID
-	kind     plan.Kind
-	isParent bool
-	// wasRead is true if the desired state depends on what Get returned: the object at readVersion, or none.
-	wasRead     bool
-	readVersion string
-	options     options
-	mode        ownership.Mode
-	manager     string // in managedFields
-	waitsFor    error  // set by the option After
-	json        []byte // the desired state, which is decoded only if there is work to do
-	hash        uint64 // of all that the plan depends on, besides the live object
+	write.Request
+	entry   *entry
+	options options
+	// writer makes dry runs if the options ask for that.
+	writer *write.Writer
+	// hash covers all that the outcome depends on, besides the live object.
+	hash uint64
 }
 
-// typedConfig is what the apply configuration of a kind has, and that of a mere field lacks.
-type typedConfig interface {
-	GetAPIVersion() *string
-	GetKind() *string
-	GetNamespace() *string
-	GetName() *string
-}
-
-// newRequest does the little that a reconcile with nothing to do has to pay for.
-func newRequest(
-	r reader, policy ownership.Policy, config runtime.ApplyConfiguration, subresource string, opts []client.ApplyOption,
-) (req request, err error) {
+// begin enters the object in the ledger, and does the little else that a reconcile with nothing to do has to pay for.
+func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, opts []client.ApplyOption) (*request, error) {
 	config, attached := unwrap(config)
-	req.options = newOptions(slices.Concat(opts, attached))
-	req.target, req.kind, err = identify(r, config)
-	if req.subresource = subresource; err != nil {
+	req := &request{options: newOptions(opts, attached), writer: &w.write}
+	var err error
+	req.Target, req.Kind, err = w.identify(config)
+	req.Subresource = subresource
+	req.entry = w.ledger.enter(req.Target)
+	req.entry.isParent = req.GVK.GroupKind() == w.parent.GVK.GroupKind() && req.NamespacedName == w.parent.NamespacedName
+	if err := cmp.Or(w.noteIntent(req), err, w.parentErr); err != nil {
 		return req, err
 	}
-	if req.json, err = json.Marshal(config); err != nil {
-		return req, withReason(ReasonInvalid, err)
+	if req.Mode, err = w.modeOf(req); err != nil {
+		return req, err
 	}
-	parent, err := targetOf(policy.Scheme, policy.Parent)
-	req.isParent = req.gvk.GroupKind() == parent.gvk.GroupKind() && req.NamespacedName == parent.NamespacedName
-	req.id = req.target.id(policy.Manager)
-	req.hash = maphash.Bytes(seed, req.json) ^ maphash.String(seed, policy.Migrated())
-	if req.options.flags != 0 || req.isJob() { // whose plans read the parent's annotations
+	if req.JSON, err = json.Marshal(config); err != nil {
+		return req, failure.Errorf(failure.Invalid, "%w", err)
+	}
+
+	req.Force, req.Replace = ptr.Deref(req.options.Force, false), req.options.has(ReplaceIfImmutable)
+	req.WasRead, req.ReadVersion = req.entry.wasRead, req.entry.readVersion
+	req.Unwritten = w.ledger.unwritten()
+	for _, earlier := range req.options.after {
+		if t, _, _ := w.identify(earlier); !w.ledger.isReady(t) {
+			req.WaitsFor = failure.Errorf(failure.Waiting, "waits for %s %s to be ready", t.GVK.Kind, t.Name)
+		}
+	}
+	policy := w.write.Policy
+	req.hash = maphash.Bytes(seed, req.JSON) ^ maphash.String(seed, policy.Migrated())
+	if req.options.flags != 0 || kinds.Of(req.GVK).RunsOnce { // These depend on the parent's notes.
 		req.hash ^= maphash.String(seed, fmt.Sprint(req.options.flags, policy.Parent.GetAnnotations(), policy.Parent.GetFinalizers()))
 	}
-
-	switch {
-	case err != nil || req.isParent:
-	case req.options.has(FieldsOnly):
-		req.mode = ownership.FieldsOnly
-	case parent.Namespace == "" || parent.Namespace == req.Namespace:
-	case req.options.has(OwnByLabel):
-		req.mode = ownership.ByLabel
-	default:
-		err = withReason(ReasonInvalid, errors.New("is outside the parent's namespace, so it needs the option apply.OwnByLabel"))
-	}
-	return req, err
+	req.Last = w.state.lastApply(req.entry.id).compare(req.hash, time.Now())
+	return req, nil
 }
 
-// identify returns the object that a configuration names.
-func identify(r reader, config runtime.ApplyConfiguration) (t target, kind plan.Kind, err error) {
-	config, _ = unwrap(config)
-	if isNil(reflect.ValueOf(config)) {
-		return t, kind, withReason(ReasonInvalid, errors.New("the apply configuration is nil"))
-	}
-	switch config := config.(type) {
-	case *objectConfig:
-		if isNil(reflect.ValueOf(config.object)) {
-			return t, kind, withReason(ReasonInvalid, errors.New("the object is nil"))
-		} else if t, err = targetOf(r.client.Scheme(), config.object); err != nil {
-			return t, kind, withReason(ReasonInvalid, err)
+// noteIntent records that the object is wanted, whatever becomes of the request.
+func (w *Writer) noteIntent(req *request) error {
+	switch e := req.entry; {
+	case len(req.options.DryRun) > 0:
+		dry := w.write
+		dry.Server = w.server.DryRun()
+		if req.writer = &dry; e.intent == applied { // What the real apply did stands.
+			req.entry = &entry{Target: e.Target, id: e.id, isParent: e.isParent}
 		}
-	case client.Object:
-		t.gvk, t.NamespacedName = config.GetObjectKind().GroupVersionKind(), client.ObjectKeyFromObject(config)
-	case typedConfig:
-		// The getters allocate what is nil, so they are called on a copy.
-		clone := reflect.New(reflect.TypeOf(config).Elem())
-		clone.Elem().Set(reflect.ValueOf(config).Elem())
-		config = clone.Interface().(typedConfig)
-		t.gvk = schema.FromAPIVersionAndKind(ptr.Deref(config.GetAPIVersion(), ""), ptr.Deref(config.GetKind(), ""))
-		t.Namespace, t.Name = ptr.Deref(config.GetNamespace(), ""), ptr.Deref(config.GetName(), "")
+		req.entry.intent = tried
+	case e.intent == applied:
+		return errors.New("applied twice in one reconcile, which would erase the fields of the first apply")
+	case e.intent == tried:
+		e.intent, e.outcome, e.err = applied, pending, nil
+	default:
+		e.intent = applied
 	}
-	if t.gvk.Version == "" || t.gvk.Kind == "" || t.Name == "" {
-		return t, kind, withReason(ReasonInvalid, errors.New("the apply configuration needs an apiVersion, a kind and a name"))
-	}
-	switch kind, err = r.describe(t.gvk); {
-	case err != nil:
-	case !kind.IsNamespaced:
-		t.Namespace = "" // which the server ignores
-	case t.Namespace == "":
-		err = withReason(ReasonInvalid, errors.New("needs a namespace"))
-	}
-	return t, kind, err
+	return nil
 }
 
-func isNil(value reflect.Value) bool {
-	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
-}
-
-func (r request) isJob() bool { return r.gvk.Group == "batch" && r.gvk.Kind == "Job" }
-
-func (r request) planner() plan.Planner {
+func (w *Writer) modeOf(req *request) (ownership.Mode, error) {
 	switch {
-	case r.subresource != "":
-		return plan.Status
-	case r.isParent:
-		return plan.Parent
-	case r.mode == ownership.FieldsOnly:
-		return plan.Fields
-	case r.isJob():
-		return plan.Job
+	case req.entry.isParent:
+		return ownership.Itself, nil
+	case req.Subresource != "":
+		return 0, failure.Errorf(failure.Invalid, "is not the parent, whose status alone a Writer applies")
+	case w.state.isInTerminatingNamespace.Load():
+		return 0, failure.ErrDeleting
+	case req.options.has(FieldsOnly):
+		return ownership.FieldsOnly, nil
+	case w.parent.Namespace == "" || w.parent.Namespace == req.Namespace:
+		return ownership.ByReference, nil
+	case req.options.has(OwnByLabel):
+		return ownership.ByLabel, nil
 	}
-	return plan.Child
-}
-
-// decode returns the desired state. A request that has none, such as one to prune, gives the object's identity.
-func (r request) decode() (*unstructured.Unstructured, error) {
-	if r.json == nil {
-		return r.blank(), nil
-	}
-	desired := &unstructured.Unstructured{}
-	err := utiljson.Unmarshal(r.json, &desired.Object)
-	desired.SetGroupVersionKind(r.gvk) // which a typed object lacks
-	if err == nil && desired.GetResourceVersion() == "" {
-		desired.SetResourceVersion(r.readVersion)
-	}
-	return desired, err
+	return 0, failure.Errorf(failure.Invalid, "is outside the parent's namespace, so it needs the option apply.OwnByLabel")
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 )
 
 // staleDelay is a fallback: the watch event of the change usually comes first.
@@ -17,12 +19,12 @@ func Requeue(errs ...error) (reconcile.Result, error) {
 	var failures []error
 	var delays []time.Duration
 	for _, err := range flatten(errs) {
-		switch failure, _ := as[*Error](err); ReasonOf(err) {
+		switch named, _ := failure.As[*Error](err); ReasonOf(err) {
 		case ReasonDeleting, ReasonWaiting:
 		case ReasonStale:
 			delays = append(delays, staleDelay)
 		case ReasonInvalid, ReasonContested:
-			delays = append(delays, max(time.Until(failure.retryAt), time.Second))
+			delays = append(delays, max(time.Until(named.retryAt), time.Second))
 		default:
 			failures = append(failures, err)
 		}
@@ -43,8 +45,8 @@ type joined interface {
 func flatten(errs []error) []error {
 	var flat []error
 	for _, err := range errs {
-		if join, ok := as[joined](err); ok && slices.ContainsFunc(join.Unwrap(), func(part error) bool {
-			_, isOurs := as[*Error](part)
+		if join, ok := failure.As[joined](err); ok && slices.ContainsFunc(join.Unwrap(), func(part error) bool {
+			_, isOurs := failure.As[*Error](part)
 			return isOurs
 		}) {
 			flat = append(flat, flatten(join.Unwrap())...)

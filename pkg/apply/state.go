@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 var started = time.Now()
@@ -82,23 +83,17 @@ type lastApply struct {
 	desired      uint64
 	version      string // empty for an object that does not exist
 	expires      time.Time
-	rejection    *Error
+	rejection    error
 	fight        *fight
 	isDropLogged bool
 }
 
-// holdsFor reports whether the same desired state would meet the same object, and so have the same outcome.
-func (last lastApply) holdsFor(desired uint64, version string) bool {
-	return last.desired == desired && last.version == version && (version != "" || last.rejection != nil) && !last.isExpired()
-}
-
-func (last lastApply) isExpired() bool { return !time.Now().Before(last.expires) }
-
-func (last lastApply) err() error {
-	if last.rejection == nil {
-		return nil
+// compare returns what the last apply says of a new one with this desired state.
+func (last lastApply) compare(desired uint64, now time.Time) write.Last {
+	return write.Last{
+		Version: last.version, IsSame: last.desired == desired, IsExpired: !now.Before(last.expires),
+		Rejection: last.rejection, Contested: last.fight.check(desired, now),
 	}
-	return last.rejection
 }
 
 func (s *parentState) lastApply(id objectID) lastApply {

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,13 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-const (
-	statusSubresource = "status"
-	// maxMessage is well under what the server allows, and more than anyone reads.
-	maxMessage = 4096
-)
+// maxMessage is well under what the server allows, and more than anyone reads.
+const maxMessage = 4096
 
 // StatusWriter writes the parent's status.
 type StatusWriter struct{ w *Writer }
@@ -31,7 +34,24 @@ func (s StatusWriter) Apply(
 	ctx context.Context, config runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption,
 ) (Result, error) {
 	options := new(client.SubResourceApplyOptions).ApplyOpts(opts)
-	return s.w.apply(ctx, config, statusSubresource, []client.ApplyOption{&options.ApplyOptions})
+	req, err := s.w.begin(config, server.Status, []client.ApplyOption{&options.ApplyOptions})
+	var out write.Outcome
+	if err = cmp.Or(err, s.w.checkView()); err == nil {
+		out, err = req.writer.Status(ctx, req.Request)
+	}
+	return s.w.record(ctx, req, out, err)
+}
+
+// checkView fails if the reconcile has turned out to act on an old view.
+func (w *Writer) checkView() error {
+	switch {
+	case w.server.IsDryRun():
+	case w.ledger.hasFailed(ReasonStale):
+		return failure.ErrChanged
+	case w.ledger.hasFailed(ReasonDeleting) && w.write.Policy.Parent.GetDeletionTimestamp() == nil:
+		return failure.ErrDeleting
+	}
+	return nil
 }
 
 // Ready returns the parent's Ready condition. It is True if errs holds no error, and each child is ready:
@@ -39,7 +59,7 @@ func (s StatusWriter) Apply(
 //
 // If it is False, its reason is that of the first error, or else ChildFailed or Progressing.
 func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
-	generation := w.policy.Parent.GetGeneration()
+	generation := w.write.Policy.Parent.GetGeneration()
 	status, reason := metav1.ConditionFalse, "Progressing"
 	var failures []error
 	var messages, held []string
@@ -50,16 +70,17 @@ func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 			failures, messages = append(failures, err), append(messages, err.Error())
 		}
 	}
+	broken, waiting := w.ledger.describe(kinds.Failed, succeeded), w.ledger.describe(kinds.InProgress, succeeded, outdated)
 	switch {
 	case failures != nil:
 		reason, messages = string(ReasonOf(failures[0])), append(messages, held...)
 		if _, retried := Requeue(failures...); retried != nil {
 			messages = w.state.holdMessage(reason, generation, messages)
 		}
-	case w.failed != nil:
-		reason, messages = "ChildFailed", slices.Concat(w.failed, w.waitingFor, held)
-	case w.waitingFor != nil || held != nil:
-		messages = slices.Concat(w.waitingFor, held)
+	case broken != nil:
+		reason, messages = "ChildFailed", slices.Concat(broken, waiting, held)
+	case waiting != nil || held != nil:
+		messages = slices.Concat(waiting, held)
 	default:
 		status, reason, messages = metav1.ConditionTrue, "Reconciled", []string{"The desired state is applied"}
 	}
@@ -67,6 +88,6 @@ func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 		WithType("Ready").
 		WithStatus(status).
 		WithReason(reason).
-		WithMessage(truncate(strings.Join(slices.Concat(messages, w.skipped), "; "), maxMessage)).
+		WithMessage(truncate(strings.Join(slices.Concat(messages, w.ledger.describe(kinds.Ready, skipped)), "; "), maxMessage)).
 		WithObservedGeneration(generation)
 }

@@ -5,12 +5,11 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/plan"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 // Action is what an apply did.
@@ -37,28 +36,16 @@ type Result struct {
 
 // Writer writes for one parent, in one reconcile, under one field owner. It is for one goroutine.
 type Writer struct {
-	reader   reader
-	executor *executor
-	recorder events.EventRecorder
-	policy   ownership.Policy
-	parents  *parentStates
-	state    *parentState
-	// isNewParent is true if neither the Applier nor the parent has a trace of an earlier reconcile.
-	isNewParent bool
+	applier *Applier
+	state   *parentState
+	ledger  ledger
 
-	// The rest is what this reconcile has done and learnt.
-	wanted                      []objectID               // passed to Apply or Keep
-	applied                     []objectID               // passed to Apply for real
-	tried                       []objectID               // passed to Apply as a dry run
-	firstChild                  target                   // of those that have an owner reference, and no time to live
-	unwritten                   []corev1.ObjectReference // not brought to their desired state
-	readVersions                map[objectID]string      // what Get returned; empty for no object
-	ready                       []objectID               // the children that are
-	failed, waitingFor, skipped []string                 // the other children, each with its reason
-	jobs                        []string                 // the annotations that note the completion of the wanted Jobs
-	facts                       plan.Facts               // those that hold for every child
-	failure                     error                    // the first, after which nothing is pruned
-	outdated                    error                    // set if the reconcile acts on an old view, so that no status is written
+	cache  watch.Cache
+	server *server.Client
+	write  write.Writer
+
+	parent    server.Target
+	parentErr error // if the scheme lacks the parent's type
 }
 
 // MigrateFrom takes over the fields of earlier managers, once for each child and for the parent's status.
@@ -67,7 +54,9 @@ type Writer struct {
 //
 // Every program that is built as "manager" writes under that name, and its fields would be taken too.
 func (w *Writer) MigrateFrom(managers ...string) {
-	w.policy.MigrateFrom = slices.Compact(slices.Sorted(slices.Values(append(w.policy.MigrateFrom, managers...))))
+	all := slices.Concat(w.write.Policy.MigrateFrom, managers)
+	slices.Sort(all)
+	w.write.Policy.MigrateFrom = slices.Compact(all)
 }
 
 // Get reads a child whose desired state depends on what it holds, such as a password that is generated once.
@@ -75,34 +64,33 @@ func (w *Writer) MigrateFrom(managers ...string) {
 // Unlike a cache, it says NotFound only if the API server does, at the price of a request. If the object
 // changes before it is passed to Apply in the same reconcile, that fails with [ReasonStale].
 func (w *Writer) Get(ctx context.Context, key client.ObjectKey, obj client.Object) error {
-	t, err := targetOf(w.policy.Scheme, obj)
+	t, err := server.TargetOf(w.write.Policy.Scheme, obj)
 	if err != nil {
 		return err
 	}
 	t.NamespacedName = key
-	id := t.id(w.policy.Manager)
-	if w.readVersions == nil {
-		w.readVersions = map[objectID]string{}
-	}
-	w.readVersions[id] = ""
-	if err := w.reader.getInto(ctx, t, obj, w.state.lastApply(id).version); err != nil {
-		w.failure = cmp.Or(w.failure, client.IgnoreNotFound(err))
+	e := w.ledger.enter(t)
+	e.wasRead, e.readVersion = true, ""
+	if err := w.server.ReadInto(ctx, t, obj, w.state.lastApply(e.id).version); err != nil {
+		e.err = cmp.Or(e.err, client.IgnoreNotFound(err))
 		return err
 	}
-	w.readVersions[id] = obj.GetResourceVersion()
+	e.readVersion = obj.GetResourceVersion()
 	return nil
 }
 
 // GetAndWatch reads from the API server an object that is not a child, such as a Secret that the spec refers to.
 // Under [Applier.Watch], the parent is reconciled when it is made, changed or deleted. Only its name is cached.
 func (w *Writer) GetAndWatch(ctx context.Context, key client.ObjectKey, obj client.Object) error {
-	t, err := targetOf(w.policy.Scheme, obj)
-	if t.NamespacedName = key; err == nil {
-		err = w.reader.follow(ctx, w.policy.Parent, t)
+	t, err := server.TargetOf(w.write.Policy.Scheme, obj)
+	t.NamespacedName = key
+	e := w.ledger.enter(t)
+	if err == nil {
+		err = w.cache.Follow(ctx, t)
 	}
 	if err == nil {
-		err = w.reader.server().Get(ctx, key, obj)
+		err = w.server.GetInto(ctx, key, obj)
 	}
-	w.failure = cmp.Or(w.failure, client.IgnoreNotFound(err))
+	e.err = cmp.Or(e.err, client.IgnoreNotFound(err))
 	return err
 }

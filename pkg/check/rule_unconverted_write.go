@@ -3,6 +3,7 @@ package check
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/convert"
@@ -25,6 +26,9 @@ var unconvertedWrite = &Rule{
 }
 
 func isConverted(module string) bool {
-	_, err := os.Stat(filepath.Join(module, project.ApplyDir, "mutator.go"))
-	return err == nil
+	// A project of an earlier release has the Mutator in apply itself.
+	return slices.ContainsFunc([]string{project.MutateDir, project.ApplyDir}, func(dir string) bool {
+		_, err := os.Stat(filepath.Join(module, dir, "mutator.go"))
+		return err == nil
+	})
 }

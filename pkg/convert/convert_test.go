@@ -88,7 +88,7 @@ var _ = Describe("Run", func() {
 		saved := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
 		must(run(map[string]string{"code.go": saved(read(fixture("createorupdate", "before.go")))}))
 		Expect(read("code.go")).To(Equal(saved(read(fixture("createorupdate", "after.go.golden")))))
-		Expect(read("ssa_mutator.go")).To(ContainSubstring(`var mutator = apply.Mutator{FieldOwner: "an \"owner\""}`))
+		Expect(read("ssa_mutator.go")).To(ContainSubstring(`var mutator = mutate.Mutator{FieldOwner: "an \"owner\""}`))
 	})
 
 	It("names the roles that are kept by hand, and the tests that intercept a write", func() {

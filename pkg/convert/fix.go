@@ -88,9 +88,10 @@ func (c *conversion) declareMutator(p pass, beside string, fixes []analysis.Sugg
 	if comments := neighbour.Comments; len(comments) > 0 && comments[0].End() < neighbour.Package && comments[0] != neighbour.Doc && comments[0].Text() != "" {
 		licence = neighbour.Text(comments[0]) + "\n\n"
 	}
-	if p.applyName() != "apply" {
-		alias = p.applyName() + " "
+	qualifier := "mutate"
+	if p.Pkg.Scope().Lookup(qualifier) != nil {
+		qualifier, alias = "ssamutate", "ssamutate "
 	}
 	c.declaredIn = append(c.declaredIn, dir)
-	return atomicfile.Write(c.files, path, fmt.Appendf(nil, mutatorFile, licence, p.Pkg.Name(), alias, c.applyPath, name, p.applyName(), c.fieldOwner), 0o644)
+	return atomicfile.Write(c.files, path, fmt.Appendf(nil, mutatorFile, licence, p.Pkg.Name(), alias, c.applyPath+"/mutate", name, qualifier, c.fieldOwner), 0o644)
 }

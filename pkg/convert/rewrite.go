@@ -5,6 +5,7 @@ import (
 	"go/format"
 	"go/token"
 	"go/types"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,10 +14,10 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
-const (
-	helpersPackage = goanalysis.RuntimeModule + "/pkg/controller/controllerutil"
-	mutatorType    = "Mutator"
-)
+const helpersPackage = goanalysis.RuntimeModule + "/pkg/controller/controllerutil"
+
+// mutatorType also matches where an earlier release had it, from which the command then moves it.
+var mutatorType = regexp.MustCompile(`/apply(/mutate)?\.Mutator$`)
 
 // rewrites are in the order in which they get to claim a call.
 var rewrites = []*analysis.Analyzer{createOrUpdate, applyPatch, finalizerUpdate, createThenUpdate, otherWrites}
@@ -114,11 +115,11 @@ func (p pass) clientIn(method ast.Expr) string {
 	return source.String()
 }
 
-// mutator returns the name of the package's apply.Mutator, which may be yet to be declared.
+// mutator returns the name of the package's Mutator, which may be yet to be declared.
 func (p pass) mutator() string {
 	for _, name := range p.Pkg.Scope().Names() {
 		v, _ := p.Pkg.Scope().Lookup(name).(*types.Var)
-		if v != nil && strings.HasSuffix(v.Type().String(), "/apply."+mutatorType) {
+		if v != nil && mutatorType.MatchString(v.Type().String()) {
 			return name
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/mutate"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
@@ -62,7 +63,7 @@ func BenchmarkConverted(b *testing.B) {
 		report(build + "-writes-on-restart")
 	}
 	measure("original")
-	restart(replacingSpecs(apply.Mutator{FieldOwner: string(fieldOwner)}.CreateOrApply))
+	restart(replacingSpecs(mutate.Mutator{FieldOwner: string(fieldOwner)}.CreateOrApply))
 	report("converted-writes-on-first-start")
 	measure("converted")
 	f.stop()

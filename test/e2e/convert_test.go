@@ -98,7 +98,7 @@ var _ = Describe("convert", func() {
 
 		Expect(f.refuse(convertCommand, "--field-owner", strings.Repeat("x", 129))).To(ContainSubstring("--field-owner"))
 		Expect(f.refuse(convertCommand + " ./nowhere")).To(ContainSubstring("nowhere"))
-		f.write("internal/apply/mine.go", "package apply\n\ntype Mutator int\n")
+		f.write("internal/apply/mutate/mine.go", "package mutate\n\ntype Mutator int\n")
 		Expect(f.refuse(convertCommand)).To(ContainSubstring("Mutator redeclared"))
 	})
 })

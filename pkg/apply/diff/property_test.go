@@ -25,6 +25,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/dryrun"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/mutate"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
@@ -84,7 +85,7 @@ func randomLogic(random *rand.Rand) logic {
 		}
 		err = errors.Join(err, applying(children...)(ctx, mgr, writer, p))
 		config := &corev1.ConfigMap{ObjectMeta: named("mutated")}
-		_, mutateErr := apply.Mutator{FieldOwner: string(us), MigrateFrom: []string{"old"}}.CreateOrApply(ctx, c, config, func() error {
+		_, mutateErr := mutate.Mutator{FieldOwner: string(us), MigrateFrom: []string{"old"}}.CreateOrApply(ctx, c, config, func() error {
 			config.Data = mutated
 			return nil
 		})

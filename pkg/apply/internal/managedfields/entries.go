@@ -11,6 +11,9 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
+// BeforeFirstApply is the manager that the server gives all fields of an object that has no managedFields.
+const BeforeFirstApply = "before-first-apply"
+
 // Entry is one entry of managedFields, decoded.
 type Entry struct {
 	metav1.ManagedFieldsEntry

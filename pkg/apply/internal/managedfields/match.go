@@ -35,7 +35,7 @@ func matches(desired, live content.Value, own, others *fieldpath.Set) bool {
 		// A value whose parts were all taken from us looks like one that is owned whole.
 		return (content.IsZero(desired) || others.Empty()) && isPresent(desired, live)
 	}
-	elements := elementsOf(own)
+	elements := ElementsOf(own)
 	if items, ok := desired.(content.List); ok {
 		return len(items) == len(elements) && itemsMatch(items, content.AsList(live), own, others)
 	}
@@ -58,7 +58,7 @@ func matches(desired, live content.Value, own, others *fieldpath.Set) bool {
 
 // itemsMatch also checks the order, which an apply restores though it has no owner.
 func itemsMatch(items, live content.List, own, others *fieldpath.Set) bool {
-	elements := elementsOf(own)
+	elements := ElementsOf(own)
 	for _, item := range items {
 		i := slices.IndexFunc(elements, func(element fieldpath.PathElement) bool {
 			return content.Selects(element, item, own.WithPrefix(element))
@@ -87,8 +87,8 @@ func isPresent(desired, live content.Value) bool {
 	return len(content.AsList(live)) >= len(content.AsList(desired))
 }
 
-// elementsOf returns the first element of each path in a set, once.
-func elementsOf(set *fieldpath.Set) []fieldpath.PathElement {
+// ElementsOf returns the first element of each path in a set, once.
+func ElementsOf(set *fieldpath.Set) []fieldpath.PathElement {
 	var elements []fieldpath.PathElement
 	set.Members.Iterate(func(element fieldpath.PathElement) { elements = append(elements, element) })
 	set.Children.Iterate(func(element fieldpath.PathElement) {

@@ -30,7 +30,7 @@ func (m *merger) merge(path fieldpath.Path, desired, live content.Value, own, ot
 	// member merges one member or item of the live value, and reports whether it stays.
 	member := func(element fieldpath.PathElement, desired, live content.Value) (content.Value, bool) {
 		below := append(path.Copy(), element)
-		isOurs, isTheirs := mentions(own, element), mentions(others, element)
+		isOurs, isTheirs := Mentions(own, element), Mentions(others, element)
 		switch ownBelow, othersBelow := own.WithPrefix(element), others.WithPrefix(element); {
 		case desired != nil, isOurs && !othersBelow.Empty():
 			return m.merge(below, desired, live, ownBelow, othersBelow), true
@@ -42,7 +42,7 @@ func (m *merger) merge(path fieldpath.Path, desired, live content.Value, own, ot
 	}
 
 	if items := content.AsList(live); items != nil {
-		elements, added := elementsOf(own.Union(others)), slices.Clone(content.AsList(desired))
+		elements, added := ElementsOf(own.Union(others)), slices.Clone(content.AsList(desired))
 		merged := content.List{}
 		for _, item := range items {
 			isKept := true
@@ -70,7 +70,7 @@ func (m *merger) merge(path fieldpath.Path, desired, live content.Value, own, ot
 	return merged
 }
 
-// mentions reports whether a path of the set starts with element.
-func mentions(set *fieldpath.Set, element fieldpath.PathElement) bool {
+// Mentions reports whether a path of the set starts with element.
+func Mentions(set *fieldpath.Set, element fieldpath.PathElement) bool {
 	return set.Members.Has(element) || !set.WithPrefix(element).Empty()
 }

@@ -56,7 +56,9 @@ func (p Policy) Migrated() string { return strings.Join(p.MigrateFrom, ",") }
 
 // Mark adds to a child's desired state what ties it to the parent.
 func (p Policy) Mark(child *unstructured.Unstructured) error {
-	if p.Mode == ByReference {
+	if !p.Mode.IsChild() {
+		return nil
+	} else if p.Mode == ByReference {
 		if err := controllerutil.SetControllerReference(p.Parent, child, p.Scheme); err != nil {
 			return err
 		}

@@ -36,7 +36,12 @@ const (
 	ByLabel
 	// FieldsOnly is for someone else's object.
 	FieldsOnly
+	// Itself is for the parent.
+	Itself
 )
+
+// IsChild reports whether the parent makes and deletes the object.
+func (m Mode) IsChild() bool { return m != FieldsOnly && m != Itself }
 
 // Relation is what an object that the parent may write is to it.
 type Relation int

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
@@ -81,4 +82,26 @@ func dropUnsetFields(value reflect.Value, members content.Map, isBuiltin bool) {
 			dropUnset(field, members[name], isBuiltin)
 		}
 	}
+}
+
+// Like gives an object the Go type of another. It may return the object itself.
+func Like(model, obj client.Object) (client.Object, error) {
+	if reflect.TypeOf(obj) == reflect.TypeOf(model) {
+		return obj, nil
+	}
+	fields, err := content.Of(obj)
+	if err != nil {
+		return nil, err
+	}
+	converted := reflect.New(reflect.TypeOf(model).Elem()).Interface().(client.Object)
+	return converted, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, converted)
+}
+
+// Fill overwrites all of an object with another, of any Go type.
+func Fill(obj, from client.Object) error {
+	from, err := Like(obj, from)
+	if err == nil {
+		reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(from).Elem())
+	}
+	return err
 }

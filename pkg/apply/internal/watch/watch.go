@@ -41,10 +41,11 @@ type Source struct {
 	ctx   context.Context // of the controller, which the informers last as long as
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-	mu        sync.Mutex // held while an informer is added
-	caches    map[scope]cache.Cache
-	informers sync.Map // of informer to cache.Cache
-	missing   sync.Map // of schema.GroupVersionKind to the error that showed it
+	mu         sync.Mutex // held while an informer is added
+	caches     map[scope]cache.Cache
+	informers  sync.Map // of informer to cache.Cache
+	unlabelled sync.Map // of server.Target to func() (keysByController, error)
+	missing    sync.Map // of schema.GroupVersionKind to the error that showed it
 }
 
 // scope is what one cache holds: whole children, or the names and versions of all objects.

@@ -32,7 +32,7 @@ var _ = Describe("The copied packages", func() {
 	BeforeEach(func() {
 		files = afero.NewMemMapFs()
 		write("go.mod", "module example.com/demo\n")
-		plan, err := planCopies(files)
+		plan, err := planCopies(files, applyDir)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(plan.commit(files)).To(Succeed())
 	})
@@ -42,7 +42,7 @@ var _ = Describe("The copied packages", func() {
 		write(dropped, ofOldRelease)
 		write(droppedBelow, ofOldRelease)
 		write(applyDir+"/mine.go", oldBody)
-		plan, err := planCopies(files)
+		plan, err := planCopies(files, applyDir)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(plan.write).To(And(HaveLen(1), HaveKey(writer)))
 		Expect(plan.remove).To(ConsistOf(dropped, droppedBelow))
@@ -51,25 +51,36 @@ var _ = Describe("The copied packages", func() {
 	It("import each other through the project's module, which may be renamed", func() {
 		current, err := afero.ReadFile(files, writer)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(string(current)).To(ContainSubstring(`"example.com/demo/internal/apply/internal/ownership"`))
+		Expect(string(current)).To(ContainSubstring(`"example.com/demo/internal/apply/internal/server"`))
 
 		old := oldBody + "import _ \"example.com/demo/internal/apply/internal/plan\"\n"
 		write(writer, strings.ReplaceAll(fmt.Sprintf(stampFormat, checksum(old))+old, "/demo/", "/demo/v2/"))
 		write("go.mod", "module example.com/demo/v2\n")
-		Expect(planCopies(files)).To(WithTransform(func(plan changes) string { return string(plan.write[writer]) },
-			ContainSubstring(`"example.com/demo/v2/internal/apply/internal/ownership"`)))
+		Expect(planCopies(files, applyDir)).To(WithTransform(func(plan changes) string { return string(plan.write[writer]) },
+			ContainSubstring(`"example.com/demo/v2/internal/apply/internal/server"`)))
+	})
+
+	It("are those that the project imports, also from a test, and go when it no longer does", func() {
+		const mutator = project.MutateDir + "/mutator.go"
+		Expect(afero.Exists(files, mutator)).To(BeFalse())
+		Expect(afero.Exists(files, diffDir+"/run.go")).To(BeFalse())
+		write("own_test.go", "package own\n\nimport _ \"example.com/demo/internal/apply/mutate\"\n")
+		plan, err := planCopies(files)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(plan.write).To(HaveKey(mutator))
+		Expect(plan.remove).To(And(ContainElement(writer), Not(ContainElement(HavePrefix(applyDir+"/internal/server/")))))
 	})
 
 	It("keep an edit while there is nothing newer", func() {
 		current, err := afero.ReadFile(files, writer)
 		Expect(err).NotTo(HaveOccurred())
 		write(writer, string(current)+"// edited\n")
-		Expect(planCopies(files)).To(Equal(changes{write: map[string][]byte{}}))
+		Expect(planCopies(files, applyDir)).To(Equal(changes{write: map[string][]byte{}}))
 	})
 
 	DescribeTable("are not written over someone's work", func(text, message string) {
 		write(writer, text)
-		_, err := planCopies(files)
+		_, err := planCopies(files, applyDir)
 		Expect(err).To(MatchError(HavePrefix(writer + message)))
 	}, Entry("an edit", ofOldRelease+"// edited\n", " was edited"), Entry("a file of that name", oldBody, " is in the way"))
 

@@ -9,12 +9,16 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
 
 // Support is what all SSA kinds of a project share: the generator, its target, and internal/apply.
-type Support struct{ copies changes }
+type Support struct {
+	copies changes
+	edited []*gosource.File
+}
 
 // PlanSupport refuses a project that the scaffold would not work in. It writes nothing.
 func PlanSupport(files afero.Fs) (*Support, error) {
@@ -24,14 +28,35 @@ func PlanSupport(files afero.Fs) (*Support, error) {
 	if _, err := files.Stat(makefile.Name); err != nil {
 		return nil, fmt.Errorf("the project needs a Makefile: %w", err)
 	}
-	copies, err := planCopies(files)
-	return &Support{copies}, err
+	return planSupport(files, applyDir)
+}
+
+func planSupport(files afero.Fs, roots ...string) (s *Support, err error) {
+	s = &Support{}
+	if s.edited, err = planMutatorMove(files); err != nil {
+		return nil, err
+	} else if s.edited != nil {
+		roots = append(roots, project.MutateDir)
+	}
+	if !makefile.HasDiff(files) {
+		roots = append(roots, diffDir)
+	}
+	s.copies, err = planCopies(files, roots...)
+	return s, err
+}
+
+func (s *Support) writeCopies(files afero.Fs) error {
+	err := s.copies.commit(files)
+	for _, file := range s.edited {
+		err = errors.Join(err, file.Save(files))
+	}
+	return errors.Join(err, extendDockerfile(files, applyDir), markGenerated(files))
 }
 
 // Write adds or refreshes it, and generates the apply configurations of the kinds that are marked by now.
 // It returns the kinds of their packages.
 func (s *Support) Write(files afero.Fs) ([]project.Kind, error) {
-	if err := errors.Join(s.copies.commit(files), makefile.Wire(files), extendDockerfile(files, applyDir), markGenerated(files), addDiff(files)); err != nil {
+	if err := errors.Join(s.writeCopies(files), makefile.Wire(files), addDiff(files)); err != nil {
 		return nil, err
 	}
 	return generate(files)
@@ -43,14 +68,14 @@ func HasGenerator(files afero.Fs) bool {
 	return exists
 }
 
-// RefreshApply adds or refreshes internal/apply alone.
+// RefreshApply adds or refreshes the packages of apply alone.
 func RefreshApply(files afero.Fs) error {
-	copies, err := planCopies(files)
+	s, err := planSupport(files)
 	if err != nil {
 		return err
 	}
 	isOther := func(path string) bool { return !strings.HasPrefix(path, applyDir+"/") }
-	maps.DeleteFunc(copies.write, func(path string, _ []byte) bool { return isOther(path) })
-	copies.remove = slices.DeleteFunc(copies.remove, isOther)
-	return errors.Join(copies.commit(files), extendDockerfile(files, applyDir), markGenerated(files), addDiff(files))
+	maps.DeleteFunc(s.copies.write, func(path string, _ []byte) bool { return isOther(path) })
+	s.copies.remove = slices.DeleteFunc(s.copies.remove, isOther)
+	return errors.Join(s.writeCopies(files), addDiff(files))
 }

@@ -1,0 +1,86 @@
+package change
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+// Apply makes the changes of ownership, and then the apply. After a failure, the Change holds the object
+// as the steps before it left it, so the caller can change more and call Apply again.
+func (c *Change) Apply(ctx context.Context) (client.Object, error) {
+	removals := c.membersOfEmptyStructs()
+	if removals != nil {
+		if err := c.checkAccepted(ctx); err != nil {
+			return nil, err
+		}
+	}
+	applied, err := c.commit(ctx, func() (steps []server.Step) {
+		if !c.Owners.Equal(c.StoredOwners) {
+			steps = append(steps, server.PatchMetadata{ManagedFields: c.Owners, Annotations: c.Annotations})
+		}
+		if removals != nil {
+			steps = append(steps, server.Patch{From: c.Stored, To: content.Without(c.Stored, removals...)})
+		}
+		return append(steps, c.applyStep(c.Force))
+	})
+	// The server also says NotFound of a subresource, or of a Role that the object refers to.
+	if apierrors.IsNotFound(err) {
+		if live, getErr := c.Server.Get(ctx, c.Target); getErr == nil && live == nil {
+			err = failure.ErrChanged
+		}
+	}
+	return applied, err
+}
+
+// PatchMetadata makes the changes of ownership and those of patch, in one request.
+func (c *Change) PatchMetadata(ctx context.Context, patch server.PatchMetadata) (client.Object, error) {
+	return c.commit(ctx, func() []server.Step {
+		if !c.Owners.Equal(c.StoredOwners) {
+			patch.ManagedFields = c.Owners
+		}
+		return []server.Step{patch}
+	})
+}
+
+// membersOfEmptyStructs returns our members of the structs that are to stay empty. A patch has to remove them.
+// If the apply did, the server would leave null in the struct's place, which a CRD refuses.
+func (c *Change) membersOfEmptyStructs() (members []fieldpath.Path) {
+	if !c.KeepsEmptyStructs {
+		return nil
+	}
+	own, others := c.Owners.Split(c.Us())
+	own.Iterate(func(path fieldpath.Path) {
+		for depth := 1; depth < len(path) && *path[0].FieldName != "metadata"; depth++ {
+			stated, name := content.At(c.Desired.Object, path[:depth]), path[depth].FieldName
+			if !content.IsZero(stated) || name == nil {
+				continue
+			}
+			stays, theirs := stated != nil || others.Has(path[:depth]), managedfields.Within(others, path[:depth])
+			if stays && content.At(c.Stored, path[:depth+1]) != nil && theirs.Difference(fieldpath.NewSet(path[:depth])).Empty() {
+				members = append(members, path[:depth+1].Copy())
+			}
+		}
+	})
+	return members
+}
+
+// checkAccepted is for a patch that changes values, which is made only if the apply can follow it.
+func (c *Change) checkAccepted(ctx context.Context) error {
+	// The apply alone may be invalid for what the patch removes. It shows any other fault.
+	_, err := c.Server.Try(ctx, c.Object, c.applyStep(c.Force || !c.Owners.Equal(c.StoredOwners)))
+	if server.IsVersionError(err) { // The commit repairs this before it patches.
+		return nil
+	} else if err == nil || apierrors.IsInvalid(err) {
+		merged, _ := c.merge(c.Owners)
+		_, err = c.Server.Try(ctx, c.Object, server.Patch{From: c.Stored, To: merged})
+	}
+	return err
+}

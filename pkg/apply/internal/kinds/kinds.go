@@ -1,0 +1,80 @@
+// Package kinds holds all that is special to a kind of child, in one file for each. The write path names no kind.
+package kinds
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/change"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+)
+
+// Kind is what sets a kind apart. Each field may be left out.
+type Kind struct {
+	// Normalize rewrites a desired state into the form that is sent and hashed.
+	Normalize func(desired *unstructured.Unstructured) error
+	// SecretField holds values that no fingerprint may cover, and that may exist nowhere else.
+	SecretField string
+	// Prepare changes a child's desired state before it is hashed. It may return ErrDone.
+	Prepare func(context.Context, Child) error
+	// Adjust fits the desired state to the live object, if there is one, after it is hashed.
+	Adjust func(context.Context, Child) error
+	// Obstacles are the fields of the live object that are known to make the merged one invalid.
+	Obstacles func(desired, live content.Map) []fieldpath.Path
+
+	// RunsOnce is true if the parent notes a child's completion. Such a child is replaced with no opt-in.
+	RunsOnce bool
+	// Replace says what becomes of the dependents of a child that cannot change, or why it is not replaced.
+	Replace func(context.Context, Child) (metav1.DeletionPropagation, error)
+
+	// Readiness takes the place of the convention that most kinds follow.
+	Readiness func(client.Object) Readiness
+}
+
+// Child is an object on its way to the server. A Kind's functions may change its Desired.
+type Child struct {
+	*change.Change
+	// Stated is the object as the caller gave it.
+	Stated *unstructured.Unstructured
+	Policy ownership.Policy
+	Notes  Notes
+}
+
+// Notes are what the parent remembers about its children.
+type Notes interface {
+	Note(key string) string
+	// LatestNote asks the API server, in case the parent is from a cache that lags.
+	LatestNote(ctx context.Context, key string) (string, error)
+	// SetNote removes a note if the value is empty.
+	SetNote(ctx context.Context, key, value string) error
+}
+
+// ErrDone says that a child which does not exist has done its work, and is not made again.
+var ErrDone = errors.New("the child has done its work")
+
+var special = map[schema.GroupKind]*Kind{}
+
+func register(group, kind string, value Kind) {
+	special[schema.GroupKind{Group: group, Kind: kind}] = &value
+}
+
+var ordinary = &Kind{}
+
+// Of returns what is special to a kind, at any version.
+func Of(gvk schema.GroupVersionKind) *Kind { return cmp.Or(special[gvk.GroupKind()], ordinary) }
+
+// decode gives content its Go type.
+func decode[T any](fields content.Map) *T {
+	value := new(T)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, value) // The server names any fault in it.
+	return value
+}

@@ -1,0 +1,5 @@
+package kinds
+
+func init() {
+	register("", "Service", Kind{Obstacles: portObstacles, Readiness: readyAtOnce})
+}

@@ -1,0 +1,22 @@
+package server
+
+import "sigs.k8s.io/controller-runtime/pkg/client"
+
+// writeOptions is an option of each write. It keeps sight of the options that the request is made with,
+// since a client that adds DryRunAll to them cannot be told from another by its type.
+type writeOptions struct{ dryRun *[]string }
+
+func (w *writeOptions) wasDryRun() bool { return w.dryRun != nil && len(*w.dryRun) > 0 }
+
+func (w *writeOptions) ApplyToApply(o *client.ApplyOptions)   { w.dryRun = &o.DryRun }
+func (w *writeOptions) ApplyToCreate(o *client.CreateOptions) { w.dryRun = &o.DryRun }
+func (w *writeOptions) ApplyToPatch(o *client.PatchOptions)   { w.dryRun = &o.DryRun }
+func (w *writeOptions) ApplyToDelete(o *client.DeleteOptions) { w.dryRun = &o.DryRun }
+
+func (w *writeOptions) ApplyToSubResourceApply(o *client.SubResourceApplyOptions) {
+	w.ApplyToApply(&o.ApplyOptions)
+}
+
+func (w *writeOptions) ApplyToSubResourcePatch(o *client.SubResourcePatchOptions) {
+	w.ApplyToPatch(&o.PatchOptions)
+}

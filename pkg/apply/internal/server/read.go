@@ -1,0 +1,111 @@
+package server
+
+import (
+	"context"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+)
+
+// Cache holds children. It may lag, and it may hide an object that exists.
+type Cache interface {
+	// Get returns a copy of an object. It may fill and return blank.
+	Get(ctx context.Context, t Target, blank client.Object) (client.Object, error)
+}
+
+func (s *Client) uncached() client.Reader {
+	if s.cluster.Manager != nil {
+		return s.cluster.Manager.GetAPIReader()
+	}
+	return s.client
+}
+
+// Read implements [Server].
+func (s *Client) Read(ctx context.Context, t Target, seen string) (client.Object, error) {
+	cached, err := s.cache.Get(ctx, t, NewObject(s.client.Scheme(), t.GVK))
+	if err != nil || !IsBehind(VersionOf(cached), seen) {
+		return cached, err
+	}
+	return s.Get(ctx, t)
+}
+
+// ReadInto is Read for the caller's own object. It says NotFound only if the API server does.
+func (s *Client) ReadInto(ctx context.Context, t Target, obj client.Object, seen string) error {
+	// A copy is filled first, so that obj never holds what is out of date.
+	cached, err := s.cache.Get(ctx, t, obj.DeepCopyObject().(client.Object))
+	if err != nil {
+		return err
+	} else if reflect.TypeOf(cached) != reflect.TypeOf(obj) || IsBehind(cached.GetResourceVersion(), seen) {
+		return s.GetInto(ctx, t.NamespacedName, obj)
+	}
+	reflect.ValueOf(obj).Elem().Set(reflect.ValueOf(cached).Elem())
+	return nil
+}
+
+// IsBehind reports whether a resourceVersion may be older than one seen before. Being wrong costs a read.
+func IsBehind(version, seen string) bool {
+	if seen == "" || version == seen {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(version, seen)
+	return err != nil || order < 0
+}
+
+// Get implements [Server].
+func (s *Client) Get(ctx context.Context, t Target) (client.Object, error) {
+	obj := NewObject(s.client.Scheme(), t.GVK)
+	if err := s.GetInto(ctx, t.NamespacedName, obj); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return obj, nil
+}
+
+// GetInto is Get for the caller's own object.
+func (s *Client) GetInto(ctx context.Context, key client.ObjectKey, obj client.Object) error {
+	return s.uncached().Get(ctx, key, obj)
+}
+
+// List implements [Server].
+func (s *Client) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return s.uncached().List(ctx, list, opts...)
+}
+
+// Parent implements [Server].
+func (s *Client) Parent(ctx context.Context, parent client.Object) (client.Object, error) {
+	t, err := TargetOf(s.client.Scheme(), parent)
+	if err != nil || s.known.parent != nil {
+		return s.known.parent, err
+	}
+	live, err := s.Get(ctx, t)
+	if err == nil && (live == nil || live.GetUID() != parent.GetUID() || live.GetDeletionTimestamp() != nil) {
+		return nil, failure.ErrDeleting
+	}
+	s.known.parent = live
+	return live, err
+}
+
+// Parents implements [Server].
+func (s *Client) Parents(ctx context.Context, parent client.Object) (map[types.UID]string, error) {
+	t, err := TargetOf(s.client.Scheme(), parent)
+	if err != nil || s.known.parents != nil {
+		return s.known.parents, err
+	}
+	list := NewMetadataList(t.GVK)
+	if err = s.List(ctx, list); apierrors.IsForbidden(err) { // The role may be for one namespace.
+		err = s.List(ctx, list, client.InNamespace(t.Namespace))
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.known.parents = make(map[types.UID]string, len(list.Items))
+	for _, item := range list.Items {
+		t.NamespacedName = client.ObjectKeyFromObject(&item)
+		s.known.parents[item.UID] = t.String()
+	}
+	return s.known.parents, nil
+}

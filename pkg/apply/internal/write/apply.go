@@ -1,0 +1,64 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+// Apply brings an object to its desired state: a child, some fields of someone else's object, or the parent itself.
+func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
+	live, err := w.read(ctx, req)
+	if err != nil || req.Last.holdsFor(live) {
+		return unchanged(live), cmp.Or(err, req.Last.Rejection)
+	}
+	if live == nil {
+		out, err := w.create(ctx, req)
+		if !errors.Is(err, errExists) {
+			return out, err
+		}
+		live = out.Live
+	}
+
+	if live, err = w.authorize(ctx, req, live); err != nil {
+		return unchanged(live), err
+	}
+	if err := w.track(ctx, req); err != nil {
+		return unchanged(live), err
+	}
+	d, err := w.prepare(ctx, req, live)
+	if err != nil {
+		return unchanged(live), err
+	}
+
+	isUpToDate := d.isUpToDate()
+	switch {
+	case req.Mode.IsChild() && live.GetDeletionTimestamp() != nil: // It is made again once it is gone.
+		return Outcome{Before: live, Live: live, IsOutdated: !isUpToDate}, nil
+	case isUpToDate:
+		return d.outcome(), w.forgetReplicas(ctx, req)
+	case !d.isRepair(): // A repair waits for nothing.
+		if err := d.checkDependencies(); err != nil {
+			return d.outcome(), err
+		}
+	}
+
+	if err = d.takeFields(ctx); err == nil {
+		err = d.apply(ctx)
+	}
+	if failure.ReasonOf(err) == failure.Invalid {
+		if server.IsImmutable(err) {
+			return w.replace(ctx, d, err)
+		} else if culprits := d.Culprits(ctx); culprits != nil {
+			err = d.applyWithout(ctx, culprits, err)
+		}
+	}
+	if err == nil {
+		w.followParent(req, d.applied)
+		err = w.forgetReplicas(ctx, req)
+	}
+	return d.outcome(), err
+}

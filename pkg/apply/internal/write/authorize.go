@@ -1,0 +1,55 @@
+package write
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+// authorize refuses an object that is not the parent's to write. It returns the object with its managedFields.
+func (w *Writer) authorize(ctx context.Context, req Request, live client.Object) (client.Object, error) {
+	live, err := w.withManagedFields(ctx, req.Target, live)
+	if err != nil || !req.Mode.IsChild() {
+		return live, err
+	}
+	relation, err := w.policyFor(req).MayWrite(live)
+	switch {
+	case err != nil:
+		return live, failure.Errorf(failure.NotOwned, "%w", err)
+	case live.GetDeletionTimestamp() != nil && ownership.MadeFor(live) != w.Policy.Parent.GetUID(): // No watch would tell of its end.
+		return live, failure.Errorf(failure.NotOwned, "already exists, and is being deleted; it is made again once it is gone")
+	case relation != ownership.Controlled: // The parent may be on its way out, and have orphaned it on purpose.
+		_, err = w.Server.Parent(ctx, w.Policy.Parent)
+	}
+	if err == nil && relation == ownership.Orphaned {
+		err = w.checkParentIsGone(ctx, live)
+	}
+	if err == nil && len(live.GetManagedFields()) == 0 {
+		live = w.withFirstOwners(ctx, req, live)
+	}
+	return live, err
+}
+
+// checkParentIsGone is for an object that was made for another parent.
+func (w *Writer) checkParentIsGone(ctx context.Context, live client.Object) error {
+	parents, err := w.Server.Parents(ctx, w.Policy.Parent)
+	if other := parents[ownership.MadeFor(live)]; other != "" {
+		return failure.Errorf(failure.NotOwned, "already exists, and was made for %s", other)
+	}
+	return err
+}
+
+// withFirstOwners gives an object that has no managedFields those that a first apply would.
+// An apply of nothing shows them. A server that refuses it is left to make them up by itself.
+func (w *Writer) withFirstOwners(ctx context.Context, req Request, live client.Object) client.Object {
+	reply, err := w.Server.Try(ctx, w.object(req, live), server.Apply{Object: req.Blank()})
+	if err == nil && reply.GetResourceVersion() == live.GetResourceVersion() {
+		live = live.DeepCopyObject().(client.Object)
+		live.SetManagedFields(reply.GetManagedFields())
+	}
+	return live
+}

@@ -1,0 +1,63 @@
+package write
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+// errExists comes with an object that exists out of the cache's sight.
+var errExists = errors.New("exists after all")
+
+// create never changes an object that exists.
+func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
+	if !req.Mode.IsChild() {
+		return Outcome{}, failure.Errorf(failure.Waiting, "does not exist, and is not the operator's to make")
+	}
+	d, err := w.prepare(ctx, req, nil)
+	if errors.Is(err, kinds.ErrDone) {
+		return Outcome{}, nil
+	} else if err != nil {
+		return Outcome{}, err
+	}
+	if err := d.checkDependencies(); err != nil {
+		return Outcome{}, err
+	}
+	// The garbage collector may delete a child before the cache learns that the parent is being deleted.
+	if _, err := w.latestParent(ctx); err != nil {
+		return Outcome{}, err
+	}
+	if err := w.track(ctx, req); err != nil {
+		return Outcome{}, err
+	}
+	if err := w.restoreReplicas(ctx, d); err != nil {
+		return Outcome{}, err
+	}
+
+	guarded := d.Desired.DeepCopy()
+	guarded.SetResourceVersion("1") // No object has this one, so the apply can create an object but not change one.
+	created, err := w.Server.Do(ctx, d.Object, server.Apply{Object: guarded, Force: req.Force})
+	if err == nil {
+		return Outcome{Live: created, IsWritten: true}, nil
+	}
+
+	// The server merges before it checks the precondition, so an object that exists shows in several ways.
+	reason, refusesGuard := failure.ReasonOf(err), server.IsAboutResourceVersion(err)
+	if !refusesGuard && reason != failure.Stale && reason != failure.Conflict && !server.IsVersionError(err) {
+		return Outcome{}, err
+	}
+	switch live, err := w.Server.Get(ctx, req.Target); {
+	case err != nil:
+		return Outcome{}, err
+	case live != nil && !req.WasRead:
+		return unchanged(live), errExists
+	case live != nil || !refusesGuard:
+		return unchanged(live), failure.ErrChanged
+	}
+	// Without force, the apply takes no field from an object that someone made just now.
+	created, err = w.Server.Do(ctx, d.Object, server.Apply{Object: d.Desired})
+	return Outcome{Live: created, IsWritten: err == nil}, err
+}

@@ -1,0 +1,73 @@
+package write
+
+import (
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+func annotationPath(key string) fieldpath.Path {
+	return fieldpath.MakePathOrDie("metadata", "annotations", key)
+}
+
+func (d *draft) migrateChild() {
+	spared := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "finalizers"),
+		annotationPath(ownership.HelmKeepAnnotation), annotationPath(ownership.PruneAnnotation))
+	if content.At(d.Desired.Object, replicasPath) == nil {
+		spared.Insert(replicasPath)
+	}
+	// No pod rolls for what only a chart sets, and a value that it generated may exist nowhere else. See reclaim for what we state.
+	ofChart := spared.Union(fieldpath.NewSet(fieldpath.MakePathOrDie("spec", "template")))
+	if d.kind.SecretField != "" {
+		ofChart.Insert(fieldpath.MakePathOrDie(d.kind.SecretField))
+	}
+	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
+		if old.Manager == ownership.HelmManager || d.isOffered() {
+			return old.Fields.RecursiveDifference(ofChart)
+		}
+		return old.Fields.RecursiveDifference(spared)
+	})
+}
+
+func (d *draft) isOffered() bool {
+	relation, _ := d.Policy.MayWrite(d.Live)
+	return relation == ownership.Offered
+}
+
+// migrateStatus marks the parent in the same patch, since a status apply cannot carry an annotation.
+func (d *draft) migrateStatus() {
+	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
+		return managedfields.Within(old.Fields, fieldpath.MakePathOrDie(server.Status))
+	})
+	if !d.Owners.Equal(d.StoredOwners) {
+		d.Annotations = map[string]string{d.Policy.MigratedAnnotation(): d.Policy.Migrated()}
+		d.Owners = d.Owners.RecordPatch(d.Us(), annotationPath(d.Policy.MigratedAnnotation()))
+	}
+}
+
+// migrate does not use client-go's csaupgrade, which can spare no field, skips
+// managers that applied, and drops the entries of other API versions.
+func (d *draft) migrate(wanted managedfields.Selector) {
+	var done []string
+	// A mark holds only for the object that it was made on. On a copy, it is another manager's field.
+	if key := d.Policy.MigratedAnnotation(); slices.ContainsFunc(d.StoredOwners, func(entry managedfields.Entry) bool {
+		return entry.Manager == d.Us().Manager && entry.Fields.Has(annotationPath(key)) &&
+			(d.Subresource != "" || d.Us().Wrote(entry.ManagedFieldsEntry))
+	}) {
+		done = strings.Split(d.Live.GetAnnotations()[key], ",")
+	}
+	d.Owners = d.Owners.Move(d.Us(), func(old managedfields.Entry) *fieldpath.Set {
+		isEarlier := slices.Contains(d.Policy.MigrateFrom, old.Manager) && !slices.Contains(done, old.Manager) ||
+			d.Policy.MigrateFrom != nil && old.Manager == managedfields.BeforeFirstApply && d.Subresource != "" // For a child, see reclaim.
+		if !isEarlier || old.Subresource != d.Subresource || d.Us().Wrote(old.ManagedFieldsEntry) {
+			return nil
+		}
+		return wanted(old)
+	})
+}

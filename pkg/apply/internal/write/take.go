@@ -1,0 +1,19 @@
+package write
+
+import (
+	"context"
+)
+
+// takeFields repairs managedFields, so that the apply removes what it should and nothing else.
+func (d *draft) takeFields(ctx context.Context) error {
+	if d.req.Mode.IsChild() {
+		d.migrateChild()
+		if err := d.reclaim(ctx); err != nil {
+			return err
+		}
+	}
+	if err := d.handOverReplicas(ctx); err != nil || d.kind.Obstacles == nil {
+		return err
+	}
+	return d.Claim(d.kind.Obstacles(d.Desired.Object, d.Stored))
+}

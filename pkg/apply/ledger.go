@@ -1,0 +1,134 @@
+package apply
+
+import (
+	"errors"
+	"hash/maphash"
+	"slices"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+// intent is what the reconciler asked for. A later call can only raise it.
+type intent uint8
+
+const (
+	mentioned intent = iota // read with Get, pruned, or the parent's metadata
+	kept
+	tried // applied as a dry run
+	applied
+)
+
+// outcome is what came of it.
+type outcome uint8
+
+const (
+	pending outcome = iota
+	succeeded
+	skipped  // because its kind is not served
+	outdated // not written, because it is being deleted
+	failed
+)
+
+// entry is all that a reconcile knows of one object.
+type entry struct {
+	server.Target
+	id           objectID
+	isParent     bool
+	hasReference bool
+
+	intent    intent
+	outcome   outcome
+	readiness kinds.Readiness
+	// err is the first error, also of a read.
+	err error
+	// wasRead is true once Get has returned the object at readVersion, or none.
+	wasRead     bool
+	readVersion string
+}
+
+// ledger has an entry for each object that a reconcile names, made before anything can fail.
+// Prune, Ready and After only query it.
+type ledger struct {
+	fieldOwner string
+	entries    []*entry
+}
+
+// objectID stands for a target at any API version, as one field owner writes it.
+type objectID uint64
+
+var seed = maphash.MakeSeed()
+
+func (l *ledger) idOf(t server.Target) objectID {
+	return objectID(maphash.Comparable(seed, [...]string{t.GVK.Group, t.GVK.Kind, t.Namespace, t.Name, t.Subresource, l.fieldOwner}))
+}
+
+// find returns nil for an object that has no entry.
+func (l *ledger) find(id objectID) *entry {
+	for _, e := range l.entries {
+		if e.id == id {
+			return e
+		}
+	}
+	return nil
+}
+
+// enter returns an object's entry, which it makes if there is none.
+func (l *ledger) enter(t server.Target) *entry {
+	id := l.idOf(t)
+	e := l.find(id)
+	if e == nil {
+		e = &entry{id: id}
+		l.entries = append(l.entries, e)
+	}
+	e.Target = t
+	return e
+}
+
+// isWanted reports whether an object was passed to Apply or Keep.
+func (l *ledger) isWanted(t server.Target) bool {
+	e := l.find(l.idOf(t))
+	return e != nil && e.intent != mentioned
+}
+
+func (l *ledger) isReady(t server.Target) bool {
+	e := l.find(l.idOf(t))
+	return e != nil && (e.outcome == skipped || e.outcome == succeeded && e.readiness.State == kinds.Ready)
+}
+
+// unwritten returns the children that could not be brought to their desired state.
+func (l *ledger) unwritten() (children []server.Target) {
+	for _, e := range l.entries {
+		if e.intent >= tried && !e.isParent && (e.outcome == failed || e.outcome == outdated) {
+			children = append(children, e.Target)
+		}
+	}
+	return children
+}
+
+// pruneObstacle returns why an old child may be all that there is, or nil.
+func (l *ledger) pruneObstacle() error {
+	for _, e := range l.entries {
+		if e.intent == tried {
+			return errors.New("an object was applied as a dry run only")
+		} else if e.err != nil {
+			return e.err
+		}
+	}
+	return nil
+}
+
+// hasFailed reports whether anything but a dry run has failed for a reason.
+func (l *ledger) hasFailed(reason Reason) bool {
+	return slices.ContainsFunc(l.entries, func(e *entry) bool { return e.err != nil && e.intent != tried && ReasonOf(e.err) == reason })
+}
+
+// describe returns a sentence for each child that has one of the outcomes, and is in a state.
+func (l *ledger) describe(state kinds.State, outcomes ...outcome) (sentences []string) {
+	for _, e := range l.entries {
+		if e.intent != tried && e.readiness.State == state && slices.Contains(outcomes, e.outcome) {
+			sentences = append(sentences, e.String()+" "+e.readiness.Words)
+		}
+	}
+	return sentences
+}

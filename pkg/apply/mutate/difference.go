@@ -1,0 +1,166 @@
+package mutate
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+)
+
+// difference is what a function did to an object, in the terms of an apply.
+type difference struct {
+	// desired has the fields that the applier owns, and those that were changed, less those that were removed.
+	desired content.Map
+	changes []setValue
+	// removed are the outermost removed fields of which the applier, or a former manager, owns a part.
+	removed *fieldpath.Set
+	// defaults are the outermost removed fields that nobody owns.
+	defaults []fieldpath.Path
+}
+
+// setValue is a value that was set. Its before is nil for a new one.
+type setValue struct {
+	path          string
+	before, after content.Value
+}
+
+// differenceOf compares two contents of an object. It leaves out the changes that have no effect.
+func differenceOf(
+	entries managedfields.Entries, us managedfields.Applier, isFormer func(managedfields.Entry) bool,
+	before, after content.Map, hasNoEffect func(setValue) bool,
+) difference {
+	own, others := entries.Split(us)
+	all := owners{own: own, program: own, anyone: own.Union(others)}
+	for _, entry := range entries {
+		if isFormer(entry) {
+			all.program = all.program.Union(entry.Fields)
+		}
+	}
+	c := &comparison{difference{removed: &fieldpath.Set{}}, hasNoEffect}
+	c.desired = c.fields(nil, before, after, all)
+	return c.difference
+}
+
+// owners are the fields below some path: the applier's, those and the former managers', and everyone's.
+type owners struct{ own, program, anyone *fieldpath.Set }
+
+type comparison struct {
+	difference
+	hasNoEffect func(setValue) bool
+}
+
+func (c *comparison) note(path fieldpath.Path, before, after content.Value) {
+	if set := (setValue{path.String(), before, after}); !reflect.DeepEqual(before, after) && !c.hasNoEffect(set) {
+		c.changes = append(c.changes, set)
+	}
+}
+
+// noteDefaults is for a value in which no field has an owner of its own.
+func (c *comparison) noteDefaults(path fieldpath.Path, before, after content.Value) {
+	if before != nil && after == nil && *path[0].FieldName == "spec" {
+		c.defaults = append(c.defaults, path)
+	} else if content.AsMap(after) != nil {
+		for name, value := range content.AsMap(before) {
+			c.noteDefaults(append(path.Copy(), fieldpath.PathElement{FieldName: &name}), value, content.AsMap(after)[name])
+		}
+	}
+}
+
+// member returns what to state of a field or an item, or nil.
+func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, before, after content.Value, o owners) content.Value {
+	path = append(path.Copy(), element)
+	below := owners{o.own.WithPrefix(element), o.program.WithPrefix(element), o.anyone.WithPrefix(element)}
+	changes, stated := len(c.changes), after
+	switch isWhole := below.anyone.Empty() && path.String() != ".metadata"; {
+	case after == nil:
+		if before != nil && managedfields.Mentions(o.program, element) {
+			c.removed.Insert(path)
+		} else if !managedfields.Mentions(o.anyone, element) {
+			c.noteDefaults(path, before, nil)
+		}
+	case !isWhole && content.AsMap(before) != nil && content.AsMap(after) != nil:
+		removals := c.removed.Size()
+		stated = c.fields(path, content.AsMap(before), content.AsMap(after), below)
+		if len(content.AsMap(after)) == 0 && c.removed.Size() > removals { // or the struct would go with its last field
+			return stated
+		}
+	case !isWhole && content.AsList(before) != nil && content.AsList(after) != nil:
+		stated = c.items(path, content.AsList(before), content.AsList(after), below)
+	default:
+		if c.note(path, before, after); len(c.changes) > changes {
+			c.noteDefaults(path, before, after)
+		}
+	}
+	if len(c.changes) == changes && !managedfields.Mentions(o.own, element) {
+		return nil
+	}
+	return stated
+}
+
+func (c *comparison) fields(path fieldpath.Path, before, after content.Map, o owners) content.Map {
+	stated := content.Map{}
+	for name, value := range before {
+		if _, stays := after[name]; !stays {
+			c.member(path, fieldpath.PathElement{FieldName: &name}, value, nil, o)
+		}
+	}
+	for name, value := range after {
+		if value := c.member(path, fieldpath.PathElement{FieldName: &name}, before[name], value, o); value != nil {
+			stated[name] = value
+		}
+	}
+	return stated
+}
+
+// items compares a keyed list. An apply orders only the items that it names, so it names all of the program's.
+func (c *comparison) items(path fieldpath.Path, before, after content.List, o owners) content.List {
+	elements, stated := managedfields.ElementsOf(o.anyone), make(content.List, len(after))
+	isMatched := make([]bool, len(after))
+	var unowned content.List
+	var order []int
+	for _, item := range before {
+		e := slices.IndexFunc(elements, func(element fieldpath.PathElement) bool { return content.Selects(element, item, nil) })
+		if e < 0 {
+			unowned = append(unowned, item)
+			continue
+		}
+		element := elements[e]
+		elements = slices.Delete(elements, e, e+1)
+		i := content.Index(after, element)
+		if i < 0 {
+			c.member(path, element, item, nil, o)
+			continue
+		}
+		isMatched[i], stated[i] = true, c.member(path, element, item, withKey(after[i], element), o)
+		if isProgram := managedfields.Mentions(o.program, element); isProgram || stated[i] != nil {
+			stated[i], order = withKey(stated[i], element), append(order, i)
+		}
+	}
+	for i, item := range after {
+		if !isMatched[i] && !slices.ContainsFunc(unowned, func(other content.Value) bool { return reflect.DeepEqual(item, other) }) {
+			stated[i] = item
+			c.note(path, nil, item)
+		}
+	}
+	if !slices.IsSorted(order) {
+		c.note(path, before, after)
+	}
+	return slices.DeleteFunc(stated, func(item content.Value) bool { return item == nil })
+}
+
+// withKey returns an item that has at least what identifies it.
+func withKey(item content.Value, element fieldpath.PathElement) content.Value {
+	if element.Key == nil {
+		return (*element.Value).Unstructured()
+	}
+	fields := content.Map{}
+	for _, key := range *element.Key {
+		fields[key.Name] = key.Value.Unstructured()
+	}
+	maps.Copy(fields, content.AsMap(item))
+	return fields
+}
