@@ -3,8 +3,8 @@
 # Those of pkg/apply take longer, so they run once on each controller-runtime, and once on each kube-apiserver.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-runtimes=${RUNTIMES-v0.23.0 v0.23.3 v0.24.0 v0.24.1 v0.25.0}
-servers=${SERVERS-1.31.4 1.32.3 1.33.4 1.34.3}
+runtimes=${RUNTIMES-v0.23.0 v0.23.3 v0.24.0 v0.24.1 v0.25.0 v0.25.3}
+servers=${SERVERS-1.31.4 1.32.3 1.33.4 1.34.3 1.35.12 1.36.8 1.37.2}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 results=()
@@ -18,7 +18,7 @@ run_tests() {
 	subject="controller-runtime $(runtime_here), kube-apiserver $1: $2"
 	echo "== $subject"
 	assets=$(KUBEBUILDER_ASSETS='' "$root/hack/assets.sh" "$1")
-	KUBEBUILDER_ASSETS=$assets go test -count=1 "${@:3}" || result=FAIL failed=1
+	KUBEBUILDER_ASSETS=$assets go test -count=1 -timeout=30m "${@:3}" || result=FAIL failed=1
 	results+=("$(printf '%-4s  %s' "$result" "$subject")")
 }
 
@@ -49,6 +49,9 @@ for runtime in $runtimes; do
 		ln -s "$root/bin" bin
 		start_module "$module" 1.26.0 "$runtime"
 		run_tests "${servers##* }" pkg/apply ./pkg/apply/...
+		if grep -q EnableReadYourWritesConsistency "$(go list -f '{{.Dir}}' sigs.k8s.io/controller-runtime/pkg/client)/client.go"; then
+			READ_YOUR_WRITES=true run_tests "${servers##* }" "pkg/apply, with read-your-writes" ./pkg/apply
+		fi
 	fi
 done
 

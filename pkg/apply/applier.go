@@ -52,8 +52,10 @@ func (a *Applier) Watch() source.Source {
 func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldOwner) *Writer {
 	w := &Writer{applier: a, state: a.parents.of(parent), ledger: ledger{fieldOwner: string(owner)}}
 	policy := ownership.Policy{Parent: parent, Scheme: c.Scheme(), Manager: string(owner)}
+	policy.Notes = policy.ReadNotes()
+	w.parent, w.parentErr = server.TargetOf(policy.Scheme, parent)
 	if a.source != nil {
-		w.cache = a.source.For(policy)
+		w.cache = a.source.For(policy, w.parent)
 	} else {
 		w.cache = a.unwatched.For(c, parent)
 	}
@@ -62,9 +64,12 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 	// Without Watch, nothing says that the parent is from a cache that keeps up with the server.
 	w.write.IsNewParent = a.source != nil && w.state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),
 		func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(owner) })
-	w.parent, w.parentErr = server.TargetOf(policy.Scheme, parent)
 	return w
 }
 
 // Forget frees what is remembered of a parent that no longer exists.
-func (a *Applier) Forget(parent types.NamespacedName) { a.parents.forget(parent) }
+func (a *Applier) Forget(parent types.NamespacedName) {
+	if a.parents.forget(parent); a.source != nil {
+		a.source.Forget(parent)
+	}
+}

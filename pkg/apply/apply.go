@@ -16,7 +16,7 @@ import (
 // Without client.ForceOwnership, a field that another manager changed gives [ReasonConflict].
 // A resourceVersion in config is a precondition.
 // If config refers to a child that this Writer could not write, a change to it waits, with [ReasonWaiting].
-// A Job runs once for each desired state.
+// A Job runs once for each desired state, or for each value of its [RunAnnotation].
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
 	req, err := w.begin(config, "", opts)
@@ -27,9 +27,5 @@ func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 	if err == nil {
 		out, err = req.writer.Apply(ctx, req.Request)
 	}
-	result, err := w.record(ctx, req, out, err)
-	if err == nil {
-		err = w.noteOrphanCheck(ctx, false)
-	}
-	return result, err
+	return w.record(ctx, req, out, err)
 }

@@ -21,6 +21,10 @@ const ParentLabel = ownership.ParentLabel
 // ChecksumAnnotation is a key for the result of [Checksum].
 const ChecksumAnnotation = "kubebuilder-ssa/config-checksum"
 
+// RunAnnotation on a Job names its run, such as by the schema version that it migrates to.
+// The Job then runs once for each name, whatever else changes in it.
+const RunAnnotation = ownership.RunAnnotation
+
 // Labels returns the labels app.kubernetes.io/name and app.kubernetes.io/instance.
 // A value that is too long for a label, as an object's name may be, is cut and ends in a hash of the whole.
 func Labels(name, instance string) map[string]string {

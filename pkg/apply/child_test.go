@@ -179,7 +179,7 @@ var _ = Describe("Apply", func() {
 			}}
 			Expect(admin.Create(ctx, theirs)).To(Succeed())
 			Expect(refused(configMap(onlyA), apply.ReasonNotOwned)).To(MatchError(HavePrefix("ConfigMap " + ns + "/app")))
-			Expect(wire.Writes()).To(BeEmpty())
+			Expect(get[corev1.ConfigMap]().ResourceVersion).To(Equal(theirs.ResourceVersion))
 		})
 
 		It("names the parent that has it", func() {

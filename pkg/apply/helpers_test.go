@@ -3,6 +3,7 @@ package apply_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -13,12 +14,15 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
 // admit puts a webhook before the writes to a resource in this spec's namespace, and waits until the server calls it.
@@ -65,7 +69,7 @@ func events() []eventsv1.Event {
 func restoreFromBackup(objects ...*unstructured.Unstructured) {
 	GinkgoHelper()
 	for _, obj := range objects {
-		Expect(admin.Delete(ctx, obj)).To(Succeed())
+		Expect(errors.Join(admin.Patch(ctx, obj.DeepCopy(), mergePatch("metadata: {finalizers: null}")), admin.Delete(ctx, obj))).To(Succeed())
 		for _, field := range []string{"uid", "resourceVersion", "managedFields", "ownerReferences"} {
 			unstructured.RemoveNestedField(obj.Object, "metadata", field)
 		}
@@ -96,4 +100,39 @@ func liveContainer() corev1.Container {
 func editContainer(change func(*corev1.Container)) {
 	GinkgoHelper()
 	edit(func(d *appsv1.Deployment) { change(&d.Spec.Template.Spec.Containers[0]) })
+}
+
+// replaceParent does what kubectl replace does with the file that the parent was made from.
+func replaceParent() {
+	GinkgoHelper()
+	Eventually(func() error {
+		live := get[parent.Parent]()
+		live.ObjectMeta = metav1.ObjectMeta{Namespace: ns, Name: name, ResourceVersion: live.ResourceVersion}
+		return admin.Update(ctx, live, client.FieldOwner("kubectl-replace"))
+	}).Should(Succeed())
+}
+
+// denyBy has a policy refuse an operation in this spec's namespace, and waits until probe meets it.
+func denyBy(operation, resource, message string, probe func() error) {
+	GinkgoHelper()
+	for kind, spec := range map[string]string{
+		"ValidatingAdmissionPolicy": fmt.Sprintf(`spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}
+    resourceRules: [{apiGroups: ["*"], apiVersions: [v1], resources: [%s], operations: [%s]}]
+  validations: [{expression: "false", messageExpression: %q}]`, ns, resource, operation, message),
+		"ValidatingAdmissionPolicyBinding": "spec: {policyName: " + ns + ", validationActions: [Deny]}",
+	} {
+		policy := manifest("admissionregistration.k8s.io/v1", kind, spec)
+		policy.SetName(ns)
+		Expect(admin.Create(ctx, policy)).To(Succeed())
+		DeferCleanup(admin.Delete, ctx, policy)
+	}
+	Eventually(probe).Should(MatchError(ContainSubstring("ValidatingAdmissionPolicy")))
+}
+
+func pods() []corev1.Pod {
+	list := &corev1.PodList{}
+	Expect(admin.List(ctx, list, client.InNamespace(ns))).To(Succeed())
+	return list.Items
 }

@@ -1,6 +1,7 @@
 package apply_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,12 +9,15 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +27,8 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
-// history is an operator with a generated password and up to three ConfigMaps, and all that may happen to it.
+// history is an operator, and all that may happen to it. It has a generated password, up to three ConfigMaps,
+// a Job that is removed once it has completed, and a custom child in another namespace.
 type history struct {
 	*rand.Rand
 	// wanted stands for the parent's spec: the data of each ConfigMap.
@@ -31,6 +36,11 @@ type history struct {
 	// theirs are the keys that people added, by ConfigMap.
 	theirs   map[string]sets.Set[string]
 	password []byte
+	// server is the custom child. New builds change its version, also to one that is not served.
+	server *unstructured.Unstructured
+	crd    serverCRD
+	// process ends when the operator is killed.
+	process context.Context
 	// unproven is what was restored or detached and then no longer wanted, before the operator saw it again.
 	unproven, unseen sets.Set[string]
 }
@@ -52,21 +62,30 @@ func (h *history) live() map[string]corev1.ConfigMap {
 // reconcile prunes whatever went wrong before, as the most careless of reconcilers would.
 func (h *history) reconcile(c client.Client, options ...client.ApplyOption) error {
 	options = append(options, force)
-	owner = get[parent.Parent]()
-	wire.Reset()
+	reconcile()
 	writer, secret := applier.For(c, owner, us), &corev1.Secret{}
-	err := client.IgnoreNotFound(writer.Get(ctx, key(), secret))
+	err := client.IgnoreNotFound(writer.Get(h.process, key(), secret))
 	if err == nil {
 		if secret.Data == nil {
 			secret.Data = map[string][]byte{"password": fmt.Append(nil, h.Int())}
 		}
-		_, err = writer.Apply(ctx, corev1ac.Secret(name, ns).WithData(secret.Data), options...)
+		_, err = writer.Apply(h.process, corev1ac.Secret(name, ns).WithData(secret.Data), options...)
 	}
+	custom := manifest(h.server.GetAPIVersion(), serverKind, "spec: {port: 80}")
+	custom.SetNamespace(h.server.GetNamespace())
+	children := []runtime.ApplyConfiguration{job("a"), apply.With(client.ApplyConfigurationFromUnstructured(custom), apply.OwnByLabel, apply.Optional)}
 	for _, child := range slices.Sorted(maps.Keys(h.wanted)) {
-		_, childErr := writer.Apply(ctx, configMap(h.wanted[child]).WithName(child), options...)
+		children = append(children, configMap(h.wanted[child]).WithName(child))
+	}
+	for _, child := range children {
+		_, childErr := writer.Apply(h.process, child, options...)
 		err = errors.Join(err, childErr)
 	}
-	err = errors.Join(err, writer.Prune(ctx, &corev1.ConfigMap{}, &corev1.Secret{}))
+	err = errors.Join(err, writer.Prune(h.process, &corev1.ConfigMap{}, &corev1.Secret{}, &batchv1.Job{}, apply.Kind(h.crd.at("v2"), serverKind)))
+	if len(options) == 1 {
+		_, statusErr := writer.Status().Apply(h.process, owner.WithConditions(writer.Ready()), force)
+		err = errors.Join(err, statusErr)
+	}
 
 	for _, request := range wire.Writes() {
 		if child := path.Base(request.Path); request.Method == http.MethodDelete {
@@ -105,10 +124,13 @@ func (h *history) editChild() {
 	Expect(admin.Update(ctx, &child, client.FieldOwner(fmt.Sprint("person-", h.IntN(2))))).To(Succeed())
 }
 
-func (h *history) failOnce() {
-	left := h.IntN(6)
-	wire.SetGate(func(cluster.Request) error {
-		if left--; left == -1 {
+// interrupt fails one request of a reconcile. It spares those that fill the cache, which would only be slow.
+func (h *history) interrupt(then func()) {
+	var left atomic.Int64
+	left.Store(h.Int64N(6))
+	wire.SetGate(func(request cluster.Request) error {
+		if !request.Watch && request.Selector == "" && left.Add(-1) == -1 {
+			then()
 			return errors.New("connection lost")
 		}
 		return nil
@@ -117,7 +139,29 @@ func (h *history) failOnce() {
 	_ = h.reconcile(operator)
 }
 
+func (h *history) failOnce() { h.interrupt(func() {}) }
+
+func (h *history) kill() {
+	var kill context.CancelFunc
+	h.process, kill = context.WithCancel(ctx)
+	h.interrupt(kill)
+	h.process = ctx
+	restart()
+}
+
+func (h *history) changeVersion() { h.server.SetAPIVersion(h.crd.at(fmt.Sprint("v", 1+h.IntN(3)))) }
+
+// replace comes while the status has the notes. A replace right after a restore would take the only copy.
+func (h *history) replace() {
+	if len(get[parent.Parent]().Status.Conditions) > 1 {
+		replaceParent()
+	}
+}
+
 func (h *history) restore() {
+	if len(get[parent.Parent]().Annotations) < 2 { // The backup would have no copy of the notes.
+		return
+	}
 	objects := []*unstructured.Unstructured{fetchParent(), fetch("v1", "Secret")}
 	for child := range h.live() {
 		obj := manifest("v1", "ConfigMap", "{}")
@@ -173,6 +217,10 @@ func (h *history) converge() {
 
 func (h *history) expectNothingLost() {
 	Expect(get[corev1.Secret]().Data["password"]).To(Equal(h.password))
+	Expect(exists[batchv1.Job]()).To(BeFalse(), "the Job should not run again")
+	custom := apply.Kind(h.crd.at("v2"), serverKind)
+	Expect(admin.Get(ctx, client.ObjectKeyFromObject(h.server), custom)).To(Succeed())
+	Expect(custom.GetUID()).To(Equal(h.server.GetUID()))
 	live := h.live()
 	Expect(live[foreignName].Data).To(Equal(aAndB))
 	for child, keys := range h.theirs {
@@ -187,15 +235,25 @@ var _ = DescribeTable("In any history, nothing that is wanted or foreign is lost
 		Rand:   rand.New(rand.NewPCG(2, uint64(seed))),
 		wanted: map[string]map[string]string{"child-0": {"ours": "always", "ours-0": "0"}},
 		theirs: map[string]sets.Set[string]{}, unproven: sets.New[string](), unseen: sets.New[string](),
+		crd: newServerCRD(nil, portOnly, portOnly), process: ctx,
 	}
+	h.server = manifest(h.crd.at("v1"), serverKind, "{}")
+	h.server.SetNamespace(newNamespace())
 	h.converge()
+	completeJob()
+	Expect(h.reconcile(operator)).To(Succeed())
+	removeJob()
+	Expect(admin.Get(ctx, client.ObjectKeyFromObject(h.server), h.server)).To(Succeed())
 	h.password = get[corev1.Secret]().Data["password"]
 	model := h.live()["child-0"]
 	Expect(admin.Create(ctx, &corev1.ConfigMap{Data: aAndB, ObjectMeta: metav1.ObjectMeta{
 		Name: foreignName, Namespace: ns, Labels: model.Labels, OwnerReferences: model.OwnerReferences,
 	}})).To(Succeed())
 
-	steps := []func(){h.editParent, h.editParent, h.editChild, h.editChild, h.failOnce, h.failOnce, h.restore, h.dryRun, h.converge, restart}
+	steps := []func(){
+		h.editParent, h.editParent, h.editChild, h.editChild, h.failOnce, h.kill,
+		h.restore, h.replace, h.changeVersion, h.dryRun, h.converge, restart,
+	}
 	for range 100 {
 		steps[h.IntN(len(steps))]()
 		h.noteUnproven()

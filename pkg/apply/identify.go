@@ -2,6 +2,7 @@ package apply
 
 import (
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -67,7 +68,27 @@ func (w *Writer) describe(gvk schema.GroupVersionKind) (server.Kind, error) {
 	}
 	kind, err := w.server.Describe(gvk)
 	if server.IsMissingKind(err) {
-		w.cache.NoteMissing(gvk, err)
+		err = w.noteMissing(gvk, err)
 	}
 	return kind, err
+}
+
+// missingKind is the error for a kind that is not served, with what a user has to know of it.
+type missingKind struct {
+	error
+	words string
+}
+
+func (e missingKind) Unwrap() error { return e.error }
+
+func (w *Writer) noteMissing(gvk schema.GroupVersionKind, err error) missingKind {
+	missing, isNoted := failure.As[missingKind](err)
+	if !isNoted {
+		missing = missingKind{err, "its CRD is not installed"}
+		if others, _ := w.server.Versions(gvk.GroupKind()); len(others) > 0 && !slices.Contains(others, gvk.Version) {
+			missing.words = "its CRD does not serve " + gvk.Version
+		}
+		w.cache.NoteMissing(gvk, missing)
+	}
+	return missing
 }

@@ -21,7 +21,7 @@ func (w *Writer) Finalize(ctx context.Context) error {
 	if policy.Parent.GetDeletionTimestamp() == nil || !slices.Contains(policy.Parent.GetFinalizers(), policy.Finalizer()) {
 		return nil
 	}
-	isOrphaning, err := w.isOrphaning(ctx)
+	isOrphaning, err := w.write.IsOrphaning(ctx)
 	if err == nil && !isOrphaning {
 		_, err = w.removeItems(ctx, func(ownership.Item) bool { return true })
 	}
@@ -34,7 +34,7 @@ func (w *Writer) Finalize(ctx context.Context) error {
 // pruneInventory removes the items that are no longer wanted: fields on any object, and children of the given kinds.
 func (w *Writer) pruneInventory(ctx context.Context, pruned []schema.GroupVersionKind) error {
 	left, err := w.removeItems(ctx, func(item ownership.Item) bool {
-		t := targetOfItem(item)
+		t := write.TargetOfItem(item)
 		return !w.ledger.isWanted(t) && (item.FieldsOnly ||
 			slices.ContainsFunc(pruned, func(gvk schema.GroupVersionKind) bool { return gvk.GroupKind() == t.GVK.GroupKind() }))
 	})
@@ -56,19 +56,36 @@ func (w *Writer) removeItems(ctx context.Context, isSelected func(ownership.Item
 	return left, err
 }
 
-func (w *Writer) removeItem(ctx context.Context, item ownership.Item) (err error) {
-	req := write.Request{Target: targetOfItem(item), Mode: ownership.ByLabel}
+func (w *Writer) removeItem(ctx context.Context, item ownership.Item) error {
+	req := write.Request{Target: write.TargetOfItem(item), Mode: ownership.ByLabel}
 	if item.FieldsOnly {
 		req.Mode = ownership.FieldsOnly
 	}
-	var live client.Object
-	if req.Kind, err = w.describe(req.GVK); err == nil {
-		live, err = w.server.Get(ctx, req.Target)
-	}
-	if err != nil && !server.IsMissingKind(err) {
+	live, err := w.getAtAnyVersion(ctx, &req)
+	if err != nil {
 		return w.fail(ctx, w.ledger.enter(req.Target), err)
 	} else if live == nil {
 		return nil
 	}
 	return w.remove(ctx, req, live)
+}
+
+// getAtAnyVersion changes the request's version if the one that was noted is no longer served.
+func (w *Writer) getAtAnyVersion(ctx context.Context, req *write.Request) (live client.Object, err error) {
+	get := func() (live client.Object, err error) {
+		if req.Kind, err = w.server.Describe(req.GVK); err != nil {
+			return nil, err
+		}
+		return w.server.Get(ctx, req.Target)
+	}
+	if live, err = get(); !server.IsMissingKind(err) {
+		return live, err
+	}
+	versions, err := w.server.Versions(req.GVK.GroupKind())
+	for _, req.GVK.Version = range versions {
+		if live, err := get(); !server.IsMissingKind(err) {
+			return live, err
+		}
+	}
+	return nil, err
 }

@@ -24,20 +24,26 @@ const AdoptAnnotation = ownership.AdoptAnnotation
 //
 // The result's Object is nil if there is no such object.
 func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (Result, error) {
-	t, _, err := w.identify(config)
-	e, kind := w.ledger.enter(t), kinds.Of(t.GVK)
+	t, scope, err := w.identify(config)
+	e := w.ledger.enter(t)
 	e.intent = max(e.intent, kept)
 	var live client.Object
 	if err == nil {
 		live, err = w.server.Read(ctx, t, w.state.lastApply(e.id).version)
 	}
-	switch {
-	case err != nil:
-		return Result{}, w.fail(ctx, e, err)
-	case live != nil:
-		e.readiness = kind.ReadinessOf(live)
-	case !kind.RunsOnce || w.write.Note(w.write.Policy.CompletedAnnotation(t.NamespacedName)) == "":
+	isDone := kinds.Of(t.GVK).RunsOnce && w.write.Policy.Note(w.write.Policy.CompletedAnnotation(t.NamespacedName)) != ""
+	if err == nil && live == nil && !isDone { // The child of an earlier operator has no label, and so is in no cache of Watch's.
+		if err = w.cache.Follow(ctx, t); err == nil {
+			live, err = w.server.Get(ctx, t)
+		}
+	}
+	if _, attached := unwrap(config); err == nil && live != nil {
+		e.readiness, err = w.readinessOf(ctx, t, scope, newOptions(attached), live)
+	} else if !isDone {
 		e.readiness = kinds.Readiness{State: kinds.InProgress, Words: "does not exist yet"}
+	}
+	if err != nil {
+		return Result{}, w.fail(ctx, e, err)
 	}
 	e.outcome = max(e.outcome, succeeded)
 	return Result{Action: Unchanged, Object: live, IsReady: e.readiness.State == kinds.Ready}, nil

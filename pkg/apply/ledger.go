@@ -33,9 +33,10 @@ const (
 // entry is all that a reconcile knows of one object.
 type entry struct {
 	server.Target
-	id           objectID
-	isParent     bool
-	hasReference bool
+	id       objectID
+	isParent bool
+	// isScopeUnknown is true if the kind is not served at this version, so that the namespace may mean nothing.
+	isScopeUnknown bool
 
 	intent    intent
 	outcome   outcome
@@ -87,8 +88,10 @@ func (l *ledger) enter(t server.Target) *entry {
 
 // isWanted reports whether an object was passed to Apply or Keep.
 func (l *ledger) isWanted(t server.Target) bool {
-	e := l.find(l.idOf(t))
-	return e != nil && e.intent != mentioned
+	return slices.ContainsFunc(l.entries, func(e *entry) bool {
+		return e.intent != mentioned && e.Name == t.Name && e.GVK.GroupKind() == t.GVK.GroupKind() && e.Subresource == "" &&
+			(e.Namespace == t.Namespace || e.isScopeUnknown && (e.Namespace == "" || t.Namespace == ""))
+	})
 }
 
 func (l *ledger) isReady(t server.Target) bool {

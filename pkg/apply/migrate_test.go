@@ -86,7 +86,10 @@ var _ = Describe("MigrateFrom", func() {
 
 	It("prunes a child that only the old operator made", func() {
 		createChild(old, manifest("v1", "ConfigMap", "{}"))
-		Expect(migrating().Prune(ctx, &corev1.ConfigMap{})).To(Succeed())
+		owner.CreationTimestamp = metav1.Time{} // It is to look older than the program.
+		writer := applier.For(operator, owner, us)
+		writer.MigrateFrom(string(old))
+		Expect(writer.Prune(ctx, &corev1.ConfigMap{})).To(Succeed())
 		Expect(exists[corev1.ConfigMap]()).To(BeFalse())
 	})
 

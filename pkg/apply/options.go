@@ -6,13 +6,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
 
 // Option changes how a Writer treats one child. Pass it to Apply, or attach it to the child with [With].
 type Option uint8
 
 const (
-	// Optional skips a child whose CRD is not installed, and has Ready say so.
+	// Optional skips a child whose CRD is not installed, or lacks its version, and has Ready say so.
 	Optional Option = 1 << iota
 
 	// OwnByLabel allows a child that can have no owner reference: a namespaced parent's that is cluster-scoped,
@@ -38,6 +40,20 @@ func After(configs ...runtime.ApplyConfiguration) client.ApplyOption { return af
 type after []runtime.ApplyConfiguration
 
 func (after) ApplyToApply(*client.ApplyOptions) {}
+
+// ReadyWhen gives a child a readiness test of its own, such as for a kind whose controller reports no status.
+// T is a pointer to the child's Go type, or *unstructured.Unstructured.
+func ReadyWhen[T client.Object](isReady func(T) bool) client.ApplyOption {
+	return readyWhen(func(obj client.Object) bool {
+		var model T
+		converted, err := typed.Like(model, obj)
+		return err == nil && isReady(converted.(T))
+	})
+}
+
+type readyWhen func(client.Object) bool
+
+func (readyWhen) ApplyToApply(*client.ApplyOptions) {}
 
 // With attaches options to a child, so that it can stand in one list with children that have none.
 func With(config runtime.ApplyConfiguration, opts ...client.ApplyOption) runtime.ApplyConfiguration {
@@ -66,6 +82,8 @@ type options struct {
 	client.ApplyOptions
 	flags Option
 	after after
+	// isReady is nil unless the child has a test of its own.
+	isReady readyWhen
 }
 
 func newOptions(lists ...[]client.ApplyOption) (all options) {
@@ -75,6 +93,8 @@ func newOptions(lists ...[]client.ApplyOption) (all options) {
 			all.flags |= opt
 		case after:
 			all.after = append(all.after, opt...)
+		case readyWhen:
+			all.isReady = opt
 		default:
 			opt.ApplyToApply(&all.ApplyOptions)
 		}

@@ -1,8 +1,6 @@
 package apply_test
 
 import (
-	"errors"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
 func job(image string) runtime.ApplyConfiguration {
@@ -37,11 +36,7 @@ func removeJob() {
 // readyAfter runs a reconcile of some children, and returns its Ready condition as text.
 func readyAfter(children ...runtime.ApplyConfiguration) string {
 	writer := reconcile()
-	var err error
-	for _, child := range children {
-		_, childErr := writer.Apply(ctx, child, force)
-		err = errors.Join(err, childErr)
-	}
+	err := applyAll(writer, children...)
 	if err == nil {
 		err = writer.Prune(ctx, &batchv1.Job{}, &corev1.ConfigMap{})
 	}
@@ -75,6 +70,9 @@ var _ = Describe("Ready", func() {
 			Expect(admin.Status().Patch(ctx, inner, mergePatch(`status: {conditions: [{type: Ready, status: "`+status+
 				`", reason: R, message: syncing, observedGeneration: 1, lastTransitionTime: '2026-01-01T00:00:00Z'}]}`))).To(Succeed())
 		}
+		Expect(readyAfter(child("a"))).To(HaveSuffix("has no status yet"))
+		hasImage := apply.ReadyWhen(func(p *parent.Parent) bool { return p.Spec.Image == "a" })
+		Expect(readyAfter(apply.With(child("a"), hasImage), config("test.example.com/v1", "Widget", "{}"))).To(HavePrefix("Reconciled"))
 		report("False")
 		Expect(readyAfter(child("a"))).To(HaveSuffix("is not ready yet: syncing"))
 		report("True")
@@ -117,59 +115,5 @@ var _ = Describe("A child that comes after another", func() {
 		completeJob()
 		Expect(readyAfter(job("a"), cutOver)).To(HavePrefix("Reconciled"))
 		Expect(get[corev1.Service]().Spec.Selector).To(HaveLen(1))
-	})
-})
-
-var _ = Describe("A Job", func() {
-	It("runs once for each desired state, although it is removed", func() {
-		Expect(applied(job("a"))).To(Equal(apply.Created))
-		Expect(get[batchv1.Job]().Spec.TTLSecondsAfterFinished).To(BeNil(), "it could end and go while the operator is down")
-		completeJob()
-		Expect(must(reconcile().Apply(ctx, job("a"), force)).IsReady).To(BeTrue())
-		Expect(get[batchv1.Job]().Spec.TTLSecondsAfterFinished).To(HaveValue(BeZero()))
-
-		removeJob()
-		restart()
-		Expect(readyAfter(job("a"))).To(HavePrefix("Reconciled"))
-		Expect(wire.Writes()).To(BeEmpty())
-		Expect(applied(job("b"))).To(Equal(apply.Created))
-	})
-
-	It("is not run again by a reconcile of an old copy of the parent", func() {
-		applied(job("a"))
-		old := owner
-		completeJob()
-		applied(job("a"))
-		removeJob()
-		must(applier.For(operator, old, us).Apply(ctx, job("a"), force))
-		Expect(exists[batchv1.Job]()).To(BeFalse())
-	})
-
-	It("is replaced for a new template, once its pods have ended", func() {
-		applied(job("a"))
-		first := get[batchv1.Job]().UID
-		setJobStatus("active: 1, ready: 0") // as in an init container
-		_ = refused(job("b"), apply.ReasonWaiting)
-		completeJob()
-		Expect(applied(job("b"))).To(Equal(apply.Created))
-		Expect(get[batchv1.Job]().UID).NotTo(Equal(first))
-	})
-
-	It("stays if the new one is invalid, and the message is brief", func() {
-		applied(job("a"))
-		first := get[batchv1.Job]().UID
-		err := refused(job(`""`), apply.ReasonInvalid)
-		Expect(err.Error()).To(And(ContainSubstring("image"), WithTransform(func(s string) int { return len(s) }, BeNumerically("<", 400))))
-		Expect(get[batchv1.Job]().UID).To(Equal(first))
-	})
-
-	It("leaves no note on the parent once it is no longer wanted", func() {
-		applied(job("a"))
-		completeJob()
-		readyAfter(job("a"))
-		Expect(fetchParent().GetAnnotations()).To(HaveLen(1))
-		readyAfter()
-		Expect(fetchParent().GetAnnotations()).To(BeEmpty())
-		Expect(exists[batchv1.Job]()).To(BeFalse())
 	})
 })

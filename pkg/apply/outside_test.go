@@ -2,7 +2,6 @@ package apply_test
 
 import (
 	"errors"
-	"io"
 	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -66,11 +65,11 @@ var _ = Describe("A child outside the parent's namespace", func() {
 		Expect(getClusterRole()).To(Succeed())
 	})
 
-	DescribeTable("of a parent that the garbage collector was the first to finish with", func(policy metav1.DeletionPropagation, outcome OmegaMatcher) {
-		DeferCleanup(must(server.StartGarbageCollector(io.Discard)))
+	DescribeTable("of a parent that the garbage collector was the first to finish with", withWorkloads, func(policy metav1.DeletionPropagation, outcome OmegaMatcher) {
 		Expect(readyAfter(job("a"), clusterRole(), configMap(nil), service(0))).To(HavePrefix("Invalid"), "so that Prune is not reached")
 		Expect(admin.Delete(ctx, owner, client.PropagationPolicy(policy))).To(Succeed())
 		Eventually(get[parent.Parent]).Should(HaveField("Finalizers", HaveLen(1)))
+		Expect(client.IgnoreNotFound(admin.Delete(ctx, manifest("v1", "ConfigMap", "{}")))).To(Succeed(), "no other child is left to show it")
 		restart()
 		Expect(reconcile().Finalize(ctx)).To(Succeed())
 		Expect(exists[parent.Parent]()).To(BeFalse())
@@ -81,12 +80,28 @@ var _ = Describe("A child outside the parent's namespace", func() {
 		Entry("goes if it has yet to", metav1.DeletePropagationBackground, beGone),
 	)
 
-	It("has the parent name an ordinary child, in whatever order they come, and another once that is pruned", func() {
-		readyAfter(configMap(nil), service(80), clusterRole())
-		readyAfter(service(80), configMap(nil), clusterRole())
-		Expect(wire.Writes()).To(BeEmpty())
-		readyAfter(service(80), clusterRole())
-		Expect(fetchParent().GetAnnotations()).To(HaveKeyWithValue(ContainSubstring("orphan-check"), ContainSubstring(`"Service"`)))
+	It("stays if the parent was orphaned under an earlier release, which named an ordinary child", func() {
+		readyAfter(configMap(nil), clusterRole())
+		clearManagedFields(get[parent.Parent]())
+		edit(func(p *parent.Parent) {
+			p.Annotations["kubebuilder-ssa/orphan-check-06e55b63"] = `{"apiVersion":"v1","kind":"ConfigMap","namespace":"` + ns + `","name":"app"}`
+		})
+		edit(func(c *corev1.ConfigMap) { c.OwnerReferences = nil })
+		deleteParent()
+		Expect(getClusterRole()).To(Succeed())
+	})
+
+	It("is not taken from a parent that the operator cannot see, until someone consents", func() {
+		shared, elsewhere := apply.With(rbacv1ac.ClusterRole("shared-"+ns), apply.OwnByLabel), &parent.Parent{}
+		elsewhere.Name, elsewhere.Namespace = name, newNamespace()
+		Expect(admin.Create(ctx, elsewhere)).To(Succeed())
+		role := must(new(apply.Applier).For(admin, elsewhere, us).Apply(ctx, shared)).Object
+
+		grant("ClusterRole", mayWrite("clusterroles"))
+		runAs(limitedTo())
+		Expect(refused(shared, apply.ReasonNotOwned)).To(MatchError(ContainSubstring(apply.AdoptAnnotation)))
+		Expect(admin.Patch(ctx, role, mergePatch("metadata: {annotations: {kubebuilder-ssa/adopt: Parent/"+ns+"/app}}"))).To(Succeed())
+		Expect(applied(shared)).To(Equal(apply.Configured))
 	})
 
 	It("does not hold the parent back once its CRD is uninstalled", func() {
@@ -99,10 +114,9 @@ var _ = Describe("A child outside the parent's namespace", func() {
 			if isUninstalling.Load() {
 				return errors.New("paused")
 			}
-			_, err := writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(probe), force, apply.Optional, apply.OwnByLabel)
-			return errors.Join(err, writer.Finalize(ctx))
+			return applyAll(writer, apply.With(client.ApplyConfigurationFromUnstructured(probe), apply.Optional, apply.OwnByLabel))
 		})
-		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
+		Eventually(readyMessage).Should(HaveSuffix("has no status yet"))
 		isUninstalling.Store(true)
 		Expect(admin.Delete(ctx, crd)).To(Succeed())
 		Eventually(admin.Get).WithArguments(ctx, client.ObjectKeyFromObject(crd), crd).Should(beGone)

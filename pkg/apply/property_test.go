@@ -91,11 +91,11 @@ var _ = DescribeTable("Whenever an apply is skipped, the real one would have cha
 				restart()
 			}
 
-			if _, err := reconcile().Apply(ctx, desired, force); err != nil {
-				// An edit can make the merge invalid, as a value beside a valueFrom does.
-				Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonInvalid), "%v", err)
-				Expect(admin.Delete(ctx, live)).To(Succeed())
+			if _, err := reconcile().Apply(ctx, desired, force); apply.ReasonOf(err) == apply.ReasonContested {
+				restart()
 				applied(desired)
+			} else {
+				Expect(err).NotTo(HaveOccurred())
 			}
 			if len(wire.Writes()) > 0 {
 				repairs++

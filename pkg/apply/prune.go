@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,7 +43,7 @@ func (w *Writer) Prune(ctx context.Context, ofKinds ...client.Object) error {
 	if obstacle != nil {
 		return errors.Join(errs...)
 	}
-	err := errors.Join(append(errs, w.pruneInventory(ctx, gvks), w.forgetUnwanted(ctx, gvks), w.noteOrphanCheck(ctx, true))...)
+	err := errors.Join(append(errs, w.pruneInventory(ctx, gvks), w.forgetUnwanted(ctx, gvks))...)
 	if err == nil && !w.server.IsDryRun() {
 		w.state.mayHaveUnlabelled.Store(false)
 	}
@@ -51,31 +52,47 @@ func (w *Writer) Prune(ctx context.Context, ofKinds ...client.Object) error {
 
 func (w *Writer) pruneKind(ctx context.Context, gvk schema.GroupVersionKind, obstacle error) error {
 	kind, err := w.describe(gvk)
-	if err == nil && !kind.IsNamespaced && w.parent.Namespace != "" {
-		return nil // None can have a reference to the parent.
+	namespace := w.parent.Namespace
+	if !kind.IsNamespaced {
+		namespace = ""
 	}
 	var children, unlabelled []client.Object
 	if err == nil {
-		children, err = w.cache.List(ctx, gvk)
+		children, err = w.cache.List(ctx, gvk, namespace)
 	}
-	if err == nil && obstacle == nil && w.write.Policy.MigrateFrom != nil && w.state.mayHaveUnlabelled.Load() {
+	canHaveReference := namespace == w.parent.Namespace
+	if err == nil && obstacle == nil && canHaveReference && w.write.Policy.MigrateFrom != nil && w.state.mayHaveUnlabelled.Load() {
 		unlabelled, err = w.unwantedUnlabelled(ctx, gvk)
 	}
-	if server.IsMissingKind(err) {
+	if server.IsMissingKind(err) || !canHaveReference && apierrors.IsForbidden(err) { // The inventory still finds these.
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("list %s: %w", gvk.Kind, err)
 	}
 	for _, child := range append(unlabelled, children...) {
-		switch t := (server.Target{GVK: gvk, NamespacedName: client.ObjectKeyFromObject(child)}); {
-		case !metav1.IsControlledBy(child, w.write.Policy.Parent) || w.ledger.isWanted(t):
-		case obstacle == nil:
-			err = errors.Join(err, w.remove(ctx, write.Request{Target: t, Kind: kind}, child))
-		case w.write.Policy.MayDelete(child):
-			logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
-		}
+		err = errors.Join(err, w.pruneChild(ctx, server.Target{GVK: gvk, NamespacedName: client.ObjectKeyFromObject(child)}, kind, child, obstacle))
 	}
 	return err
+}
+
+func (w *Writer) pruneChild(ctx context.Context, t server.Target, kind server.Kind, child client.Object, obstacle error) error {
+	if w.ledger.isWanted(t) {
+		return nil
+	}
+	policy := w.write.Policy
+	if w.parent.Namespace != "" && w.parent.Namespace != t.Namespace {
+		policy.Mode = ownership.ByLabel
+	}
+	isListed := func(item ownership.Item) bool { return w.ledger.idOf(write.TargetOfItem(item)) == w.ledger.idOf(t) }
+	switch {
+	case policy.Mode == ownership.ByLabel && slices.ContainsFunc(policy.Inventory(), isListed): // It goes with its item.
+	case policy.Mode == ownership.ByReference && !metav1.IsControlledBy(child, policy.Parent):
+	case obstacle == nil:
+		return w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: policy.Mode}, child)
+	case policy.MayDelete(child):
+		logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
+	}
+	return nil
 }
 
 // unwantedUnlabelled reads the children that an operator before us has left, and that are in no cache of Watch's.
@@ -94,23 +111,6 @@ func (w *Writer) unwantedUnlabelled(ctx context.Context, gvk schema.GroupVersion
 	return children, err
 }
 
-// remove deletes a child, or withdraws fields, if they are the parent's.
-func (w *Writer) remove(ctx context.Context, req write.Request, live client.Object) error {
-	out, err := w.write.Remove(ctx, req, live)
-	if err != nil {
-		return w.fail(ctx, w.ledger.enter(req.Target), err)
-	}
-	if out.IsWritten && !w.server.IsDryRun() {
-		message := "Pruned a child"
-		if req.Mode == ownership.FieldsOnly {
-			message = "Withdrew fields"
-		}
-		logf.FromContext(ctx).Info(message, "object", req.String())
-		w.state.retryRejections()
-	}
-	return nil
-}
-
 // forgetUnwanted drops what is remembered, here and on the parent, of children that are no longer wanted.
 func (w *Writer) forgetUnwanted(ctx context.Context, pruned []schema.GroupVersionKind) error {
 	status := w.parent
@@ -121,7 +121,7 @@ func (w *Writer) forgetUnwanted(ctx context.Context, pruned []schema.GroupVersio
 		return nil
 	}
 	policy, unwanted := w.write.Policy, map[string]string{}
-	for key := range policy.Parent.GetAnnotations() {
+	for key := range policy.Notes {
 		if strings.HasPrefix(key, policy.CompletedPrefix()) {
 			unwanted[key] = ""
 		}

@@ -45,6 +45,11 @@ var _ = Describe("Prune deletes nothing", func() {
 		expectKept(reconcile())
 	})
 
+	It("that Helm is to keep, however that is spelt", func() {
+		edit(func(d *appsv1.Deployment) { d.Annotations["helm.sh/resource-policy"] = " Keep " })
+		expectKept(reconcile())
+	})
+
 	It("after an apply failed, and the log says so", func() {
 		writer := reconcile()
 		Expect(writer.Apply(ctx, service(0))).Error().To(HaveOccurred())

@@ -13,7 +13,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
@@ -23,11 +22,14 @@ import (
 func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, err error) (Result, error) {
 	e, isDryRun := req.entry, req.writer.Server.IsDryRun()
 	if server.IsMissingKind(err) {
-		if w.cache.NoteMissing(req.GVK, err); req.options.has(Optional) {
-			e.outcome, e.readiness = skipped, kinds.Readiness{Words: "is skipped, as its CRD is not installed"}
-			trace.Report(ctx, trace.Unwritten{Object: req.Reference(), Reason: trace.Skipped, Message: "its CRD is not installed"})
+		if missing := w.noteMissing(req.GVK, err); req.options.has(Optional) {
+			e.outcome, e.readiness = skipped, kinds.Readiness{Words: "is skipped, as " + missing.words}
+			trace.Report(ctx, trace.Unwritten{Object: req.Reference(), Reason: trace.Skipped, Message: missing.words})
 			return Result{Action: Skipped, IsReady: true}, nil
 		}
+	}
+	if e.readiness = (kinds.Readiness{}); err == nil && out.Live != nil && (req.Mode.IsChild() || req.options.isReady != nil) {
+		e.readiness, err = w.readinessOf(ctx, req.Target, req.Kind, req.options, out.Live) // A Job that has completed and is gone is ready.
 	}
 	if err != nil {
 		named := w.fail(ctx, e, write.Explain(req.Kind, err))
@@ -37,16 +39,13 @@ func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, er
 		return Result{}, named
 	}
 
-	e.outcome, e.readiness = succeeded, kinds.Readiness{}
-	if out.Live != nil && req.Mode.IsChild() { // A Job that has completed and is gone is ready.
-		e.readiness = kinds.Of(req.GVK).ReadinessOf(out.Live)
-	}
+	e.outcome = succeeded
 	result := Result{Action: actionOf(out, isDryRun), Object: out.Live, IsReady: e.readiness.State == kinds.Ready}
 	if isDryRun {
 		return result, nil
 	}
 	metrics.CountApply(req.Target, string(result.Action))
-	if e.hasReference = req.Mode == ownership.ByReference; out.IsOutdated { // This is not remembered, so that the next reconcile finds it too.
+	if out.IsOutdated { // This is not remembered, so that the next reconcile finds it too.
 		e.outcome = outdated
 	} else {
 		w.remember(ctx, req, out, result.Action)

@@ -2,7 +2,6 @@ package apply_test
 
 import (
 	"errors"
-	"io"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -28,9 +27,6 @@ func anotherCRD(kind, plural string) *apiextensionsv1.CustomResourceDefinition {
 var _ = Describe("A change to an immutable field", func() {
 	binding := func(kind, role string) runtime.ApplyConfiguration {
 		return config("rbac.authorization.k8s.io/v1", "RoleBinding", "roleRef: {kind: "+kind+", name: "+role+"}")
-	}
-	replacing := func(child runtime.ApplyConfiguration) runtime.ApplyConfiguration {
-		return apply.With(child, apply.ReplaceIfImmutable)
 	}
 
 	It("replaces the child on opt-in only, and only with a valid one", func() {
@@ -93,8 +89,7 @@ var _ = Describe("A change to an immutable field", func() {
 		Expect(get[appsv1.Deployment]().Spec).To(And(HaveField("Selector.MatchLabels", HaveKey("tier")), HaveField("Replicas", HaveValue(BeEquivalentTo(20)))))
 	})
 
-	It("keeps a StatefulSet's pods, claims and replica count", func() {
-		DeferCleanup(must(server.StartWorkloads(io.Discard)))
+	It("keeps a StatefulSet's pods, claims and replica count", withWorkloads, func() {
 		dependents := func() (uids []string, err error) {
 			pods, claims := &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}
 			err = errors.Join(admin.List(ctx, pods, client.InNamespace(ns)), admin.List(ctx, claims, client.InNamespace(ns)))

@@ -15,6 +15,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
@@ -37,6 +38,7 @@ func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, op
 	req.Target, req.Kind, err = w.identify(config)
 	req.Subresource = subresource
 	req.entry = w.ledger.enter(req.Target)
+	req.entry.isScopeUnknown = server.IsMissingKind(err)
 	req.entry.isParent = req.GVK.GroupKind() == w.parent.GVK.GroupKind() && req.NamespacedName == w.parent.NamespacedName
 	if err := cmp.Or(w.noteIntent(req), err, w.parentErr); err != nil {
 		return req, err
@@ -59,7 +61,11 @@ func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, op
 	policy := w.write.Policy
 	req.hash = maphash.Bytes(seed, req.JSON) ^ maphash.String(seed, policy.Migrated())
 	if req.options.flags != 0 || kinds.Of(req.GVK).RunsOnce { // These depend on the parent's notes.
-		req.hash ^= maphash.String(seed, fmt.Sprint(req.options.flags, policy.Parent.GetAnnotations(), policy.Parent.GetFinalizers()))
+		req.hash ^= maphash.String(seed, fmt.Sprint(req.options.flags, policy.Parent.GetAnnotations(),
+			policy.Parent.GetFinalizers(), policy.NotesInStatus()))
+	}
+	if subresource != "" && len(policy.Notes) > 0 { // The status has a copy of them.
+		req.hash ^= maphash.String(seed, fmt.Sprint(policy.Notes))
 	}
 	req.Last = w.state.lastApply(req.entry.id).compare(req.hash, time.Now())
 	return req, nil

@@ -31,25 +31,17 @@ var _ = Describe("A Secret", func() {
 	})
 
 	It("is not quoted in an error, though a policy quotes it", func() {
-		for kind, spec := range map[string]string{
-			// The server enforces a policy for a moment after its deletion, so it covers this spec's namespace alone.
-			"ValidatingAdmissionPolicy": `spec:
-  matchConstraints:
-    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + ns + `}}
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}]
-  validations: [{expression: "!('password' in object.data)", messageExpression: "'weak: ' + string(object.data.password)"}]`,
-			"ValidatingAdmissionPolicyBinding": "spec: {policyName: app, validationActions: [Deny]}",
-		} {
-			policy := manifest("admissionregistration.k8s.io/v1", kind, spec)
-			policy.SetNamespace("")
-			Expect(admin.Create(ctx, policy)).To(Succeed())
-			DeferCleanup(func() error { return admin.Delete(ctx, policy) })
-		}
-		weak := map[string]string{"password": "hunter2"}
-		const value = "hunter2|aHVudGVyMg"
-		Eventually(func() error { // by Create, as a typed Apply loses the server's words on controller-runtime v0.24.0
+		denyBy("CREATE", "secrets", "'weak: ' + string(object.data.password)", func() error {
 			return admin.Create(ctx, manifest("v1", "Secret", "stringData: {password: hunter2}"), client.DryRunAll)
-		}).Should(MatchError(MatchRegexp(value)))
-		Expect(refused(secret(weak), apply.ReasonInvalid).Error()).NotTo(MatchRegexp(value))
+		})
+		Expect(refused(secret(map[string]string{"password": "hunter2"}), apply.ReasonInvalid).Error()).NotTo(MatchRegexp("hunter2|aHVudGVyMg"))
+	})
+
+	It("nor when a policy refuses to delete it", func() {
+		applied(secret(map[string]string{"password": "hunter2"}))
+		denyBy("DELETE", "secrets", "'in use: ' + string(oldObject.data.password)", func() error {
+			return admin.Delete(ctx, get[corev1.Secret](), client.DryRunAll)
+		})
+		Expect(reconcile().Prune(ctx, &corev1.Secret{})).To(MatchError(And(ContainSubstring("refused"), Not(MatchRegexp("hunter2|aHVudGVyMg")))))
 	})
 })

@@ -67,6 +67,7 @@ var _ = Describe("A ClusterRole", func() {
 			return must(applier.For(operator, namespace, us).Apply(ctx, client.ApplyConfigurationFromUnstructured(desired), force)).Object
 		}
 		Expect(admin.Patch(ctx, applyRole(), mergePatch(`rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]`))).To(Succeed())
+		awaitWatches()
 		Expect(applyRole()).To(HaveField("Rules", HaveLen(1)))
 	})
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
@@ -37,6 +38,11 @@ func (s StatusWriter) Apply(
 	req, err := s.w.begin(config, server.Status, []client.ApplyOption{&options.ApplyOptions})
 	var out write.Outcome
 	if err = cmp.Or(err, s.w.checkView()); err == nil {
+		if err = req.writer.RestoreNotes(ctx); apierrors.IsForbidden(err) { // The status then goes on holding them.
+			err = nil
+		}
+	}
+	if err == nil {
 		out, err = req.writer.Status(ctx, req.Request)
 	}
 	return s.w.record(ctx, req, out, err)

@@ -3,6 +3,8 @@ package apply_test
 import (
 	"context"
 	"encoding/json"
+	"io"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,12 +19,9 @@ import (
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
@@ -39,10 +38,15 @@ var (
 	ctx    = context.Background()
 	force  = client.ForceOwnership
 	scheme = parent.Scheme()
-	server *cluster.Cluster
-	admin  client.Client // everyone else
 
-	// These are new for each spec.
+	// A spec with this label runs on a cluster with Kubernetes' controllers. On the other, only the spec itself
+	// and the operator change anything, so that it can count writes and set any status.
+	withWorkloads = Label("workloads")
+	clusters      = map[bool]testCluster{}
+
+	// These are set for each spec.
+	server   *cluster.Cluster
+	admin    client.Client // everyone else
 	ns       string
 	owner    *parent.Parent
 	wire     *cluster.Recorder
@@ -50,29 +54,43 @@ var (
 	applier  *apply.Applier
 )
 
+type testCluster struct {
+	*cluster.Cluster
+	admin client.Client
+}
+
 func TestApply(t *testing.T) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(30 * time.Second)
+	SetDefaultEventuallyTimeout(10 * time.Second)
 	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	RunSpecs(t, "apply")
 }
 
 var _ = BeforeSuite(func() {
 	logf.SetLogger(GinkgoLogr)
-	server = must(cluster.Start("testdata/widget.yaml"))
-	DeferCleanup(server.Stop)
-	admin = must(client.New(server.Admin, client.Options{Scheme: scheme}))
-	install(parent.CRD())
+	for _, hasWorkloads := range []bool{false, true} {
+		server = must(cluster.Start("testdata/widget.yaml"))
+		DeferCleanup(server.Stop)
+		install(parent.CRD())
+		clusters[hasWorkloads] = testCluster{server, must(client.New(server.Admin, client.Options{Scheme: scheme}))}
+	}
+	DeferCleanup(must(server.StartWorkloads(io.Discard)))
 })
 
 var _ = BeforeEach(func() {
+	chosen := clusters[slices.Contains(CurrentSpecReport().Labels(), withWorkloads[0])]
+	server, admin = chosen.Cluster, chosen.admin
+	ns, wire = newNamespace(), &cluster.Recorder{}
+	owner = newParent(name)
+	runAs(server.Admin)
+})
+
+func newNamespace() string {
+	GinkgoHelper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	Expect(admin.Create(ctx, namespace)).To(Succeed())
-	ns, wire = namespace.Name, &cluster.Recorder{}
-	operator = must(client.New(wire.Wrap(server.Admin), client.Options{Scheme: scheme, Mapper: admin.RESTMapper()}))
-	owner = newParent(name)
-	restart()
-})
+	return namespace.Name
+}
 
 func must[T any](value T, err error) T {
 	GinkgoHelper()
@@ -92,13 +110,11 @@ func newParent(name string) *parent.Parent {
 	return p
 }
 
-// restart loses all that the operator remembers.
-func restart() { applier = &apply.Applier{} }
-
 // reconcile starts a reconcile of the parent as it now is, and a new count of requests.
 func reconcile() *apply.Writer {
 	GinkgoHelper()
 	owner = get[parent.Parent]()
+	awaitWatches()
 	wire.Reset()
 	return applier.For(operator, owner, us)
 }
@@ -115,25 +131,6 @@ func refused(config runtime.ApplyConfiguration, reason apply.Reason) error {
 	_, err := reconcile().Apply(ctx, config, force)
 	Expect(apply.ReasonOf(err)).To(Equal(reason), "%v", err)
 	return err
-}
-
-// startManager makes the operator read from a cache.
-func startManager(options cache.Options) {
-	GinkgoHelper()
-	options.DefaultNamespaces = map[string]cache.Config{ns: {}}
-	mgr := must(manager.New(wire.Wrap(server.Admin), manager.Options{
-		Scheme: scheme, Cache: options, Metrics: metricsserver.Options{BindAddress: "0"},
-	}))
-	applier.Setup(mgr, "test")
-	operator = mgr.GetClient()
-	running, cancel := context.WithCancel(ctx)
-	done := make(chan error)
-	go func() { done <- mgr.Start(running) }()
-	DeferCleanup(func() {
-		cancel()
-		Expect(<-done).To(Succeed())
-	})
-	Expect(mgr.GetCache().WaitForCacheSync(ctx)).To(BeTrue())
 }
 
 type object[T any] interface {

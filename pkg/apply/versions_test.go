@@ -223,3 +223,35 @@ var _ = Describe("When the operator is newer than the CRD", func() {
 		Eventually(report).Should(Succeed())
 	})
 })
+
+var _ = Describe("A child with no owner reference", func() {
+	var crd serverCRD
+	var elsewhere string
+	child := func(version string) *unstructured.Unstructured {
+		obj := manifest(crd.at(version), serverKind, "spec: {port: 80}")
+		obj.SetNamespace(elsewhere)
+		return obj
+	}
+	desired := func(version string) runtime.ApplyConfiguration {
+		return apply.With(client.ApplyConfigurationFromUnstructured(child(version)), apply.OwnByLabel, apply.Optional)
+	}
+	getChild := func() error { return admin.Get(ctx, client.ObjectKeyFromObject(child("v2")), child("v2")) }
+	BeforeEach(func() {
+		crd, elsewhere = newServerCRD(nil, portOnly, portOnly), newNamespace()
+		applied(desired("v1"))
+	})
+
+	It("is not pruned while it is built at a version that is not served yet", func() {
+		writer := reconcile()
+		Expect(writer.Apply(ctx, desired("v3"))).To(HaveField("Action", apply.Skipped))
+		Expect(writer.Prune(ctx, child("v3"), child("v1"))).To(Succeed())
+		Expect(getChild()).To(Succeed())
+		Expect(*writer.Ready().Message).To(HaveSuffix("is skipped, as its CRD does not serve v3"))
+	})
+
+	It("goes with the parent after the version that it was made at is removed", func() {
+		crd.remove("v1")
+		deleteParent()
+		Expect(getChild()).To(beGone)
+	})
+})

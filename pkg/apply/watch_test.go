@@ -1,11 +1,9 @@
 package apply_test
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,52 +12,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	runtimeconfig "sigs.k8s.io/controller-runtime/pkg/config"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	runtimereconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
-
-// runController runs one whose only watch, besides that of the parents, is the Applier's.
-func runController(as *rest.Config, work func(*apply.Writer) error) ctrl.Manager {
-	GinkgoHelper()
-	mgr := must(ctrl.NewManager(wire.Wrap(as), ctrl.Options{
-		Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}, Controller: runtimeconfig.Controller{SkipNameValidation: ptr.To(true)},
-		Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{ns: {}}},
-	}))
-	own := &apply.Applier{}
-	own.Setup(mgr, "test")
-	Expect(ctrl.NewControllerManagedBy(mgr).For(&parent.Parent{}).WatchesRawSource(own.Watch()).Complete(
-		runtimereconcile.AsReconciler(mgr.GetClient(), runtimereconcile.ObjectReconciler[*parent.Parent](
-			parentFunc(func(p *parent.Parent) (ctrl.Result, error) {
-				p.CreationTimestamp = metav1.Time{} // as if it were older than the program
-				writer := own.For(mgr.GetClient(), p, us)
-				err := work(writer)
-				_, statusErr := writer.Status().Apply(ctx, p.WithConditions(writer.Ready(err)), force)
-				return apply.Requeue(err, statusErr)
-			}))))).To(Succeed())
-	running, cancel := context.WithCancel(ctx)
-	done := make(chan error)
-	go func() { done <- mgr.Start(running) }()
-	DeferCleanup(func() {
-		cancel()
-		Expect(<-done).To(Succeed())
-	})
-	return mgr
-}
-
-type parentFunc func(*parent.Parent) (ctrl.Result, error)
-
-func (f parentFunc) Reconcile(_ context.Context, p *parent.Parent) (ctrl.Result, error) { return f(p) }
 
 func readyMessage() string {
 	if ready := meta.FindStatusCondition(get[parent.Parent]().Status.Conditions, "Ready"); ready != nil {
@@ -110,7 +72,8 @@ var _ = Describe("Watch", func() {
 	It("skips an optional child, and makes and watches it once its CRD comes", func() {
 		monitor := manifest("test.example.com/v1", "Monitor", "spec: {image: a}")
 		runController(server.Admin, func(writer *apply.Writer) error {
-			_, err := writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(monitor), force, apply.Optional)
+			_, err := writer.Apply(ctx, client.ApplyConfigurationFromUnstructured(monitor), force, apply.Optional,
+				apply.ReadyWhen(func(*unstructured.Unstructured) bool { return true }))
 			return errors.Join(err, writer.Prune(ctx, monitor))
 		})
 		Eventually(readyMessage).Should(MatchRegexp("^Reconciled: .*Monitor .* is skipped, as its CRD is not installed"))
@@ -179,7 +142,43 @@ var _ = Describe("Watch", func() {
 			err := admin.List(ctx, list, client.InNamespace(ns))
 			return list.Items, err
 		}).Should(BeEmpty())
-		Expect(slices.DeleteFunc(wire.Requests(), func(r cluster.Request) bool { return !strings.HasSuffix(r.Path, ns+"/configmaps") })).To(HaveLen(1))
+		Expect(slices.DeleteFunc(wire.Requests(), func(r cluster.Request) bool { return r.Selector != "!"+apply.ParentLabel })).To(HaveLen(1))
+	})
+
+	It("finds a child of an earlier operator that is kept, and follows it", func() {
+		child := manifest("batch/v1", "Job", "spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}")
+		createChild("old", child)
+		runController(server.Admin, func(writer *apply.Writer) error {
+			_, err := writer.Keep(ctx, job("a"))
+			return err
+		})
+		Eventually(readyMessage, 5*time.Second).Should(HaveSuffix("is not complete yet"))
+		completeJob()
+		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
+	})
+
+	It("stays in the manager's namespace, and stops watching an object that was in the way", func() {
+		theirs := manifest("v1", "ConfigMap", "{}")
+		Expect(admin.Create(ctx, theirs)).To(Succeed())
+		runController(server.Admin, keepConfigMap)
+		Eventually(readyMessage).Should(HavePrefix("NotOwned"))
+		Expect(admin.Delete(ctx, theirs)).To(Succeed())
+		restoresDrift()
+		Eventually(wire.OpenWatches, 5*time.Second).Should(ConsistOf(
+			HaveField("Path", HaveSuffix(ns+"/parents")), And(HaveField("Path", HaveSuffix(ns+"/configmaps")), HaveField("Selector", apply.ParentLabel))))
+	})
+
+	It("caches no child of another operator", func() {
+		namespace := &corev1.Namespace{}
+		Expect(admin.Get(ctx, client.ObjectKey{Name: ns}, namespace)).To(Succeed())
+		must(new(apply.Applier).For(admin, namespace, "other").Apply(ctx, configMap(data).WithName("theirs")))
+		applied(configMap(data))
+		awaitWatches()
+		var cached []string
+		for _, store := range watches.Stores {
+			cached = append(cached, store.ListKeys()...)
+		}
+		Expect(cached).To(ConsistOf(key().String()))
 	})
 
 	It("sees an object come and change that the parent refers to", func() {

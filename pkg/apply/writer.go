@@ -80,7 +80,7 @@ func (w *Writer) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 }
 
 // GetAndWatch reads from the API server an object that is not a child, such as a Secret that the spec refers to.
-// Under [Applier.Watch], the parent is reconciled when it is made, changed or deleted. Only its name is cached.
+// Under [Applier.Watch], the parent is reconciled when it is made, changed or deleted. Nothing of it is cached.
 func (w *Writer) GetAndWatch(ctx context.Context, key client.ObjectKey, obj client.Object) error {
 	t, err := server.TargetOf(w.write.Policy.Scheme, obj)
 	t.NamespacedName = key

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
 )
@@ -28,12 +29,19 @@ func deploy(b *testing.B, p *project.Project, sample string) (server *cluster.Cl
 
 // BenchmarkOthersObjects weighs the scaffolded operator, beside the same one with Owns.
 func BenchmarkOthersObjects(b *testing.B) {
-	for name, watch := range map[string]string{"ours": "", "Owns": "Owns(&corev1.ConfigMap{}).Owns(&corev1.Service{}).Owns(&appsv1.Deployment{})"} {
+	const owns = "Owns(&corev1.ConfigMap{}).Owns(&corev1.Service{}).Owns(&appsv1.Deployment{})"
+	for name, c := range map[string]struct {
+		watch  string
+		labels map[string]string
+	}{
+		"ours": {}, "Owns": {watch: owns},
+		"ours-among-children": {labels: map[string]string{apply.ParentLabel: "of-another-operator"}},
+	} {
 		b.Run(name, func(b *testing.B) {
 			p := &project.Project{Dir: b.TempDir()}
 			must(p.Run("cp -R", project.Root+"/testdata/project/.", "."))
-			if watch != "" {
-				check(p.Replace("internal/controller/application_controller.go", `WatchesRawSource\(r.applier.Watch\(\)\)`, watch))
+			if c.watch != "" {
+				check(p.Replace("internal/controller/application_controller.go", `WatchesRawSource\(r.applier.Watch\(\)\)`, c.watch))
 			}
 			server, op := deploy(b, p, "apps_v1_application.yaml")
 			peak := func() float64 {
@@ -47,7 +55,7 @@ func BenchmarkOthersObjects(b *testing.B) {
 			admin := must(client.New(server.Admin, client.Options{}))
 			for i := range 1500 {
 				check(admin.Create(ctx, &corev1.ConfigMap{
-					ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("other-", i), Namespace: metav1.NamespaceDefault},
+					ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("other-", i), Namespace: metav1.NamespaceDefault, Labels: c.labels},
 					Data:       map[string]string{"data": strings.Repeat("x", 100_000)},
 				}))
 			}

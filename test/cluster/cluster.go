@@ -2,12 +2,8 @@ package cluster
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -34,6 +30,7 @@ func StartWith(flags map[string]string, crdPaths ...string) (*Cluster, error) {
 	env.ControlPlane.GetAPIServer().Configure().
 		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Set("service-cluster-ip-range", "10.0.0.0/16"). // which no packet is sent to
+		Set("enable-aggregator-routing", "true").       // so that it dials no Service
 		Set("bind-address", "127.0.0.1").
 		Set("shutdown-watch-termination-grace-period", "1s")
 	for name, value := range flags {
@@ -58,20 +55,6 @@ func StartWith(flags map[string]string, crdPaths ...string) (*Cluster, error) {
 
 // Tool returns the path of a program that came with the API server.
 func Tool(name string) string { return filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), name) }
-
-// StartGarbageCollector runs kube-controller-manager, with that controller and any others, until stop is called.
-func (c *Cluster) StartGarbageCollector(log io.Writer, others ...string) (stop func(), err error) {
-	cmd := exec.Command(Tool("kube-controller-manager"), "--kubeconfig", c.Kubeconfig,
-		"--controllers="+strings.Join(append(others, "garbagecollector"), ","), "--leader-elect=false", "--secure-port=0")
-	cmd.Stdout, cmd.Stderr = log, log
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("the garbage collector needs kube-controller-manager: %w", err)
-	}
-	return func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait() // which reports the kill
-	}, nil
-}
 
 // RestartAPIServer stops the API server, and starts it again on the same etcd and port.
 func (c *Cluster) RestartAPIServer() error {

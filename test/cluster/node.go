@@ -2,49 +2,66 @@ package cluster
 
 import (
 	"context"
-	"io"
-	"time"
+	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// StartWorkloads runs the controllers of StatefulSets and Jobs, and the garbage collector, until stop is called.
-// In place of a node, it has each claim bound, each Job's pod succeed, and each other pod run.
-func (c *Cluster) StartWorkloads(log io.Writer) (stop func(), err error) {
-	admin, err := client.New(c.Admin, client.Options{})
-	if err != nil {
-		return nil, err
+// What becomes of a pod is told by the start of its images. With any other it runs, or succeeds if it is a Job's.
+const (
+	MissingImage  = "missing"  // cannot be pulled
+	CrashingImage = "crashing" // exits with an error
+	SlowImage     = "slow"     // runs, and is never ready
+)
+
+// actAsNode gives no pod an address, so nothing can try to reach one. A pod with a nodeSelector cannot be scheduled.
+func actAsNode(ctx context.Context, admin client.Client) {
+	pods := &corev1.PodList{}
+	_ = admin.List(ctx, pods, client.MatchingFields{"status.phase": string(corev1.PodPending)})
+	for _, pod := range pods.Items {
+		if len(pod.Status.Conditions) == 0 && mountVolumes(ctx, admin, &pod) {
+			setStatus(&pod)
+			_ = admin.Status().Update(ctx, &pod)
+		}
 	}
-	stopControllers, err := c.StartGarbageCollector(log, "statefulset", "job", "ttl-after-finished", "pvc-protection")
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	go wait.UntilWithContext(ctx, func(ctx context.Context) { actAsNode(ctx, admin) }, 200*time.Millisecond)
-	return func() {
-		cancel()
-		stopControllers()
-	}, nil
 }
 
-// actAsNode drops errors, since its next call tries again.
-func actAsNode(ctx context.Context, admin client.Client) {
-	claims, pods := &corev1.PersistentVolumeClaimList{}, &corev1.PodList{}
-	_, _ = admin.List(ctx, claims), admin.List(ctx, pods, client.MatchingFields{"status.phase": string(corev1.PodPending)})
-	for _, claim := range claims.Items {
-		if claim.Status.Phase != corev1.ClaimBound {
-			claim.Status.Phase, claim.Status.Capacity = corev1.ClaimBound, claim.Spec.Resources.Requests
-			_ = admin.Status().Update(ctx, &claim)
+func setStatus(pod *corev1.Pod) {
+	status, isJob := &pod.Status, pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+	if len(pod.Spec.NodeSelector) > 0 {
+		status.Conditions = []corev1.PodCondition{{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: "0/0 nodes are available",
+		}}
+		return
+	}
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
+	if status.Phase = corev1.PodRunning; isJob {
+		status.Phase = corev1.PodSucceeded
+	}
+	for _, container := range pod.Spec.Containers {
+		state := corev1.ContainerStatus{Name: container.Name, Image: container.Image}
+		switch has := func(prefix string) bool { return strings.HasPrefix(container.Image, prefix) }; {
+		case has(MissingImage):
+			status.Phase = corev1.PodPending
+			state.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: fmt.Sprintf("Back-off pulling image %q", container.Image)}
+		case has(CrashingImage) && isJob:
+			status.Phase, state.State.Terminated = corev1.PodFailed, &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
+		case has(CrashingImage):
+			state.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off 40s restarting failed container"}
+			state.RestartCount, state.LastTerminationState.Terminated = 3, &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
+		case has(SlowImage):
+			status.Phase, state.State.Running = corev1.PodRunning, &corev1.ContainerStateRunning{}
+		case isJob:
+			state.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed"}
+		default:
+			state.Ready, state.State.Running = true, &corev1.ContainerStateRunning{}
+		}
+		if status.ContainerStatuses = append(status.ContainerStatuses, state); !state.Ready {
+			ready.Status = corev1.ConditionFalse
 		}
 	}
-	for _, pod := range pods.Items {
-		if pod.Status.Phase = corev1.PodSucceeded; pod.Spec.RestartPolicy == corev1.RestartPolicyAlways {
-			pod.Status.Phase = corev1.PodRunning
-			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}
-		}
-		_ = admin.Status().Update(ctx, &pod)
-	}
+	status.Conditions = []corev1.PodCondition{ready}
 }

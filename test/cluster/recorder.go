@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 )
@@ -32,6 +33,7 @@ type Recorder struct {
 	mu       sync.Mutex
 	requests []Request
 	gate     func(Request) error
+	watches  []*watchBody
 }
 
 // Wrap returns a copy of config whose requests are recorded.
@@ -67,6 +69,29 @@ func (r *Recorder) Writes() []Request {
 	return slices.DeleteFunc(r.Requests(), func(request Request) bool { return !request.IsWrite() })
 }
 
+// OpenWatches returns the watches that have not ended, also those from before the last Reset.
+func (r *Recorder) OpenWatches() (open []Request) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, body := range r.watches {
+		if !body.isClosed.Load() {
+			open = append(open, body.request)
+		}
+	}
+	return open
+}
+
+type watchBody struct {
+	io.ReadCloser
+	request  Request
+	isClosed atomic.Bool
+}
+
+func (b *watchBody) Close() error {
+	b.isClosed.Store(true)
+	return b.ReadCloser.Close()
+}
+
 type recording struct {
 	*Recorder
 	next http.RoundTripper
@@ -100,6 +125,9 @@ func (r recording) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.requests = append(r.requests, request)
+	if r.requests = append(r.requests, request); err == nil && request.Watch {
+		body := &watchBody{ReadCloser: response.Body, request: request}
+		response.Body, r.watches = body, append(r.watches, body)
+	}
 	return response, err
 }

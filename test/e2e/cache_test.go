@@ -23,11 +23,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
 )
 
-const cacheCluster = `
-{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: example.com/none, allowVolumeExpansion: true,
- metadata: {name: growing, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}
-`
-
 const monitorCRD = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -83,7 +78,6 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		DeferCleanup(GinkgoWriter.ClearTeeWriters)
 		w = f.deploy()
 		DeferCleanup(must(w.server.StartWorkloads(io.Discard)))
-		w.kubectl("create -f -", cacheCluster)
 		Expect(w.operator.Start()).To(Succeed())
 	})
 	AfterEach(func() {
@@ -122,7 +116,7 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		Eventually(uids).WithArguments("jobs").Should(BeEmpty())
 
 		w.kubectl("create -f -", monitorCRD)
-		Eventually(w.conditions(cache)).Should(HaveSuffix("The desired state is applied"))
+		Eventually(w.conditions(cache)).Should(ContainSubstring("The desired state is applied\n"))
 		Expect(uids(children)).To(HaveLen(6))
 		Expect(jobsMade()).To(Equal(1))
 	})

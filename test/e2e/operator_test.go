@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -76,11 +77,21 @@ func (w *world) conditions(app *unstructured.Unstructured) func() (string, error
 		conditions, _, _ := unstructured.NestedSlice(app.Object, "status", "conditions")
 		for _, item := range conditions {
 			if c := item.(map[string]any); c["observedGeneration"] == app.GetGeneration() {
-				text += fmt.Sprintf("%s=%s %s: %s", c["type"], c["status"], c["reason"], c["message"])
+				text += fmt.Sprintf("%s=%s %s: %s\n", c["type"], c["status"], c["reason"], c["message"])
 			}
 		}
-		return text, err
+		return strings.TrimSpace(text), err
 	}
+}
+
+// awaitQuiet waits until the operator has written nothing for two seconds.
+func (w *world) awaitQuiet() {
+	GinkgoHelper()
+	Eventually(func() int {
+		before := len(w.operator.Writes())
+		time.Sleep(2 * time.Second)
+		return len(w.operator.Writes()) - before
+	}).Should(BeZero())
 }
 
 func child[T any, P interface {
@@ -226,7 +237,7 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("has every child removed with its parent, in the background and in the foreground", func() {
-		DeferCleanup(must(w.server.StartGarbageCollector(GinkgoWriter)))
+		DeferCleanup(must(w.server.StartWorkloads(io.Discard)))
 		for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
 			app := running(strings.ToLower(string(policy)))
 			w.operator.Reset()

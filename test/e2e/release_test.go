@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/packages"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // api loads the packages that others can import.
@@ -57,18 +59,46 @@ func main() {
 `
 
 var _ = Describe("What was released", func() {
-	It("is all still exported, and all that is exported is listed", func() {
-		released := emptyFolder()
-		released.run("tar -xzf", repository.Path("testdata/released-source.tar.gz"))
-		var added []string
-		for _, change := range apidiff.ModuleChanges(released.api(), repository.api()).Changes {
-			Expect(change.Compatible).To(BeTrue(), change.Message)
-			added = append(added, strings.TrimSuffix(change.Message, ": added")+"\n")
+	It("is all still exported, but for the changes that are listed", func() {
+		changesSince := func(archive string) []apidiff.Change {
+			released := emptyFolder()
+			released.run("tar -xzf", repository.Path(archive))
+			return apidiff.ModuleChanges(released.api(), repository.api()).Changes
 		}
-		slices.Sort(added)
-		if text := strings.Join(added, ""); text != repository.read("testdata/api-added.txt") {
-			Fail("if these are to be supported for good, put them in testdata/api-added.txt:\n" + text)
+		Expect(changesSince("testdata/released-source.tar.gz")).To(HaveEach(HaveField("Compatible", true)))
+		var lines []string
+		for _, change := range changesSince("testdata/releases/999927d/source.tar.gz") {
+			lines = append(lines, change.Message+"\n")
 		}
+		slices.Sort(lines)
+		if text := strings.Join(lines, ""); text != repository.read("testdata/api-changes.txt") {
+			Fail("if these are meant, put them in testdata/api-changes.txt, and a removal in CHANGELOG.md too:\n" + text)
+		}
+	})
+
+	It("of format version 2 takes the new copy, whose first reconcile changes no child", func() {
+		f := emptyFolder()
+		f.run("tar -xzf", repository.Path("testdata/releases/999927d/project.tar.gz"))
+		w := f.deploy()
+		DeferCleanup(must(w.server.StartWorkloads(io.Discard)))
+		Expect(w.operator.Start()).To(Succeed())
+		cache, app := w.createFrom("config/samples/data_v1_cache.yaml", "orders"), w.createSample("web")
+		for _, parent := range []*unstructured.Unstructured{cache, app} {
+			Eventually(w.conditions(parent)).Should(HavePrefix("Ready=True"))
+		}
+		w.awaitQuiet()
+		w.operator.Kill()
+
+		before := f.files()
+		f.run(editSSA)
+		Expect(differences(before, f.files())).NotTo(ContainElement(Or(HaveSuffix("_controller.go"), HaveSuffix("_children.go"), Equal("PROJECT"))))
+		f.run("go build -o bin/manager cmd/main.go")
+		w.operator.Reset()
+		Expect(w.operator.Start()).To(Succeed())
+		Eventually(w.conditions(cache)).Should(ContainSubstring("kubebuilder-ssa/notes-"))
+		w.awaitQuiet()
+		Expect(w.operator.Writes()).To(HaveEach(HaveField("Path", MatchRegexp("/(caches|applications)/"))))
+		Expect(w.conditions(app)()).To(HavePrefix("Ready=True"))
 	})
 
 	It("is carried forward by edit --ssa", func() {

@@ -20,6 +20,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/dryrun"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 )
 
@@ -58,19 +59,12 @@ func newObjectReport(ref corev1.ObjectReference, a action) objectReport {
 
 func isSecret(o dryrun.Object) bool { return o.APIVersion == "v1" && o.Kind == "Secret" }
 
-// refusalOf names only the fields of a Secret, since the server's message may quote their values.
 func refusalOf(o dryrun.Object) string {
 	var status *apierrors.StatusError
-	if !isSecret(o) || !errors.As(o.Refusal, &status) || strings.Contains(status.Error(), " cannot ") && apierrors.IsForbidden(status) {
+	if !errors.As(o.Refusal, &status) {
 		return o.Refusal.Error()
 	}
-	words := []string{string(status.ErrStatus.Reason)}
-	if details := status.ErrStatus.Details; details != nil {
-		for _, cause := range details.Causes {
-			words = append(words, cause.Field)
-		}
-	}
-	return strings.Join(words, " ")
+	return server.Redact(status, o.GroupVersionKind(), visible(o.Before), visible(o.After), o.Sent).Error()
 }
 
 // compare returns a report with no action for an object that stays as it is. A status is the operator's to report, and no change.

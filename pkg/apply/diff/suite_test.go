@@ -38,11 +38,11 @@ const (
 )
 
 var (
-	ctx      = context.Background()
-	scheme   = parent.Scheme()
-	server   *cluster.Cluster
-	admin    client.Client
-	auditLog string
+	ctx       = context.Background()
+	scheme    = parent.Scheme()
+	apiServer *cluster.Cluster
+	admin     client.Client
+	auditLog  string
 
 	// These are new for each spec.
 	ns    string
@@ -68,10 +68,10 @@ var _ = BeforeSuite(func() {
 	auditLog = filepath.Join(dir, "audit.log")
 	Expect(os.WriteFile(policy, []byte("apiVersion: audit.k8s.io/v1\nkind: Policy\n"+
 		"rules: [{level: Request, verbs: [create, update, patch, delete, deletecollection]}]"), 0o600)).To(Succeed())
-	server = must(cluster.StartWith(map[string]string{"audit-policy-file": policy, "audit-log-path": auditLog}))
-	DeferCleanup(server.Stop)
-	admin = must(client.New(server.Admin, client.Options{Scheme: scheme}))
-	must(envtest.InstallCRDs(server.Admin, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{parent.CRD()}}))
+	apiServer = must(cluster.StartWith(map[string]string{"audit-policy-file": policy, "audit-log-path": auditLog}))
+	DeferCleanup(apiServer.Stop)
+	admin = must(client.New(apiServer.Admin, client.Options{Scheme: scheme}))
+	must(envtest.InstallCRDs(apiServer.Admin, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{parent.CRD()}}))
 })
 
 var _ = BeforeEach(func() {
@@ -113,7 +113,7 @@ func newParent(name string, labels map[string]string) *parent.Parent {
 }
 
 func asDiffer() *rest.Config {
-	cfg := rest.CopyConfig(server.Admin)
+	cfg := rest.CopyConfig(apiServer.Admin)
 	cfg.Impersonate.UserName = differ
 	return cfg
 }

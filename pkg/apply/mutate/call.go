@@ -151,7 +151,7 @@ func (c call) apply(ctx context.Context, live client.Object, m mutation) (client
 	applied, err := w.Apply(ctx)
 	if failure.ReasonOf(err) == failure.Invalid {
 		isKept := func(path fieldpath.Path) bool { return content.At(m.after.Object, path) != nil }
-		if culprits := w.Culprits(ctx); culprits != nil && !slices.ContainsFunc(culprits, isKept) {
+		if culprits, tryErr := w.Culprits(ctx); tryErr == nil && culprits != nil && !slices.ContainsFunc(culprits, isKept) {
 			_ = w.Claim(culprits)
 			applied, err = w.Apply(ctx)
 		}

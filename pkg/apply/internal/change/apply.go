@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"maps"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,8 +17,9 @@ import (
 // Apply makes the changes of ownership, and then the apply. After a failure, the Change holds the object
 // as the steps before it left it, so the caller can change more and call Apply again.
 func (c *Change) Apply(ctx context.Context) (client.Object, error) {
-	removals := c.membersOfEmptyStructs()
-	if removals != nil {
+	patched := c.Patched
+	if removals := c.membersOfEmptyStructs(); removals != nil {
+		patched = content.Without(c.Stored, removals...)
 		if err := c.checkAccepted(ctx); err != nil {
 			return nil, err
 		}
@@ -26,8 +28,8 @@ func (c *Change) Apply(ctx context.Context) (client.Object, error) {
 		if !c.Owners.Equal(c.StoredOwners) {
 			steps = append(steps, server.PatchMetadata{ManagedFields: c.Owners, Annotations: c.Annotations})
 		}
-		if removals != nil {
-			steps = append(steps, server.Patch{From: c.Stored, To: content.Without(c.Stored, removals...)})
+		if patched != nil {
+			steps = append(steps, server.Patch{From: c.Stored, To: withMetadata(patched, c.Stored)})
 		}
 		return append(steps, c.applyStep(c.Force))
 	})
@@ -38,6 +40,13 @@ func (c *Change) Apply(ctx context.Context) (client.Object, error) {
 		}
 	}
 	return applied, err
+}
+
+// withMetadata keeps a patch from undoing the steps before it.
+func withMetadata(obj, from content.Map) content.Map {
+	obj = maps.Clone(obj)
+	obj["metadata"] = from["metadata"]
+	return obj
 }
 
 // PatchMetadata makes the changes of ownership and those of patch, in one request.

@@ -3,6 +3,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -34,6 +35,8 @@ type Change struct {
 	// Owners are the managedFields that the apply is to meet, and Annotations are set in the same patch as those.
 	Owners      managedfields.Entries
 	Annotations map[string]string
+	// Patched is the content to store before the apply, if there is something that an apply cannot do.
+	Patched content.Map
 	// Claimed are the fields of other managers that the apply removes.
 	Claimed []managedfields.Loss
 }
@@ -63,6 +66,9 @@ func (c *Change) setLive(live client.Object) (err error) {
 func (c *Change) Us() managedfields.Applier {
 	return managedfields.Applier{Manager: c.Manager, Subresource: c.Subresource, APIVersion: c.GVK.GroupVersion().String()}
 }
+
+// Lock makes the apply fail if the object has changed, for a desired state that was worked out from it.
+func (c *Change) Lock() { c.Precondition = cmp.Or(c.Precondition, c.Live.GetResourceVersion()) }
 
 // Claim takes over fields that the desired state lacks, so that the apply removes them.
 func (c *Change) Claim(paths []fieldpath.Path) error {

@@ -40,8 +40,9 @@ type Object struct {
 	WasDeleted, KeepsDependents bool
 	// Writers are the field managers that the session wrote as.
 	Writers []string
-	// Refusal is the error of the last write, if that failed.
+	// Refusal is the error of the last write, if that failed, and Sent is that write's body.
 	Refusal error
+	Sent    content.Map
 	// IsStale is true if someone changed the object during the session.
 	IsStale bool
 
@@ -170,7 +171,7 @@ func (s *Session) lacksOnlyNewObject(err error) bool {
 
 // record gives the reply a resourceVersion that is newer than any, if it is a change.
 func (s *Session) record(r request, o *Object, answer reply) {
-	o.Refusal, o.IsStale = answer.err(), o.IsStale && answer.err() == nil
+	o.Sent, o.Refusal, o.IsStale = r.fields, answer.err(), o.IsStale && answer.err() == nil
 	stored := answer.object()
 	switch {
 	case r.method == http.MethodDelete && apierrors.IsNotFound(o.Refusal), apierrors.IsAlreadyExists(o.Refusal), isCreateGuard(r, o.Refusal):

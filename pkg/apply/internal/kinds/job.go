@@ -1,16 +1,22 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
@@ -18,67 +24,122 @@ import (
 )
 
 func init() {
-	register("batch", "Job", Kind{RunsOnce: true, Prepare: prepareJob, Replace: replaceJob, Readiness: jobReadiness})
+	register("batch", "Job", Kind{RunsOnce: true, Prepare: prepareJob, CheckChange: checkRun, Replace: replaceJob, Readiness: jobReadiness})
 	register("batch", "CronJob", Kind{Obstacles: portObstacles})
 }
 
-const ttlField = "ttlSecondsAfterFinished"
+var ttlPath = fieldpath.MakePathOrDie("spec", "ttlSecondsAfterFinished")
 
 // prepareJob notes a Job's completion on the parent, so that it does not run again once it is removed, or left out
 // of a backup. Its time to live is sent only after that: the Job could otherwise be gone before it was seen to end.
 func prepareJob(ctx context.Context, c Child) (err error) {
-	key, run := c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Stated.Object)
-	completed := c.Notes.Note(key)
+	key, run := c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Stated)
+	completed := c.Policy.Note(key)
 	if completed != run && c.Live == nil {
-		completed, err = c.Notes.LatestNote(ctx, key)
-	}
-	switch {
-	case err != nil:
-		return err
-	case completed == run && c.Live == nil:
-		return ErrDone
-	case completed == run:
-		return nil
-	case c.Live != nil && jobReadiness(c.Live).State == Ready:
-		isSame, err := isSameRun(ctx, c)
-		if err != nil {
+		if completed, err = c.Notes.LatestNote(ctx, key); err != nil {
 			return err
-		} else if !isSame {
-			break
 		}
+	}
+	isDone := completed == run || completed == hashOfWork(c.Stated.Object) // The run may have had no name then.
+	if !isDone && c.Live != nil && jobReadiness(c.Live).State == Ready {
+		if isDone, err = isSameRun(ctx, c); err != nil {
+			return err
+		}
+	}
+	if isDone {
 		// Under a role that may not patch the parent, the Job stays as the record of its own run.
-		if err := c.Notes.SetNote(ctx, key, run); !apierrors.IsForbidden(err) {
+		if err = c.Notes.SetNote(ctx, key, run); err != nil && !apierrors.IsForbidden(err) {
 			return err
+		} else if c.Live == nil {
+			return ErrDone
+		} else if runName(c.Stated) != "" && runName(c.Stated) == runName(c.Live) {
+			if isSame, err := doesSameWork(ctx, c); !isSame {
+				return cmp.Or(err, ErrDone)
+			}
 		}
 	}
-	unstructured.RemoveNestedField(c.Desired.Object, "spec", ttlField)
+	if !isDone || err != nil || !c.Notes.IsNoteSafe(key) && content.At(c.Stored, ttlPath) == nil {
+		c.Desired.Object = content.Without(c.Desired.Object, ttlPath)
+	}
 	return nil
 }
 
-// runOf hashes what a Job does, and not the settings that can change while it runs.
-func runOf(job content.Map) string {
+func runName(job metav1.Object) string { return job.GetAnnotations()[ownership.RunAnnotation] }
+
+// runOf returns what the parent notes of a run.
+func runOf(job *unstructured.Unstructured) string {
+	if name := runName(job); name != "" {
+		return ownership.Digest([]byte("run " + name))
+	}
+	return hashOfWork(job.Object)
+}
+
+// workOf returns what a Job does, without the settings that can change while it runs.
+func workOf(job content.Map) content.Map {
 	spec := maps.Clone(content.AsMap(job["spec"]))
-	for _, mutable := range []string{ttlField, "suspend", "parallelism", "activeDeadlineSeconds", "backoffLimit"} {
+	for _, mutable := range []string{"ttlSecondsAfterFinished", "suspend", "parallelism", "activeDeadlineSeconds", "backoffLimit"} {
 		delete(spec, mutable)
 	}
-	data, _ := json.Marshal(spec) // It was decoded from JSON.
+	return spec
+}
+
+func hashOfWork(job content.Map) string {
+	data, _ := json.Marshal(workOf(job)) // It was decoded from JSON.
 	return ownership.Digest(data)
 }
 
-// isSameRun reports whether the live Job does what the desired one would.
+// isSameRun reports whether the live Job is the run that the desired one stands for.
 func isSameRun(ctx context.Context, c Child) (bool, error) {
-	_, err := c.Preview(ctx)
+	if desired, live := runName(c.Stated), runName(c.Live); desired != "" && live != "" {
+		return desired == live, nil
+	}
+	return doesSameWork(ctx, c)
+}
+
+// doesSameWork compares the two as the server stores them, with its defaults.
+func doesSameWork(ctx context.Context, c Child) (bool, error) {
+	preview, err := c.Preview(ctx)
 	if failure.ReasonOf(err) == failure.Invalid {
 		return false, nil
 	}
-	return err == nil, err
+	return err == nil && equality.Semantic.DeepEqual(decode[batchv1.JobSpec](workOf(preview.Object)), decode[batchv1.JobSpec](workOf(c.Stored))), err
 }
 
-func replaceJob(_ context.Context, c Child) (metav1.DeletionPropagation, error) {
-	if status := decode[batchv1.Job](c.Stored).Status; status.Active > 0 || ptr.Deref(status.Terminating, 0) > 0 {
-		return "", failure.Errorf(failure.Waiting, "is replaced once its pods have ended; to end them now, delete it")
+// checkRun finds the changes that the server accepts, though they would run nothing: a new name for the run,
+// and more completions for a Job that has finished.
+func checkRun(_ context.Context, c Child) error {
+	if desired, live := runName(c.Stated), runName(c.Live); desired != "" && live != "" && desired != live {
+		return fmt.Errorf("the annotation %s: %w", ownership.RunAnnotation, ErrImmutable)
 	}
-	return metav1.DeletePropagationBackground, nil
+	desired := content.Field(c.Desired.Object, "spec", "completions")
+	if desired == nil || content.Equal(desired, content.Field(c.Stored, "spec", "completions")) {
+		return nil
+	}
+	if c.Lock(); jobReadiness(c.Live).State != InProgress {
+		return fmt.Errorf("spec.completions of a Job that has finished: %w", ErrImmutable)
+	}
+	return nil
+}
+
+// replaceJob waits for pods that are at work. Those that never started, as for want of an image, have done nothing.
+func replaceJob(ctx context.Context, c Child) (metav1.DeletionPropagation, error) {
+	const waits = "is replaced once its pods have ended; to end them now, delete it"
+	job := decode[batchv1.Job](c.Stored)
+	unfinished := int(job.Status.Active + ptr.Deref(job.Status.Terminating, 0))
+	if unfinished == 0 {
+		return metav1.DeletePropagationBackground, nil
+	}
+	pods, err := listPods(ctx, c.Server, c.Namespace, job.Spec.Selector)
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+	})
+	switch {
+	case apierrors.IsForbidden(err):
+		return "", failure.Errorf(failure.Waiting, "%s (the operator may not list pods, to see whether they ever started)", waits)
+	case err == nil && (len(pods) < unfinished || slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return hasStarted(&pod) })):
+		return "", failure.Errorf(failure.Waiting, waits)
+	}
+	return metav1.DeletePropagationBackground, err
 }
 
 func jobReadiness(job client.Object) Readiness {

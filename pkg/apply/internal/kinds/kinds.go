@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/change"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
@@ -31,6 +32,10 @@ type Kind struct {
 	// Obstacles are the fields of the live object that are known to make the merged one invalid.
 	Obstacles func(desired, live content.Map) []fieldpath.Path
 
+	// CheckChange returns an ErrImmutable for a change that the server would accept, and not act on.
+	CheckChange func(context.Context, Child) error
+	// Allocated are the fields of an object that cannot be valid in a new one while the live one has them.
+	Allocated func(obj, live content.Map) []fieldpath.Path
 	// RunsOnce is true if the parent notes a child's completion. Such a child is replaced with no opt-in.
 	RunsOnce bool
 	// Replace says what becomes of the dependents of a child that cannot change, or why it is not replaced.
@@ -51,15 +56,20 @@ type Child struct {
 
 // Notes are what the parent remembers about its children.
 type Notes interface {
-	Note(key string) string
+	// IsNoteSafe is false while a note is still to be copied to the status.
+	IsNoteSafe(key string) bool
 	// LatestNote asks the API server, in case the parent is from a cache that lags.
 	LatestNote(ctx context.Context, key string) (string, error)
 	// SetNote removes a note if the value is empty.
 	SetNote(ctx context.Context, key, value string) error
 }
 
-// ErrDone says that a child which does not exist has done its work, and is not made again.
-var ErrDone = errors.New("the child has done its work")
+var (
+	// ErrDone says that a child has done its work, and is neither changed nor made again.
+	ErrDone = errors.New("the child has done its work")
+	// ErrImmutable is wrapped with the field's name.
+	ErrImmutable = failure.Errorf(failure.Invalid, "field is immutable")
+)
 
 var special = map[schema.GroupKind]*Kind{}
 

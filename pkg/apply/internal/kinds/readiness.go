@@ -3,12 +3,15 @@ package kinds
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // State is how far an object has come.
@@ -41,6 +44,13 @@ func (k *Kind) ReadinessOf(obj client.Object) Readiness {
 		return k.Readiness(obj)
 	}
 	return byConvention(obj.GetGeneration(), statusOf(obj))
+}
+
+// HasReported reports whether an object's controller has written its status, or need not.
+func (k *Kind) HasReported(obj client.Object) bool {
+	return k.Readiness != nil || slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == server.Status
+	}) || !content.Contains(nil, statusOf(obj))
 }
 
 // judging lets a Kind judge its own Go type, also if the client's scheme lacks that.

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	register("", "Secret", Kind{Normalize: foldStringData, SecretField: "data"})
+	register("", "Secret", Kind{Normalize: foldStringData, SecretField: "data", Readiness: readyAtOnce})
 }
 
 // foldStringData sends stringData as data. Nobody would own the keys that the server copies

@@ -2,20 +2,47 @@ package kinds
 
 import (
 	"context"
+	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 )
 
 func init() {
 	register("apps", "StatefulSet", Kind{
-		Obstacles: workloadObstacles, Replace: replaceStatefulSet, Readiness: judging(statefulSetReadiness),
+		Adjust: keepRunningCount, Obstacles: workloadObstacles, Replace: replaceStatefulSet, Readiness: judging(statefulSetReadiness),
 	})
+}
+
+// keepRunningCount gives a new StatefulSet the count of the pods that an old one has left for it.
+// With the default of one it would delete the others, and by its retention policy, their claims.
+func keepRunningCount(ctx context.Context, c Child) error {
+	set := decode[appsv1.StatefulSet](c.Desired.Object)
+	if c.Live != nil || set.Spec.Replicas != nil {
+		return nil
+	}
+	pods, err := listPods(ctx, c.Server, c.Namespace, set.Spec.Selector)
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	first, count := int64(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start), int64(0)
+	for _, pod := range pods {
+		if ordinal, err := strconv.ParseInt(strings.TrimPrefix(pod.Name, c.Name+"-"), 10, 32); err == nil && pod.DeletionTimestamp == nil {
+			count = max(count, ordinal-first+1)
+		}
+	}
+	if count > 0 {
+		content.AsMap(c.Desired.Object["spec"])["replicas"] = count
+	}
+	return err
 }
 
 // replaceStatefulSet leaves the pods running, for the new StatefulSet to adopt. Pods that it

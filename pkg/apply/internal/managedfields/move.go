@@ -37,6 +37,11 @@ func (entries Entries) Transfer(to Applier, path fieldpath.Path) Entries {
 		Move(to, func(entry Entry) *fieldpath.Set { return Within(entry.Fields, path) })
 }
 
+// Share makes an applier one more owner of some fields.
+func (entries Entries) Share(with Applier, fields *fieldpath.Set) Entries {
+	return slices.Clone(entries).add(with.entry(fields))
+}
+
 // RecordPatch notes that a manager has patched the field at path.
 // The server notes that only if the value changes.
 func (entries Entries) RecordPatch(by Applier, path fieldpath.Path) Entries {

@@ -35,13 +35,13 @@ func (p Policy) Finalizer() string { return annotation("cleanup", p.Manager) }
 
 // Inventory returns the parent's items. Whoever may edit the parent can forge them, so they only say where to look.
 func (p Policy) Inventory() (items []Item) {
-	if text := p.Parent.GetAnnotations()[p.InventoryAnnotation()]; text != "" && json.Unmarshal([]byte(text), &items) != nil {
+	if text := p.Note(p.InventoryAnnotation()); text != "" && json.Unmarshal([]byte(text), &items) != nil {
 		return nil
 	}
 	return items
 }
 
-// OrphanCheckAnnotation names, on a parent that has items, one child that has an owner reference.
+// OrphanCheckAnnotation is where format version 2 names one child that has an owner reference.
 func (p Policy) OrphanCheckAnnotation() string { return annotation("orphan-check", p.Manager) }
 
 // OrphanCheck returns that child, or the zero item.

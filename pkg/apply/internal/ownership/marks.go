@@ -19,6 +19,8 @@ const (
 	PruneAnnotation = "kubebuilder-ssa/prune"
 	// AdoptAnnotation names the parent that may take an object over.
 	AdoptAnnotation = "kubebuilder-ssa/adopt"
+	// RunAnnotation names what a Job does.
+	RunAnnotation = "kubebuilder-ssa/run"
 	// HelmManager is Helm's name in managedFields, and HelmKeepAnnotation keeps an object from being deleted by it.
 	HelmManager        = "helm"
 	HelmKeepAnnotation = "helm.sh/resource-policy"
@@ -45,6 +47,9 @@ func (p Policy) MigratedAnnotation() string { return annotation("migrated", p.Ma
 
 // RewrittenAnnotation holds a hash for each value that the server stores otherwise than a Mutator states it.
 func (p Policy) RewrittenAnnotation() string { return annotation("rewritten", p.Manager) }
+
+// EntriesAnnotation names our entries of a list that the server keeps only one owner for.
+func (p Policy) EntriesAnnotation() string { return annotation("entries", p.FieldManager()) }
 
 // annotation gives each field owner a key of its own, so that two on one object do not fight over it.
 func annotation(name, owner string) string {

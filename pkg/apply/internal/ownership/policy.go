@@ -1,4 +1,3 @@
-// Package ownership decides which objects a parent may write and delete. In doubt, it may do neither.
 package ownership
 
 import (
@@ -6,42 +5,14 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
-
-// Policy says who is writing.
-type Policy struct {
-	Parent client.Object
-	Scheme *runtime.Scheme
-	// Manager is the field owner, and MigrateFrom are the sorted names of those that came before it.
-	Manager     string
-	MigrateFrom []string
-	Mode        Mode
-}
-
-// Mode is how an object is tied to the parent.
-type Mode int
-
-const (
-	// ByReference is for a child with an owner reference.
-	ByReference Mode = iota
-	// ByLabel is for a child that can have none.
-	ByLabel
-	// FieldsOnly is for someone else's object.
-	FieldsOnly
-	// Itself is for the parent.
-	Itself
-)
-
-// IsChild reports whether the parent makes and deletes the object.
-func (m Mode) IsChild() bool { return m != FieldsOnly && m != Itself }
 
 // Relation is what an object that the parent may write is to it.
 type Relation int
@@ -62,13 +33,12 @@ func (p Policy) MayWrite(obj metav1.Object) (Relation, error) {
 	switch controller := metav1.GetControllerOfNoCopy(obj); {
 	case p.controls(obj):
 		return Controlled, nil
-	case controller != nil && (controller.UID != MadeFor(obj) || !p.isPredecessor(controller) || !p.hasMarks(obj)):
+	case controller != nil && (controller.UID != MadeFor(obj) || !p.isPredecessor(controller) || !p.HasMarks(obj)):
 		return 0, fmt.Errorf("already exists, and is controlled by %s %s", controller.Kind, controller.Name)
-	case !p.hasMarks(obj) && p.isOffered(obj):
+	case !p.HasMarks(obj) && p.IsOffered(obj):
 		return Offered, nil
-	case !p.hasMarks(obj):
-		return 0, fmt.Errorf("already exists, and was not made for this parent; to hand it over, annotate it with %s=%s",
-			AdoptAnnotation, p.nameFrom(obj))
+	case !p.HasMarks(obj):
+		return 0, fmt.Errorf("already exists, and was not made for this parent; %s", p.HowToOffer(obj))
 	case MadeFor(obj) == p.Parent.GetUID():
 		return Detached, nil
 	}
@@ -79,7 +49,7 @@ func (p Policy) MayWrite(obj metav1.Object) (Relation, error) {
 // and that nobody has asked to keep.
 func (p Policy) MayDelete(obj metav1.Object) bool {
 	if value, isSet := obj.GetAnnotations()[PruneAnnotation]; isSet && value != "enabled" ||
-		!isSet && obj.GetAnnotations()[HelmKeepAnnotation] == "keep" {
+		!isSet && strings.EqualFold(strings.TrimSpace(obj.GetAnnotations()[HelmKeepAnnotation]), "keep") {
 		return false
 	}
 	return p.controls(obj) && (p.hasApplied(obj) ||
@@ -90,11 +60,16 @@ func (p Policy) MayDelete(obj metav1.Object) bool {
 
 func (p Policy) controls(obj metav1.Object) bool {
 	return metav1.IsControlledBy(obj, p.Parent) ||
-		p.Mode == ByLabel && metav1.GetControllerOfNoCopy(obj) == nil && MadeFor(obj) == p.Parent.GetUID() && p.hasMarks(obj)
+		p.Mode == ByLabel && metav1.GetControllerOfNoCopy(obj) == nil && MadeFor(obj) == p.Parent.GetUID() && p.HasMarks(obj)
 }
 
-// isOffered reports whether an annotation names the parent, or Helm's name a release that the parent succeeds.
-func (p Policy) isOffered(obj metav1.Object) bool {
+// HowToOffer tells a user how to consent to an object's adoption.
+func (p Policy) HowToOffer(obj metav1.Object) string {
+	return fmt.Sprintf("to hand it over, annotate it with %s=%s", AdoptAnnotation, p.nameFrom(obj))
+}
+
+// IsOffered reports whether an annotation names the parent, or Helm's name a release that the parent succeeds.
+func (p Policy) IsOffered(obj metav1.Object) bool {
 	annotations := obj.GetAnnotations()
 	return annotations[AdoptAnnotation] == p.nameFrom(obj) || slices.Contains(p.MigrateFrom, HelmManager) &&
 		annotations["meta.helm.sh/release-name"] == p.Parent.GetName() &&
@@ -110,9 +85,9 @@ func (p Policy) nameFrom(obj metav1.Object) string {
 	return path.Join(gvk.Kind, p.Parent.GetNamespace(), p.Parent.GetName())
 }
 
-// hasMarks reports whether our manager made an object, or the one that it was restored from.
-func (p Policy) hasMarks(obj metav1.Object) bool {
-	return MadeFor(obj) != "" && (obj.GetAnnotations()[p.FingerprintAnnotation()] != "" || p.hasApplied(obj))
+// HasMarks reports whether our manager made an object, or the one that it was restored from.
+func (p Policy) HasMarks(obj metav1.Object) bool {
+	return MadeFor(obj) != "" && (p.hasApplied(obj) || obj.GetAnnotations()[p.FingerprintAnnotation()] != "")
 }
 
 // isPredecessor reports whether a reference is to an earlier object of the parent's kind and name.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,7 +24,8 @@ type Cluster struct {
 	// Manager reads past the cache, and asks discovery.
 	Manager manager.Manager
 
-	kinds sync.Map // of schema.GroupVersionKind to Kind
+	kinds        sync.Map // of schema.GroupVersionKind to Kind
+	subresources sync.Map // of Target, with no name, to bool
 }
 
 // Kind is what a write needs to know of any kind.
@@ -44,21 +46,70 @@ func (s *Client) Describe(gvk schema.GroupVersionKind) (Kind, error) {
 	return kind, nil
 }
 
-// HasSubresource asks discovery, which takes no rights. A client with no manager has to ask for the subresource itself.
+// HasSubresource asks discovery, which takes no rights, once for each kind.
+// A client with no manager has to ask for the subresource itself.
 func (s *Client) HasSubresource(ctx context.Context, t Target, subresource string) (bool, error) {
 	if s.cluster.Manager == nil {
 		err := s.client.SubResource(subresource).Get(ctx, t.Blank(), &unstructured.Unstructured{})
 		return err == nil, client.IgnoreNotFound(err)
 	}
+	key := Target{GVK: t.GVK, Subresource: subresource}
+	if has, ok := s.cluster.subresources.Load(key); ok {
+		return has.(bool), nil
+	}
 	mapping, mapErr := s.client.RESTMapper().RESTMapping(t.GVK.GroupKind(), t.GVK.Version)
-	api, err := s.discovery()
+	served, err := s.resources(t.GVK.GroupVersion())
 	if err := errors.Join(mapErr, err); err != nil {
 		return false, err
 	}
-	served, err := api.ServerResourcesForGroupVersion(t.GVK.GroupVersion().String())
-	return err == nil && slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool {
-		return resource.Name == mapping.Resource.Resource+"/"+subresource
-	}), err
+	has := slices.ContainsFunc(served, func(r metav1.APIResource) bool { return r.Name == mapping.Resource.Resource+"/"+subresource })
+	s.cluster.subresources.Store(key, has)
+	return has, nil
+}
+
+// Versions returns those at which a kind is served. The REST mapper, which stands in for a manager, may be out of date.
+func (s *Client) Versions(kind schema.GroupKind) (versions []string, err error) {
+	if s.cluster.Manager == nil {
+		mappings, err := s.client.RESTMapper().RESTMappings(kind)
+		for _, mapping := range mappings {
+			versions = append(versions, mapping.GroupVersionKind.Version)
+		}
+		if meta.IsNoMatchError(err) {
+			err = nil
+		}
+		return versions, err
+	}
+	api, err := s.discovery()
+	if err != nil {
+		return nil, err
+	}
+	groups, err := api.ServerGroups()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range metav1.ExtractGroupVersions(groups) {
+		if version, _ := schema.ParseGroupVersion(name); version.Group == kind.Group { // The server printed it.
+			served, err := s.resources(version)
+			if client.IgnoreNotFound(err) != nil {
+				return nil, err
+			} else if slices.ContainsFunc(served, func(r metav1.APIResource) bool { return r.Kind == kind.Kind }) {
+				versions = append(versions, version.Version)
+			}
+		}
+	}
+	return versions, nil
+}
+
+func (s *Client) resources(version schema.GroupVersion) ([]metav1.APIResource, error) {
+	api, err := s.discovery()
+	if err != nil {
+		return nil, err
+	}
+	served, err := api.ServerResourcesForGroupVersion(version.String())
+	if err != nil {
+		return nil, err
+	}
+	return served.APIResources, nil
 }
 
 func (s *Client) discovery() (*discovery.DiscoveryClient, error) {

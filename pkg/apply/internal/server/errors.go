@@ -21,7 +21,7 @@ const (
 	removedVersion  = "request to convert CR to an invalid group/version"
 	lostMetadata    = "missing metadata in converted object"
 	deniedByWebhook = "admission webhook"
-	heldByAnother   = "already allocated" // a node port or an address
+	heldByAnother   = " is already allocated" // a node port or an address
 )
 
 // classify gives the error of a step its reason, and makes it fit to be shown.
@@ -49,11 +49,11 @@ func reasonFor(err *apierrors.StatusError) failure.Reason {
 	switch text := err.Error(); {
 	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
 		return failure.Conflict
-	case isLockFailure(err), apierrors.IsInvalid(err) && strings.Contains(text, " metadata.uid: "):
+	case isLockFailure(err), hasCause(err, func(cause metav1.StatusCause) bool { return cause.Field == "metadata.uid" }):
 		return failure.Stale
-	case strings.Contains(text, undeclaredField) && strings.Contains(text, inOurContent):
+	case strings.HasPrefix(text, inOurContent) && strings.Contains(text, undeclaredField):
 		return failure.OutdatedCRD
-	case apierrors.IsInvalid(err) && !IsAllocated(err), apierrors.IsRequestEntityTooLargeError(err), strings.Contains(text, inOurContent):
+	case apierrors.IsInvalid(err) && !IsAllocated(err), apierrors.IsRequestEntityTooLargeError(err), strings.HasPrefix(text, inOurContent):
 		return failure.Invalid
 	}
 	return failure.Failed
@@ -66,25 +66,34 @@ func isLockFailure(err *apierrors.StatusError) bool {
 }
 
 // IsAllocated reports whether another Service has a node port or an address.
-func IsAllocated(err error) bool { return strings.Contains(err.Error(), heldByAnother) }
+func IsAllocated(err error) bool {
+	return hasCause(err, func(cause metav1.StatusCause) bool { return strings.HasSuffix(cause.Message, heldByAnother) })
+}
+
+// hasCause looks past the error's text, which also holds the user's names and values.
+func hasCause(err error, matches func(metav1.StatusCause) bool) bool {
+	status, ok := failure.As[*apierrors.StatusError](err)
+	return ok && status.ErrStatus.Details != nil && slices.ContainsFunc(status.ErrStatus.Details.Causes, matches)
+}
 
 // IsAboutResourceVersion recognises an aggregated API server that refuses one on a create. Each has its own words.
 func IsAboutResourceVersion(err error) bool {
 	return strings.Contains(strings.ToLower(err.Error()), "resourceversion")
 }
 
-var immutableWords = regexp.MustCompile(`(?i)immutable|updates to .* are forbidden|(cannot|may not) change`)
+// IsInvalidField reports whether validation refused a field. A policy's denial has the same code, and names no field.
+func IsInvalidField(err error) bool {
+	return hasCause(err, func(cause metav1.StatusCause) bool { return cause.Type != "" })
+}
 
-// IsImmutable reports whether an invalid change is to an immutable field.
-func IsImmutable(err error) bool { return immutableWords.MatchString(err.Error()) }
-
-// IsMissingKind reports whether a kind's CRD was never installed, or has been removed. An object that is absent has a name.
+// IsMissingKind reports whether a kind is not served at a version, or not at all. An object that is absent has a name.
 func IsMissingKind(err error) bool {
 	if err == nil {
 		return false
 	}
 	status, ok := failure.As[*apierrors.StatusError](err)
-	return meta.IsNoMatchError(err) || ok && apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(status)
+	return meta.IsNoMatchError(err) || ok && apierrors.IsNotFound(err) &&
+		(apierrors.IsUnexpectedServerError(status) || status.ErrStatus.Details != nil && status.ErrStatus.Details.Name == "")
 }
 
 // IsNamespaceTerminating reports whether nothing can be made in the object's namespace any more.
@@ -94,7 +103,7 @@ func IsNamespaceTerminating(err error) bool {
 
 // IsVersionError reports whether the server could not view the object at an API version that managedFields name.
 func IsVersionError(err error) bool {
-	return err != nil && !strings.Contains(err.Error(), inOurContent) &&
+	return err != nil && !apierrors.IsInvalid(err) && !strings.Contains(err.Error(), inOurContent) &&
 		slices.ContainsFunc([]string{undeclaredField, removedVersion, lostMetadata},
 			func(words string) bool { return strings.Contains(err.Error(), words) })
 }

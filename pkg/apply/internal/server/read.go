@@ -14,8 +14,8 @@ import (
 
 // Cache holds children. It may lag, and it may hide an object that exists.
 type Cache interface {
-	// Get returns a copy of an object. It may fill and return blank.
-	Get(ctx context.Context, t Target, blank client.Object) (client.Object, error)
+	// Get returns a copy of an object. If the cache has a choice of Go types, it takes that of like, unless that is nil.
+	Get(ctx context.Context, t Target, like client.Object) (client.Object, error)
 }
 
 func (s *Client) uncached() client.Reader {
@@ -27,7 +27,7 @@ func (s *Client) uncached() client.Reader {
 
 // Read implements [Server].
 func (s *Client) Read(ctx context.Context, t Target, seen string) (client.Object, error) {
-	cached, err := s.cache.Get(ctx, t, NewObject(s.client.Scheme(), t.GVK))
+	cached, err := s.cache.Get(ctx, t, nil)
 	if err != nil || !IsBehind(VersionOf(cached), seen) {
 		return cached, err
 	}
@@ -36,8 +36,7 @@ func (s *Client) Read(ctx context.Context, t Target, seen string) (client.Object
 
 // ReadInto is Read for the caller's own object. It says NotFound only if the API server does.
 func (s *Client) ReadInto(ctx context.Context, t Target, obj client.Object, seen string) error {
-	// A copy is filled first, so that obj never holds what is out of date.
-	cached, err := s.cache.Get(ctx, t, obj.DeepCopyObject().(client.Object))
+	cached, err := s.cache.Get(ctx, t, obj)
 	if err != nil {
 		return err
 	} else if reflect.TypeOf(cached) != reflect.TypeOf(obj) || IsBehind(cached.GetResourceVersion(), seen) {
@@ -59,7 +58,9 @@ func IsBehind(version, seen string) bool {
 // Get implements [Server].
 func (s *Client) Get(ctx context.Context, t Target) (client.Object, error) {
 	obj := NewObject(s.client.Scheme(), t.GVK)
-	if err := s.GetInto(ctx, t.NamespacedName, obj); err != nil {
+	if err := s.GetInto(ctx, t.NamespacedName, obj); IsMissingKind(err) { // The object may exist at another version.
+		return nil, err
+	} else if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return obj, nil
@@ -89,23 +90,32 @@ func (s *Client) Parent(ctx context.Context, parent client.Object) (client.Objec
 	return live, err
 }
 
+// Parents are the objects of the parent's kind.
+type Parents struct {
+	Names map[types.UID]string
+	// IsPartial is true if the role shows only those in the parent's namespace.
+	IsPartial bool
+}
+
 // Parents implements [Server].
-func (s *Client) Parents(ctx context.Context, parent client.Object) (map[types.UID]string, error) {
+func (s *Client) Parents(ctx context.Context, parent client.Object) (Parents, error) {
 	t, err := TargetOf(s.client.Scheme(), parent)
-	if err != nil || s.known.parents != nil {
+	if err != nil || s.known.parents.Names != nil {
 		return s.known.parents, err
 	}
 	list := NewMetadataList(t.GVK)
-	if err = s.List(ctx, list); apierrors.IsForbidden(err) { // The role may be for one namespace.
+	err = s.List(ctx, list)
+	found := Parents{Names: map[types.UID]string{}, IsPartial: apierrors.IsForbidden(err)}
+	if found.IsPartial {
 		err = s.List(ctx, list, client.InNamespace(t.Namespace))
 	}
 	if err != nil {
-		return nil, err
+		return Parents{}, err
 	}
-	s.known.parents = make(map[types.UID]string, len(list.Items))
 	for _, item := range list.Items {
 		t.NamespacedName = client.ObjectKeyFromObject(&item)
-		s.known.parents[item.UID] = t.String()
+		found.Names[item.UID] = t.String()
 	}
-	return s.known.parents, nil
+	s.known.parents = found
+	return found, nil
 }

@@ -24,15 +24,17 @@ func Redact(err *apierrors.StatusError, kind schema.GroupVersionKind, versions .
 		return err
 	}
 	message := []string{"refused as " + string(err.ErrStatus.Reason)}
-	if details := err.ErrStatus.Details; details != nil {
-		for _, cause := range details.Causes {
-			message = append(message, strings.TrimSpace(cause.Field+" "+string(cause.Type)))
+	details := err.ErrStatus.Details.DeepCopy()
+	if details != nil {
+		for i, cause := range details.Causes {
+			message, details.Causes[i].Message = append(message, strings.TrimSpace(cause.Field+" "+string(cause.Type))), ""
 		}
 	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status:  metav1.StatusFailure,
 		Code:    err.ErrStatus.Code,
 		Reason:  err.ErrStatus.Reason,
+		Details: details,
 		Message: strings.Join(message, ", ") + " (the server's words are withheld, as they may quote a secret value)",
 	}}
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -19,8 +18,8 @@ type Server interface {
 	List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error
 	// Parent returns the parent as the API server has it, or failure.ErrDeleting. It asks once in a reconcile.
 	Parent(ctx context.Context, parent client.Object) (client.Object, error)
-	// Parents names each object of the parent's kind, by UID. It asks once in a reconcile.
-	Parents(ctx context.Context, parent client.Object) (map[types.UID]string, error)
+	// Parents lists the objects of the parent's kind. It asks once in a reconcile.
+	Parents(ctx context.Context, parent client.Object) (Parents, error)
 	HasSubresource(ctx context.Context, t Target, subresource string) (bool, error)
 
 	// Try makes a step as a dry run.
@@ -51,7 +50,7 @@ type Client struct {
 // answers are remembered for the reconcile.
 type answers struct {
 	parent  client.Object
-	parents map[types.UID]string
+	parents Parents
 	// isDryClient is true once the client has turned a write into a dry run, as client.NewDryRunClient does.
 	isDryClient bool
 }

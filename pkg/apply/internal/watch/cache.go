@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
@@ -13,8 +14,8 @@ import (
 // Cache is where one reconcile finds the children of its parent.
 type Cache interface {
 	server.Cache
-	// List returns at least the parent's children of a kind. They must not be changed.
-	List(ctx context.Context, gvk schema.GroupVersionKind) ([]client.Object, error)
+	// List returns at least the parent's children of a kind in a namespace. They must not be changed.
+	List(ctx context.Context, gvk schema.GroupVersionKind, namespace string) ([]client.Object, error)
 	// Unlabelled returns the objects of a kind that the parent controls, and that List does not see.
 	Unlabelled(ctx context.Context, gvk schema.GroupVersionKind) ([]client.ObjectKey, error)
 	// Follow has the parent reconciled when an object changes that is not its child.
@@ -25,32 +26,44 @@ type Cache interface {
 }
 
 // For returns the cache for one reconcile.
-func (s *Source) For(policy ownership.Policy) Cache { return &watched{s, policy} }
+func (s *Source) For(policy ownership.Policy, parent server.Target) Cache {
+	s.followed.expire(parent.NamespacedName)
+	return &watched{s, policy, parent}
+}
 
 type watched struct {
 	*Source
 	policy ownership.Policy
+	parent server.Target
+}
+
+func (w *watched) indexer(ctx context.Context, gvk schema.GroupVersionKind, namespace string) (toolscache.Indexer, error) {
+	return w.children(ctx, Scope{GVK: gvk, Namespace: namespace, Manager: w.policy.Manager, Parent: w.parent.GVK.GroupKind()}, w.policy.Parent)
 }
 
 func (w *watched) Get(ctx context.Context, t server.Target, _ client.Object) (client.Object, error) {
-	blank := server.NewObject(w.policy.Scheme, t.GVK)
-	from, err := w.Children(ctx, blank, t.GVK, t.Namespace)
+	from, err := w.indexer(ctx, t.GVK, t.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	return get(ctx, from, t, blank)
+	found, exists, err := from.GetByKey(toolscache.NewObjectName(t.Namespace, t.Name).String())
+	if !exists {
+		return nil, err
+	}
+	obj := found.(client.Object).DeepCopyObject().(client.Object)
+	obj.GetObjectKind().SetGroupVersionKind(t.GVK)
+	return obj, nil
 }
 
-func (w *watched) List(ctx context.Context, gvk schema.GroupVersionKind) ([]client.Object, error) {
-	parent := w.policy.Parent
-	from, err := w.Children(ctx, server.NewObject(w.policy.Scheme, gvk), gvk, parent.GetNamespace())
+// List also returns those in other namespaces that are in the same cache.
+func (w *watched) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string) ([]client.Object, error) {
+	from, err := w.indexer(ctx, gvk, namespace)
 	if err != nil {
 		return nil, err
 	}
-	return list(ctx, from, server.NewList(w.policy.Scheme, gvk), client.InNamespace(parent.GetNamespace()),
-		client.UnsafeDisableDeepCopy, client.MatchingFields{ControllerIndex: string(parent.GetUID())})
+	return childrenIn(from, parentIndex, w.policy.Parent)
 }
 
 func (w *watched) Follow(ctx context.Context, t server.Target) error {
-	return w.Source.Follow(ctx, client.ObjectKeyFromObject(w.policy.Parent), t.GVK, t.NamespacedName)
+	return w.follow(ctx, w.parent.NamespacedName, t)
 }

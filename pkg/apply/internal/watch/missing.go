@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -9,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // pollInterval is how soon a CRD is noticed. A watch on CRDs would need a wider role.
@@ -27,19 +30,19 @@ func (s *Source) Missing(gvk schema.GroupVersionKind) error {
 func (s *Source) pollMissingKinds(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		for gvk := range s.missing.Range {
-			if err := s.probe(ctx, informer{gvk: gvk.(schema.GroupVersionKind)}); err == nil || apierrors.IsForbidden(err) {
+			if _, err := s.probe(ctx, gvk.(schema.GroupVersionKind), metav1.NamespaceAll); err == nil || apierrors.IsForbidden(err) {
 				s.missing.Delete(gvk)
-				for _, parent := range s.Parents.all() {
-					s.queue.Add(parent)
-				}
+				enqueue(s.queue, s.Parents.all())
 			}
 		}
 	}, pollInterval)
 }
 
-// probe returns the error that an informer would meet.
-func (s *Source) probe(ctx context.Context, key informer) error {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(key.gvk.GroupVersion().WithKind(key.gvk.Kind + "List"))
-	return s.Manager.GetAPIReader().List(ctx, list, client.InNamespace(key.namespace), client.Limit(1))
+var errNotStarted = errors.New("the controller that was given Applier.Watch has not started")
+
+// probe returns the error that a watch would meet, or the version to start one from.
+func (s *Source) probe(ctx context.Context, gvk schema.GroupVersionKind, namespace string) (version string, err error) {
+	list := server.NewMetadataList(gvk)
+	err = s.client.List(ctx, list, client.InNamespace(namespace), client.Limit(1))
+	return list.ResourceVersion, err
 }

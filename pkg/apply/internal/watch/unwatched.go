@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -18,7 +19,7 @@ import (
 type Unwatched struct {
 	Manager manager.Manager
 
-	indexed sync.Map // of schema.GroupVersionKind to func() error
+	indexed sync.Map // of schema.GroupVersionKind to func() (lister, error)
 }
 
 // For returns the cache for one reconcile.
@@ -32,7 +33,13 @@ type clientCache struct {
 	parent client.Object
 }
 
-func (c *clientCache) Get(ctx context.Context, t server.Target, blank client.Object) (client.Object, error) {
+func (c *clientCache) Get(ctx context.Context, t server.Target, like client.Object) (client.Object, error) {
+	var blank client.Object
+	if like == nil {
+		blank = server.NewObject(c.client.Scheme(), t.GVK)
+	} else {
+		blank = like.DeepCopyObject().(client.Object)
+	}
 	if _, isUnstructured := blank.(runtime.Unstructured); isUnstructured && c.Manager != nil {
 		return get(ctx, c.Manager.GetCache(), t, blank) // The manager's client skips the cache for these.
 	}
@@ -40,20 +47,44 @@ func (c *clientCache) Get(ctx context.Context, t server.Target, blank client.Obj
 }
 
 // List reads a cache by an index, without which each reconcile would look at every object of the kind.
-func (c *clientCache) List(ctx context.Context, gvk schema.GroupVersionKind) ([]client.Object, error) {
-	blank, namespace := server.NewList(c.client.Scheme(), gvk), client.InNamespace(c.parent.GetNamespace())
-	if c.Manager == nil {
-		return list(ctx, c.client, blank, namespace)
+func (c *clientCache) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string) ([]client.Object, error) {
+	if namespace != c.parent.GetNamespace() { // The manager's cache would hang on a kind that the role may not list.
+		return nil, nil
 	}
-	index := fmt.Sprintf("%s.%p", ControllerIndex, c.Unwatched) // Two controllers may own one kind.
-	addIndex, _ := c.indexed.LoadOrStore(gvk, sync.OnceValue(func() error {
-		return c.Manager.GetCache().IndexField(ctx, server.NewObject(c.client.Scheme(), gvk), index, ControllerUID)
-	}))
-	if err := addIndex.(func() error)(); err != nil {
+	if c.Manager == nil {
+		return list(ctx, c.client, server.NewList(c.client.Scheme(), gvk), client.InNamespace(namespace))
+	}
+	index, ok := c.indexed.Load(gvk)
+	if !ok {
+		index, _ = c.indexed.LoadOrStore(gvk, sync.OnceValues(func() (lister, error) { return c.addIndex(ctx, gvk) }))
+	}
+	childrenOf, err := index.(func() (lister, error))()
+	if err != nil {
 		c.indexed.Delete(gvk)
 		return nil, err
 	}
-	return list(ctx, c.Manager.GetCache(), blank, namespace, client.UnsafeDisableDeepCopy, client.MatchingFields{index: string(c.parent.GetUID())})
+	return childrenOf(ctx, c.parent)
+}
+
+type lister func(ctx context.Context, parent client.Object) ([]client.Object, error)
+
+// addIndex reads the informer's store directly, which saves a quarter of an idle reconcile.
+// A cache of several namespaces has a store for each, and does not show them.
+func (u *Unwatched) addIndex(ctx context.Context, gvk schema.GroupVersionKind) (lister, error) {
+	objects, scheme := u.Manager.GetCache(), u.Manager.GetScheme()
+	name := fmt.Sprintf("%s.%p", parentIndex, u) // Two controllers may own one kind.
+	informer, err := objects.GetInformer(ctx, server.NewObject(scheme, gvk))
+	if err != nil {
+		return nil, err
+	} else if single, ok := informer.(toolscache.SharedIndexInformer); ok {
+		return func(_ context.Context, parent client.Object) ([]client.Object, error) {
+			return childrenIn(single.GetIndexer(), name, parent)
+		}, single.AddIndexers(toolscache.Indexers{name: indexByParent})
+	}
+	return func(ctx context.Context, parent client.Object) ([]client.Object, error) {
+		return list(ctx, objects, server.NewList(scheme, gvk),
+			client.InNamespace(parent.GetNamespace()), client.UnsafeDisableDeepCopy, client.MatchingFields{name: string(parent.GetUID())})
+	}, objects.IndexField(ctx, server.NewObject(scheme, gvk), name, parentUIDs)
 }
 
 func (*clientCache) Unlabelled(context.Context, schema.GroupVersionKind) ([]client.ObjectKey, error) {

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 )
 
 // Apply brings an object to its desired state: a child, some fields of someone else's object, or the parent itself.
@@ -30,7 +30,9 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 		return unchanged(live), err
 	}
 	d, err := w.prepare(ctx, req, live)
-	if err != nil {
+	if errors.Is(err, kinds.ErrDone) {
+		return unchanged(live), nil
+	} else if err != nil {
 		return unchanged(live), err
 	}
 
@@ -49,12 +51,11 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 	if err = d.takeFields(ctx); err == nil {
 		err = d.apply(ctx)
 	}
-	if failure.ReasonOf(err) == failure.Invalid {
-		if server.IsImmutable(err) {
-			return w.replace(ctx, d, err)
-		} else if culprits := d.Culprits(ctx); culprits != nil {
-			err = d.applyWithout(ctx, culprits, err)
-		}
+	if failure.ReasonOf(err) == failure.Invalid { // The fault may be in other managers' fields.
+		err = d.applyWithoutCulprits(ctx, err)
+	}
+	if isImmutable(err) && d.mayReplace() {
+		return w.replace(ctx, d)
 	}
 	if err == nil {
 		w.followParent(req, d.applied)

@@ -37,8 +37,11 @@ func (w *Writer) authorize(ctx context.Context, req Request, live client.Object)
 // checkParentIsGone is for an object that was made for another parent.
 func (w *Writer) checkParentIsGone(ctx context.Context, live client.Object) error {
 	parents, err := w.Server.Parents(ctx, w.Policy.Parent)
-	if other := parents[ownership.MadeFor(live)]; other != "" {
+	switch other := parents.Names[ownership.MadeFor(live)]; {
+	case other != "":
 		return failure.Errorf(failure.NotOwned, "already exists, and was made for %s", other)
+	case parents.IsPartial && live.GetNamespace() != w.Policy.Parent.GetNamespace() && !w.Policy.IsOffered(live):
+		return failure.Errorf(failure.NotOwned, "already exists, and was made for a parent that may be in another namespace; %s", w.Policy.HowToOffer(live))
 	}
 	return err
 }

@@ -1,19 +1,30 @@
 package write
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 )
 
-// applyWithout removes the culprits of a rejection, if each took the place of a field of ours: the desired state is the
-// one last applied, and one of the culprit's siblings in it is gone. Otherwise it is our change that does not fit.
-func (d *draft) applyWithout(ctx context.Context, culprits []fieldpath.Path, rejection error) error {
+// errBlamed marks a rejection that other managers' fields are the cause of.
+var errBlamed = errors.New("is invalid beside")
+
+// applyWithoutCulprits removes the culprits of a rejection, if each took the place of a field of ours: the desired state is
+// the one last applied, and one of the culprit's siblings in it is gone. Otherwise it is our change that does not fit.
+func (d *draft) applyWithoutCulprits(ctx context.Context, rejection error) error {
+	if errors.Is(rejection, kinds.ErrImmutable) {
+		return rejection
+	}
+	culprits, err := d.Culprits(ctx)
+	if err != nil || culprits == nil {
+		return cmp.Or(err, rejection)
+	}
 	var blamed []string
 	for _, path := range culprits {
 		parent := path[:len(path)-1]
@@ -29,7 +40,7 @@ func (d *draft) applyWithout(ctx context.Context, culprits []fieldpath.Path, rej
 		}
 	}
 	if blamed != nil {
-		return failure.Errorf(failure.Invalid, "is invalid beside %s: %w", strings.Join(blamed, ", and "), rejection)
+		return failure.Errorf(failure.Invalid, "%w %s: %w", errBlamed, strings.Join(blamed, ", and "), rejection)
 	} else if err := d.Claim(culprits); err != nil {
 		return err
 	}

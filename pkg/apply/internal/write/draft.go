@@ -68,10 +68,14 @@ func (w *Writer) prepare(ctx context.Context, req Request, live client.Object) (
 	if spec := content.AsMap(d.Stated.Object["spec"]); spec != nil && len(spec) == 0 && !req.IsBuiltin {
 		d.Desired.Object["spec"] = content.Map{} // A CRD may require it, or have defaults in it.
 	}
-	if d.kind.Adjust != nil {
-		err = d.kind.Adjust(ctx, d.Child)
+	return d, d.adjust(ctx)
+}
+
+func (d *draft) adjust(ctx context.Context) error {
+	if d.kind.Adjust == nil {
+		return nil
 	}
-	return d, err
+	return d.kind.Adjust(ctx, d.Child)
 }
 
 func (d *draft) normalize(desired *unstructured.Unstructured, policy ownership.Policy) error {

@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/change"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
@@ -19,10 +22,19 @@ func (w *Writer) track(ctx context.Context, req Request) error {
 		FieldsOnly: req.Mode == ownership.FieldsOnly,
 	}
 	items := w.Policy.Inventory()
-	if slices.Contains(items, item) && slices.Contains(w.Policy.Parent.GetFinalizers(), w.Policy.Finalizer()) {
-		return nil
+	if isTracked, err := w.isTracking(ctx); err != nil || isTracked && slices.Contains(items, item) {
+		return err
 	}
 	return needsNote(w.SetInventory(ctx, append(slices.DeleteFunc(items, item.IsSameObject), item)))
+}
+
+// isTracking reports whether the parent has all that SetInventory gives it.
+func (w *Writer) isTracking(ctx context.Context) (bool, error) {
+	if !slices.Contains(w.Policy.Parent.GetFinalizers(), w.Policy.Finalizer()) {
+		return false, nil
+	}
+	check, err := w.orphanCheck(ctx)
+	return check.Equals(armedCheck), err
 }
 
 // SetInventory gives the parent these items, and a finalizer if there are any.
@@ -31,7 +43,27 @@ func (w *Writer) SetInventory(ctx context.Context, items []ownership.Item) error
 	annotations := map[string]string{w.Policy.InventoryAnnotation(): "", w.Policy.OrphanCheckAnnotation(): ""}
 	if len(items) > 0 {
 		text, _ := json.Marshal(items) // This cannot fail for strings.
-		finalizers, annotations = append(finalizers, w.Policy.Finalizer()), map[string]string{w.Policy.InventoryAnnotation(): string(text)}
+		finalizers, annotations[w.Policy.InventoryAnnotation()] = append(finalizers, w.Policy.Finalizer()), string(text)
 	}
-	return w.PatchParent(ctx, server.PatchMetadata{Finalizers: &finalizers, Annotations: annotations})
+	return w.patchParent(ctx, server.PatchMetadata{Finalizers: &finalizers, Annotations: annotations}, func(c *change.Change) {
+		w.setOrphanCheck(c, len(items) > 0)
+	})
+}
+
+// RestoreNotes puts back the annotations, and the finalizer, that only the status still tells of.
+func (w *Writer) RestoreNotes(ctx context.Context) error {
+	var lost map[string]string
+	for key, value := range w.Policy.Notes {
+		if w.Policy.Parent.GetAnnotations()[key] == "" && w.Policy.Parent.GetDeletionTimestamp() == nil {
+			lost = labels.Merge(lost, labels.Set{key: value})
+		}
+	}
+	if lost == nil {
+		return nil
+	} else if lost[w.Policy.InventoryAnnotation()] != "" {
+		if err := w.SetInventory(ctx, w.Policy.Inventory()); err != nil || len(lost) == 1 {
+			return err
+		}
+	}
+	return w.PatchParent(ctx, server.PatchMetadata{Annotations: lost})
 }

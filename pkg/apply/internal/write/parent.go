@@ -1,14 +1,13 @@
 package write
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"maps"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/change"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
@@ -30,6 +29,10 @@ func (w *Writer) latestParent(ctx context.Context) (client.Object, error) {
 
 // PatchParent changes the parent's metadata, under optimistic lock.
 func (w *Writer) PatchParent(ctx context.Context, patch server.PatchMetadata) error {
+	return w.patchParent(ctx, patch, func(*change.Change) {})
+}
+
+func (w *Writer) patchParent(ctx context.Context, patch server.PatchMetadata, setOwners func(*change.Change)) error {
 	t, err := server.TargetOf(w.Policy.Scheme, w.Policy.Parent)
 	if err != nil {
 		return err
@@ -39,40 +42,18 @@ func (w *Writer) PatchParent(ctx context.Context, patch server.PatchMetadata) er
 		return err
 	}
 	req := Request{Target: t, Mode: ownership.Itself}
-	d, err := w.newDraft(req, live)
+	c, err := change.New(w.Server, w.object(req, live), req.Blank())
 	if err != nil {
 		return err
 	}
-	patched, err := d.PatchMetadata(ctx, patch)
-	if w.followParent(req, patched); err == nil && !w.Server.IsDryRun() {
-		logf.FromContext(ctx).Info("Configured metadata", "object", t.String())
+	setOwners(c)
+	patched, err := c.PatchMetadata(ctx, patch)
+	if err != nil || w.Server.IsDryRun() {
+		return err
 	}
-	return err
-}
-
-// Note implements [kinds.Notes].
-func (w *Writer) Note(key string) string { return w.Policy.Parent.GetAnnotations()[key] }
-
-// LatestNote implements [kinds.Notes].
-func (w *Writer) LatestNote(ctx context.Context, key string) (string, error) {
-	parent, err := w.latestParent(ctx)
-	if err != nil {
-		return "", err
-	}
-	return cmp.Or(w.Note(key), parent.GetAnnotations()[key]), nil
-}
-
-// SetNote implements [kinds.Notes].
-func (w *Writer) SetNote(ctx context.Context, key, value string) error {
-	if w.Note(key) == value {
-		return nil
-	}
-	return needsNote(w.PatchParent(ctx, server.PatchMetadata{Annotations: map[string]string{key: value}}))
-}
-
-func needsNote(err error) error {
-	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("needs a note on the parent: %w", err)
-	}
-	return err
+	w.followParent(req, patched)
+	maps.Copy(w.Policy.Notes, patch.Annotations)
+	maps.DeleteFunc(w.Policy.Notes, func(_, value string) bool { return value == "" })
+	logf.FromContext(ctx).Info("Configured metadata", "object", t.String())
+	return nil
 }

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,7 +37,7 @@ func (w *Writer) withdraw(ctx context.Context, req Request, live client.Object) 
 	if own, _ := d.Owners.Split(d.Us()); own.Empty() {
 		return unchanged(live), nil
 	}
-	if err = d.takeFields(ctx); err == nil {
+	if err = cmp.Or(d.adjust(ctx), d.takeFields(ctx)); err == nil {
 		err = d.apply(ctx)
 	}
 	if failure.ReasonOf(err) != failure.Invalid {

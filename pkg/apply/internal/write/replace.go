@@ -6,22 +6,31 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/change"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
+// isImmutable reports whether a rejection may be of the change, and not of the object. A trial of a new object tells.
+func isImmutable(rejection error) bool {
+	return errors.Is(rejection, kinds.ErrImmutable) ||
+		failure.ReasonOf(rejection) == failure.Invalid && server.IsInvalidField(rejection) && !errors.Is(rejection, errBlamed)
+}
+
+func (d *draft) mayReplace() bool {
+	return d.req.Mode.IsChild() && (d.req.Replace || d.kind.RunsOnce) && d.Policy.MayDelete(d.Live)
+}
+
 // replace deletes a child that cannot change into its desired state, and makes it again.
-// It returns the rejection of the change if the child is not to be replaced.
-func (w *Writer) replace(ctx context.Context, d *draft, rejection error) (Outcome, error) {
-	if !d.req.Mode.IsChild() || !d.req.Replace && !d.kind.RunsOnce || !d.Policy.MayDelete(d.Live) {
-		return d.outcome(), rejection
-	}
-	// The server finds that the name is taken only once it has accepted the object.
-	_, err := w.Server.Try(ctx, d.Object, server.Create{Object: d.Desired})
-	if !apierrors.IsAlreadyExists(err) {
-		return d.outcome(), cmp.Or(err, failure.ErrChanged)
+func (w *Writer) replace(ctx context.Context, d *draft) (Outcome, error) {
+	err := w.checkCreate(ctx, d)
+	if err != nil {
+		return d.outcome(), err
 	}
 	var deletion server.Delete
 	if d.kind.Replace != nil {
@@ -46,4 +55,32 @@ func (w *Writer) replace(ctx context.Context, d *draft, rejection error) (Outcom
 		err = failure.ErrChanged
 	}
 	return out, err
+}
+
+// checkCreate tries all that making the child again will need, so that it is never deleted in vain.
+func (w *Writer) checkCreate(ctx context.Context, d *draft) error {
+	_, getErr := w.Server.Get(ctx, d.Target)
+	_, parentErr := w.latestParent(ctx)
+	if err := cmp.Or(getErr, parentErr, d.checkDependencies()); err != nil {
+		return err
+	}
+	err := d.tryCreate(ctx, d.Desired)
+	if quota := server.ExceededQuota(err); quota.Requested != nil {
+		old := change.Clean(&unstructured.Unstructured{Object: d.Stored})
+		if old.SetGroupVersionKind(d.GVK); quota.FitsWithout(server.ExceededQuota(d.tryCreate(ctx, old)).Requested) {
+			return nil
+		}
+	}
+	return err
+}
+
+// tryCreate returns nil if the server accepts the object, which it does before it finds that the name is taken.
+func (d *draft) tryCreate(ctx context.Context, obj *unstructured.Unstructured) error {
+	if d.kind.Allocated != nil {
+		obj = &unstructured.Unstructured{Object: content.Without(obj.Object, d.kind.Allocated(obj.Object, d.Stored)...)}
+	}
+	if _, err := d.Server.Try(ctx, d.Object, server.Create{Object: obj}); !apierrors.IsAlreadyExists(err) {
+		return cmp.Or(err, failure.ErrChanged)
+	}
+	return nil
 }

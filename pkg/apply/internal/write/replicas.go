@@ -59,7 +59,7 @@ func (w *Writer) noteReplicas(ctx context.Context, d *draft) error {
 func (w *Writer) restoreReplicas(ctx context.Context, d *draft) error {
 	note, err := w.LatestNote(ctx, w.replicasNote(d.req))
 	count, parseErr := strconv.ParseInt(note, 10, 32)
-	if spec := content.AsMap(d.Desired.Object["spec"]); parseErr == nil && spec != nil && spec["replicas"] == nil {
+	if spec := content.AsMap(d.Desired.Object["spec"]); parseErr == nil && spec != nil && content.At(d.Stated.Object, replicasPath) == nil {
 		spec["replicas"] = count
 	}
 	return err
@@ -67,7 +67,7 @@ func (w *Writer) restoreReplicas(ctx context.Context, d *draft) error {
 
 // forgetReplicas is for a child that has its desired state, so that no replacement is under way.
 func (w *Writer) forgetReplicas(ctx context.Context, req Request) error {
-	if key := w.replicasNote(req); w.Note(key) != "" {
+	if key := w.replicasNote(req); w.Policy.Note(key) != "" {
 		if err := w.SetNote(ctx, key, ""); !apierrors.IsForbidden(err) {
 			return err
 		}

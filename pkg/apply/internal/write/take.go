@@ -1,15 +1,19 @@
 package write
 
-import (
-	"context"
-)
+import "context"
 
 // takeFields repairs managedFields, so that the apply removes what it should and nothing else.
+// It fails if the server would accept the apply, and not act on it.
 func (d *draft) takeFields(ctx context.Context) error {
 	if d.req.Mode.IsChild() {
 		d.migrateChild()
 		if err := d.reclaim(ctx); err != nil {
 			return err
+		}
+		if d.kind.CheckChange != nil {
+			if err := d.kind.CheckChange(ctx, d.Child); err != nil {
+				return err
+			}
 		}
 	}
 	if err := d.handOverReplicas(ctx); err != nil || d.kind.Obstacles == nil {

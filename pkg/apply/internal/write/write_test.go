@@ -73,7 +73,7 @@ func newScript(desired *unstructured.Unstructured) *script {
 	s.req = write.Request{Kind: server.Kind{IsNamespaced: true, IsBuiltin: true}, Force: true}
 	s.writer = write.Writer{Server: s, Policy: ownership.Policy{
 		Parent: &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "app", UID: "parent"}},
-		Scheme: clientgoscheme.Scheme, Manager: "operator",
+		Scheme: clientgoscheme.Scheme, Manager: "operator", Notes: map[string]string{},
 	}}
 	s.writer.Policy.Parent.SetManagedFields([]metav1.ManagedFieldsEntry{entry("person", "Update", "v1", `"f:spec": {}`)})
 	return s
@@ -116,8 +116,8 @@ func (s *script) Parent(_ context.Context, parent client.Object) (client.Object,
 	return parent, s.call("Parent")
 }
 
-func (s *script) Parents(context.Context, client.Object) (map[types.UID]string, error) {
-	return s.parents, s.call("Parents")
+func (s *script) Parents(context.Context, client.Object) (server.Parents, error) {
+	return server.Parents{Names: s.parents}, s.call("Parents")
 }
 
 func (s *script) HasSubresource(context.Context, server.Target, string) (bool, error) {
@@ -162,8 +162,8 @@ var _ = DescribeTable("The requests for a child", func(outcome string, changes .
 		func(s *script) { s.req.Mode = ownership.ByLabel }),
 	Entry("that is ordered after another", "Waiting", changed, func(s *script) { s.req.WaitsFor = failure.Errorf(failure.Waiting, "waits") }),
 	Entry("that cannot change", "Apply Invalid", changed, immutable),
-	Entry("and may be replaced", "Apply tryCreate Delete Reread Parent Apply", changed, immutable, replaceable),
-	Entry("but not by an invalid one", "Apply tryCreate Invalid", changed, immutable, replaceable,
+	Entry("and may be replaced", "Apply Get Parent tryCreate Delete Reread Apply", changed, immutable, replaceable),
+	Entry("but not by an invalid one", "Apply Get Parent tryCreate Invalid", changed, immutable, replaceable,
 		func(s *script) { s.errs["tryCreate"] = s.errs["Apply"] }),
 	Entry("unless it is to be kept", "Apply Invalid", changed, immutable, replaceable,
 		func(s *script) { s.live.SetAnnotations(map[string]string{ownership.PruneAnnotation: "disabled"}) }),

@@ -134,7 +134,7 @@ func (v *controllerView) HasField(name string) bool {
 
 // HasSlowChild reports whether the parent may not become ready on an API server alone.
 func (v *controllerView) HasSlowChild() bool {
-	return slices.ContainsFunc(v.Children, func(c childView) bool { return c.isSlow || c.manifest != nil })
+	return slices.ContainsFunc(v.Children, func(c childView) bool { return c.isSlow || c.manifest != nil || !c.IsBuiltin() })
 }
 
 // Workload returns the kind of the workload that has the parent's name, or nothing.

@@ -21,6 +21,11 @@ func (v *controllerView) Permissions() (all []permission) {
 		}
 		all = append(all, permission{child.Group, child.Plural, verbs, v.RBACScope})
 	}
+	if len(v.kinds(func(c childView) bool {
+		return c.IsBuiltin() && slices.Contains([]string{"Job", "StatefulSet"}, c.Kind.Kind)
+	})) > 0 {
+		all = append(all, permission{"", "pods", []string{"list"}, v.RBACScope})
+	}
 	return all
 }
 

@@ -1,0 +1,5 @@
+package kinds
+
+func init() {
+	register("", "ConfigMap", Kind{Readiness: readyAtOnce})
+}

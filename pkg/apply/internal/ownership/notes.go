@@ -1,0 +1,54 @@
+package ownership
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// A parent has each note twice, and either copy restores the other: kubectl replace drops annotations and keeps
+// the status, and a restore from backup does the opposite.
+
+// NotesCondition is the type of the condition whose message holds the notes, as JSON.
+func (p Policy) NotesCondition() string { return annotation("notes", p.Manager) }
+
+// ReadNotes returns the notes of this field owner from both places.
+func (p Policy) ReadNotes() map[string]string {
+	notes := p.NotesInStatus()
+	for key, value := range p.Parent.GetAnnotations() {
+		if notes[key] != "" || strings.HasPrefix(key, "kubebuilder-ssa/") && (key == p.InventoryAnnotation() || strings.HasPrefix(key, p.CompletedPrefix())) {
+			notes[key] = value
+		}
+	}
+	return notes
+}
+
+// NotesInStatus returns the copy in the status.
+func (p Policy) NotesInStatus() map[string]string {
+	notes := map[string]string{}
+	conditions, _ := ConditionsOf(p.Parent)
+	for _, condition := range conditions {
+		if strings.HasPrefix(condition.Type, "kubebuilder-ssa/") && condition.Type == p.NotesCondition() {
+			_ = json.Unmarshal([]byte(condition.Message), &notes) // The annotations repair one that was edited.
+		}
+	}
+	return notes
+}
+
+// ConditionsOf returns an object's conditions, if its Go type has the standard ones.
+func ConditionsOf(obj client.Object) (conditions []metav1.Condition, isStandard bool) {
+	value := reflect.ValueOf(obj)
+	for _, name := range []string{"Status", "Conditions"} {
+		if value = reflect.Indirect(value); value.Kind() != reflect.Struct {
+			return nil, false
+		}
+		if value = value.FieldByName(name); !value.IsValid() {
+			return nil, false
+		}
+	}
+	conditions, isStandard = value.Interface().([]metav1.Condition)
+	return conditions, isStandard
+}
