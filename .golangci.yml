@@ -24,6 +24,12 @@ linters:
       - path: pkg/apply/
         linters: [modernize]
         text: newexpr|errorsastype
+      # staticcheck takes the result of cmp.Or for an error that is never nil.
+      - linters: [staticcheck]
+        text: SA4023
+      # Their signature is that of an interface.
+      - path: pkg/apply/internal/server/steps.go
+        linters: [unparam]
 formatters:
   enable:
     - gofmt

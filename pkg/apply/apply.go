@@ -25,7 +25,13 @@ func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 		err = w.cache.Follow(ctx, req.Target)
 	}
 	if err == nil {
+		err = w.checkOrder(ctx, req)
+	}
+	if err == nil {
 		out, err = req.writer.Apply(ctx, req.Request)
+	}
+	if err == nil {
+		err = w.noteCreated(ctx, req)
 	}
 	return w.record(ctx, req, out, err)
 }

@@ -7,9 +7,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
@@ -17,10 +20,13 @@ import (
 const maxNote = 1024
 
 // reportWrite logs one line for a write, and raises an Event if it undid someone's change. It names no values.
-func (w *Writer) reportWrite(ctx context.Context, t server.Target, action Action, losses []managedfields.Loss) {
-	message := "Configured " + cmp.Or(t.Subresource, "object")
-	if action == Created {
+func (w *Writer) reportWrite(ctx context.Context, req *request, losses []managedfields.Loss) {
+	t, message := req.Target, "Configured "+cmp.Or(req.Subresource, "object")
+	if req.entry.action == Created {
 		message = "Created object"
+		if req.Retain && (w.state.lastApply(req.entry.id).hasExisted || w.wasReady()) {
+			w.raiseEvent(t, "DataRecreated", "", t.String()+" was missing, and was made anew. If it held data or a password, restore it from a backup")
+		}
 	}
 	log := logf.FromContext(ctx).WithValues("object", t.String())
 	if len(losses) == 0 {
@@ -38,6 +44,13 @@ func (w *Writer) reportWrite(ctx context.Context, t server.Target, action Action
 	log.Info(message, "detail", truncate(note, maxNote))
 	firstPath, _, _ := strings.Cut(losses[0].Paths(), ", ")
 	w.raiseEvent(t, reason, firstPath, t.String()+": "+note)
+}
+
+// wasReady reports whether an earlier reconcile found all of this generation's children ready.
+func (w *Writer) wasReady() bool {
+	conditions, _ := ownership.ConditionsOf(w.write.Policy.Parent)
+	ready := meta.FindStatusCondition(conditions, "Ready")
+	return ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == w.write.Policy.Parent.GetGeneration()
 }
 
 // raiseEvent warns on the parent. Events with the same reason, child and field are one series.

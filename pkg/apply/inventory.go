@@ -8,12 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// Finalize lets a parent go that is being deleted. It deletes the children that have the option [OwnByLabel],
+// Finalize lets a parent go that is being deleted. It deletes the children that have the option [OwnByLabel] and are not retained,
 // withdraws the fields that have [FieldsOnly], and removes the finalizer that those options added.
 // It does nothing for a parent that has no such finalizer, or is not being deleted.
 func (w *Writer) Finalize(ctx context.Context) error {
@@ -23,7 +24,9 @@ func (w *Writer) Finalize(ctx context.Context) error {
 	}
 	isOrphaning, err := w.write.IsOrphaning(ctx)
 	if err == nil && !isOrphaning {
-		_, err = w.removeItems(ctx, func(ownership.Item) bool { return true })
+		_, err = w.removeItems(ctx, func(item ownership.Item) bool {
+			return item.FieldsOnly || item.WhenDeleted == ownership.Delete || item.WhenDeleted == "" && !kinds.Of(item.GroupVersionKind()).HoldsData
+		})
 	}
 	if err != nil {
 		return err

@@ -8,10 +8,11 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// PruneAnnotation on a child, with the value "disabled", keeps Prune from deleting it.
-// The garbage collector still deletes it with its parent.
+// PruneAnnotation on a child, with the value "disabled", keeps Prune from deleting it,
+// and lets it outlive its parent.
 const PruneAnnotation = ownership.PruneAnnotation
 
 // AdoptAnnotation on an object that someone else made lets a parent take it over. Its value is the parent's
@@ -38,13 +39,16 @@ func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (R
 		}
 	}
 	if _, attached := unwrap(config); err == nil && live != nil {
-		e.readiness, err = w.readinessOf(ctx, t, scope, newOptions(attached), live)
+		e.readiness, err = w.readinessOf(ctx, &request{
+			Request: write.Request{Target: t, Kind: scope}, entry: e, options: newOptions(attached), writer: &w.write, isReadOnly: true,
+		}, live)
 	} else if !isDone {
 		e.readiness = kinds.Readiness{State: kinds.InProgress, Words: "does not exist yet"}
 	}
 	if err != nil {
-		return Result{}, w.fail(ctx, e, err)
+		named := w.fail(ctx, e, err)
+		return e.result(), named
 	}
-	e.outcome = max(e.outcome, succeeded)
-	return Result{Action: Unchanged, Object: live, IsReady: e.readiness.State == kinds.Ready}, nil
+	e.outcome, e.action, e.object = max(e.outcome, succeeded), Unchanged, live
+	return e.result(), nil
 }

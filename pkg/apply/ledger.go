@@ -1,9 +1,12 @@
 package apply
 
 import (
+	"cmp"
 	"errors"
 	"hash/maphash"
 	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
@@ -41,6 +44,11 @@ type entry struct {
 	intent    intent
 	outcome   outcome
 	readiness kinds.Readiness
+	notice    string
+	action    Action
+	object    client.Object
+	// awaited are the children that its first creation waits for.
+	awaited []objectID
 	// err is the first error, also of a read.
 	err error
 	// wasRead is true once Get has returned the object at readVersion, or none.
@@ -99,6 +107,12 @@ func (l *ledger) isReady(t server.Target) bool {
 	return e != nil && (e.outcome == skipped || e.outcome == succeeded && e.readiness.State == kinds.Ready)
 }
 
+// isCreatedAfter reports whether a child does not exist yet because it waits for another.
+func (l *ledger) isCreatedAfter(t server.Target, other *entry) bool {
+	e := l.find(l.idOf(t))
+	return e != nil && e.outcome == failed && slices.Contains(e.awaited, other.id)
+}
+
 // unwritten returns the children that could not be brought to their desired state.
 func (l *ledger) unwritten() (children []server.Target) {
 	for _, e := range l.entries {
@@ -129,9 +143,26 @@ func (l *ledger) hasFailed(reason Reason) bool {
 // describe returns a sentence for each child that has one of the outcomes, and is in a state.
 func (l *ledger) describe(state kinds.State, outcomes ...outcome) (sentences []string) {
 	for _, e := range l.entries {
-		if e.intent != tried && e.readiness.State == state && slices.Contains(outcomes, e.outcome) {
+		if e.intent != tried && e.readiness.State == state && e.readiness.Words != "" && slices.Contains(outcomes, e.outcome) {
 			sentences = append(sentences, e.String()+" "+e.readiness.Words)
 		}
 	}
 	return sentences
+}
+
+// notices returns a sentence for each thing that a user should know, though it is no failure.
+func (l *ledger) notices() []string {
+	sentences := l.describe(kinds.Ready, skipped, succeeded)
+	for _, e := range l.entries {
+		if e.notice != "" {
+			sentences = append(sentences, e.String()+" "+e.notice)
+		}
+	}
+	return sentences
+}
+
+// failureReason returns that of the first child that has failed.
+func (l *ledger) failureReason() string {
+	i := slices.IndexFunc(l.entries, func(e *entry) bool { return e.outcome == succeeded && e.readiness.State == kinds.Failed })
+	return cmp.Or(l.entries[i].readiness.Reason, "ChildFailed")
 }

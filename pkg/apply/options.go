@@ -25,9 +25,17 @@ const (
 	// Prune and [Writer.Finalize] withdraw the fields, and the reconciler must call the latter.
 	FieldsOnly
 
-	// ReplaceIfImmutable deletes a child and makes it again if an immutable field changes, once a dry run
-	// has shown that the new one is valid. Its replica count is kept, as are a StatefulSet's pods and claims.
+	// ReplaceIfImmutable deletes a child and makes it again if an immutable field changes, once a dry run has shown
+	// that the new one is valid. Its replica count and other managers' fields are kept, as are a StatefulSet's pods and claims.
 	ReplaceIfImmutable
+
+	// Retain lets a child outlive its parent. It gets no owner reference, and a new parent takes it back.
+	// That is the default for a claim, a volume, a Namespace, a CRD, and a Secret that is read with [Writer.Get]
+	// or has [GenerateOnce].
+	Retain
+
+	// DeleteWithParent turns that default off.
+	DeleteWithParent
 )
 
 // ApplyToApply makes it a client.ApplyOption, which a plain client ignores.
@@ -35,11 +43,43 @@ func (Option) ApplyToApply(*client.ApplyOptions) {}
 
 // After holds back a child's creation, and each change to it, until the given ones are ready.
 // They must have been passed to Apply or Keep before it. Meanwhile Apply returns [ReasonWaiting].
-func After(configs ...runtime.ApplyConfiguration) client.ApplyOption { return after(configs) }
+func After(configs ...runtime.ApplyConfiguration) client.ApplyOption {
+	return order{anyChange, configs}
+}
 
-type after []runtime.ApplyConfiguration
+// CreateAfter is [After] for the first time that a child is made. It may name a child that is applied later.
+func CreateAfter(configs ...runtime.ApplyConfiguration) client.ApplyOption {
+	return order{firstCreation, configs}
+}
 
-func (after) ApplyToApply(*client.ApplyOptions) {}
+// RolloutAfter is [After] for a change to a workload's pod template. The workload is still made, and scaled.
+func RolloutAfter(configs ...runtime.ApplyConfiguration) client.ApplyOption {
+	return order{rollout, configs}
+}
+
+// order makes some step wait for other children.
+type order struct {
+	step   step
+	others []runtime.ApplyConfiguration
+}
+
+type step uint8
+
+const (
+	anyChange step = iota
+	firstCreation
+	rollout
+)
+
+func (order) ApplyToApply(*client.ApplyOptions) {}
+
+// GenerateOnce gives each of these keys of a Secret a random value of 26 letters and digits, unless it has a value.
+// A value that someone changes is kept. The Secret outlives its parent, as with [Retain].
+func GenerateOnce(keys ...string) client.ApplyOption { return generateOnce(keys) }
+
+type generateOnce []string
+
+func (generateOnce) ApplyToApply(*client.ApplyOptions) {}
 
 // ReadyWhen gives a child a readiness test of its own, such as for a kind whose controller reports no status.
 // T is a pointer to the child's Go type, or *unstructured.Unstructured.
@@ -80,8 +120,9 @@ func unwrap(config runtime.ApplyConfiguration) (runtime.ApplyConfiguration, []cl
 // options are all those of one request.
 type options struct {
 	client.ApplyOptions
-	flags Option
-	after after
+	flags     Option
+	orders    []order
+	generated []string
 	// isReady is nil unless the child has a test of its own.
 	isReady readyWhen
 }
@@ -91,8 +132,10 @@ func newOptions(lists ...[]client.ApplyOption) (all options) {
 		switch opt := opt.(type) {
 		case Option:
 			all.flags |= opt
-		case after:
-			all.after = append(all.after, opt...)
+		case order:
+			all.orders = append(all.orders, opt)
+		case generateOnce:
+			all.generated = append(all.generated, opt...)
 		case readyWhen:
 			all.isReady = opt
 		default:

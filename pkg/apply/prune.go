@@ -80,13 +80,11 @@ func (w *Writer) pruneChild(ctx context.Context, t server.Target, kind server.Ki
 		return nil
 	}
 	policy := w.write.Policy
-	if w.parent.Namespace != "" && w.parent.Namespace != t.Namespace {
-		policy.Mode = ownership.ByLabel
-	}
+	policy.Mode = ownership.ByLabel // A retained child has no owner reference.
 	isListed := func(item ownership.Item) bool { return w.ledger.idOf(write.TargetOfItem(item)) == w.ledger.idOf(t) }
 	switch {
-	case policy.Mode == ownership.ByLabel && slices.ContainsFunc(policy.Inventory(), isListed): // It goes with its item.
-	case policy.Mode == ownership.ByReference && !metav1.IsControlledBy(child, policy.Parent):
+	case slices.ContainsFunc(policy.Inventory(), isListed): // It goes with its item.
+	case !metav1.IsControlledBy(child, policy.Parent) && ownership.MadeFor(child) != policy.Parent.GetUID():
 	case obstacle == nil:
 		return w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: policy.Mode}, child)
 	case policy.MayDelete(child):
@@ -117,18 +115,15 @@ func (w *Writer) forgetUnwanted(ctx context.Context, pruned []schema.GroupVersio
 	status.Subresource = server.Status
 	statusID := w.ledger.idOf(status)
 	w.state.keepOnly(func(id objectID) bool { return id == statusID || w.ledger.find(id) != nil })
-	if !slices.ContainsFunc(pruned, func(gvk schema.GroupVersionKind) bool { return kinds.Of(gvk).RunsOnce }) {
-		return nil
-	}
 	policy, unwanted := w.write.Policy, map[string]string{}
+	prunesJobs := slices.ContainsFunc(pruned, func(gvk schema.GroupVersionKind) bool { return kinds.Of(gvk).RunsOnce })
 	for key := range policy.Notes {
-		if strings.HasPrefix(key, policy.CompletedPrefix()) {
-			unwanted[key] = ""
+		isWanted := func(e *entry) bool {
+			return e.intent != mentioned && (key == w.createdNote(e.Target) || kinds.Of(e.GVK).RunsOnce && key == policy.CompletedAnnotation(e.NamespacedName))
 		}
-	}
-	for _, e := range w.ledger.entries {
-		if e.intent != mentioned && kinds.Of(e.GVK).RunsOnce {
-			delete(unwanted, policy.CompletedAnnotation(e.NamespacedName))
+		if (strings.HasPrefix(key, policy.CreatedPrefix()) || prunesJobs && strings.HasPrefix(key, policy.CompletedPrefix())) &&
+			!slices.ContainsFunc(w.ledger.entries, isWanted) {
+			unwanted[key] = ""
 		}
 	}
 	if len(unwanted) == 0 {

@@ -23,34 +23,36 @@ func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, er
 	e, isDryRun := req.entry, req.writer.Server.IsDryRun()
 	if server.IsMissingKind(err) {
 		if missing := w.noteMissing(req.GVK, err); req.options.has(Optional) {
-			e.outcome, e.readiness = skipped, kinds.Readiness{Words: "is skipped, as " + missing.words}
+			e.outcome, e.action, e.readiness = skipped, Skipped, kinds.Readiness{Words: "is skipped, as " + missing.words}
 			trace.Report(ctx, trace.Unwritten{Object: req.Reference(), Reason: trace.Skipped, Message: missing.words})
-			return Result{Action: Skipped, IsReady: true}, nil
+			return e.result(), nil
 		}
 	}
-	if e.readiness = (kinds.Readiness{}); err == nil && out.Live != nil && (req.Mode.IsChild() || req.options.isReady != nil) {
-		e.readiness, err = w.readinessOf(ctx, req.Target, req.Kind, req.options, out.Live) // A Job that has completed and is gone is ready.
+	e.action, e.object, e.notice, e.readiness = actionOf(out, isDryRun), out.Live, out.Notice, kinds.Readiness{}
+	if !isDryRun && e.action != Unchanged {
+		w.reportWrite(ctx, req, out.Losses)
+	}
+	if err == nil && out.Live != nil && (req.Mode.IsChild() || req.options.isReady != nil) { // A Job that has completed and is gone is ready.
+		e.readiness, err = w.readinessOf(ctx, req, out.Live)
 	}
 	if err != nil {
 		named := w.fail(ctx, e, write.Explain(req.Kind, err))
 		if !isDryRun {
 			w.rememberFailure(ctx, req, out.Live, named)
 		}
-		return Result{}, named
+		return e.result(), named
 	}
 
-	e.outcome = succeeded
-	result := Result{Action: actionOf(out, isDryRun), Object: out.Live, IsReady: e.readiness.State == kinds.Ready}
-	if isDryRun {
-		return result, nil
+	if e.outcome = succeeded; isDryRun {
+		return e.result(), nil
 	}
-	metrics.CountApply(req.Target, string(result.Action))
+	metrics.CountApply(req.Target, string(e.action))
 	if out.IsOutdated { // This is not remembered, so that the next reconcile finds it too.
 		e.outcome = outdated
 	} else {
-		w.remember(ctx, req, out, result.Action)
+		w.remember(ctx, req, out)
 	}
-	return result, nil
+	return e.result(), nil
 }
 
 // fail names the object in an error, and enters that in the ledger.
@@ -67,22 +69,28 @@ func (w *Writer) fail(ctx context.Context, e *entry, err error) *Error {
 }
 
 // remember notes an apply that succeeded for the next reconcile, and reports what is new in it.
-func (w *Writer) remember(ctx context.Context, req *request, out write.Outcome, action Action) {
+func (w *Writer) remember(ctx context.Context, req *request, out write.Outcome) {
 	last := w.state.lastApply(req.entry.id)
 	if out.IsWritten || last.rejection != nil || req.Last.IsExpired {
 		last.expires = time.Now().Add(recheckDelay)
 	}
+	last.hasExisted = true
 	last.desired, last.version, last.rejection = req.hash, server.VersionOf(out.Live), nil
+	if out.IsProvisional {
+		last.desired = 0
+	}
 	if !out.IsWritten && out.Dropped != nil && !out.Dropped.Empty() && !last.isDropLogged {
 		last.isDropLogged = true
 		logf.FromContext(ctx).Info("The server dropped fields, as it does behind a feature gate; they are sent again now and then",
 			"object", req.String(), "fields", managedfields.Loss{Fields: out.Dropped}.Paths())
 	}
-	if action != Unchanged {
+	if out.Notice != "" && out.Notice != last.notice {
+		w.raiseEvent(req.Target, "NotRetained", "", req.String()+" "+out.Notice)
+	}
+	if last.notice = out.Notice; req.entry.action != Unchanged {
 		if len(out.Losses) > 0 {
 			last.fight = last.fight.next(req.hash, out.Losses[0], time.Now())
 		}
-		w.reportWrite(ctx, req.Target, action, out.Losses)
 		if !req.entry.isParent {
 			w.state.retryRejections()
 		}

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,35 +46,37 @@ var _ = Describe("A change to an immutable field", func() {
 		_ = refused(replacing(binding("Role", "b")), apply.ReasonInvalid)
 	})
 
-	statefulSet := func(selector, labels, size string) runtime.ApplyConfiguration {
+	statefulSet := func(selector, labels, policy string) runtime.ApplyConfiguration {
 		return replacing(config("apps/v1", "StatefulSet", `spec:
   serviceName: app
+  podManagementPolicy: `+policy+`
   selector: {matchLabels: {`+selector+`}}
   template: {metadata: {labels: {`+labels+`}}, spec: {containers: [{name: db, image: db}]}}
-  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: `+size+`}}}}]`))
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]`))
 	}
-	set := func(size string) runtime.ApplyConfiguration { return statefulSet("app: db", "app: db", size) }
+	const ordered, parallel = "OrderedReady", "Parallel"
+	set := func(policy string) runtime.ApplyConfiguration { return statefulSet("app: db", "app: db", policy) }
 
 	It("does not replace a StatefulSet with one that would not find its pods", func() {
 		const more = "app: db, tier: data"
-		applied(set("1Gi"))
-		Expect(refused(statefulSet(more, more, "1Gi"), apply.ReasonInvalid)).To(MatchError(ContainSubstring("would not match the new selector")))
+		applied(set(ordered))
+		Expect(refused(statefulSet(more, more, ordered), apply.ReasonInvalid)).To(MatchError(ContainSubstring("would not match the new selector")))
 		Expect(get[appsv1.StatefulSet]().DeletionTimestamp).To(BeNil())
-		applied(statefulSet("app: db", more, "1Gi"))
-		_ = refused(statefulSet(more, more, "1Gi"), apply.ReasonWaiting)
+		applied(statefulSet("app: db", more, ordered))
+		_ = refused(statefulSet(more, more, ordered), apply.ReasonWaiting)
 		Expect(admin.Status().Patch(ctx, get[appsv1.StatefulSet](), mergePatch("status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1}"))).To(Succeed())
-		applied(statefulSet(more, more, "1Gi"))
+		applied(statefulSet(more, more, ordered))
 		Expect(get[appsv1.StatefulSet]().DeletionTimestamp).NotTo(BeNil())
 	})
 
 	It("replaces a child that someone has made again with our fingerprint", func() {
-		applied(set("1Gi"))
-		resized := get[appsv1.StatefulSet]()
-		Expect(admin.Delete(ctx, resized)).To(Succeed())
-		resized.ResourceVersion, resized.ManagedFields = "", nil
-		resized.Spec.VolumeClaimTemplates[0].Spec.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("2Gi")
-		Expect(admin.Create(ctx, resized, client.FieldOwner("person"))).To(Succeed())
-		applied(set("1Gi"))
+		applied(set(ordered))
+		copied := get[appsv1.StatefulSet]()
+		Expect(admin.Delete(ctx, copied)).To(Succeed())
+		copied.ResourceVersion, copied.ManagedFields = "", nil
+		copied.Spec.PodManagementPolicy = parallel
+		Expect(admin.Create(ctx, copied, client.FieldOwner("person"))).To(Succeed())
+		applied(set(ordered))
 		Expect(get[appsv1.StatefulSet]().DeletionTimestamp).NotTo(BeNil())
 	})
 
@@ -101,14 +102,14 @@ var _ = Describe("A change to an immutable field", func() {
 			}
 			return uids, err
 		}
-		applied(set("1Gi"))
+		applied(set(ordered))
 		Expect(admin.Patch(ctx, get[appsv1.StatefulSet](), mergePatch("spec: {replicas: 2}"), client.FieldOwner("autoscaler"))).To(Succeed())
 		Eventually(dependents).Should(HaveLen(4))
 		before, old := must(dependents()), get[appsv1.StatefulSet]().UID
 
 		Eventually(func() string {
 			restart()
-			return readyAfter(set("2Gi"))
+			return readyAfter(set(parallel))
 		}).Should(HavePrefix("Reconciled"))
 		Expect(get[appsv1.StatefulSet]()).To(And(HaveField("UID", Not(Equal(old))), HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2)))))
 		Expect(dependents()).To(Equal(before))

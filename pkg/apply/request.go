@@ -26,6 +26,8 @@ type request struct {
 	options options
 	// writer makes dry runs if the options ask for that.
 	writer *write.Writer
+	// isReadOnly is true for a child that is left as it is.
+	isReadOnly bool
 	// hash covers all that the outcome depends on, besides the live object.
 	hash uint64
 }
@@ -53,19 +55,17 @@ func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, op
 	req.Force, req.Replace = ptr.Deref(req.options.Force, false), req.options.has(ReplaceIfImmutable)
 	req.WasRead, req.ReadVersion = req.entry.wasRead, req.entry.readVersion
 	req.Unwritten = w.ledger.unwritten()
-	for _, earlier := range req.options.after {
-		if t, _, _ := w.identify(earlier); !w.ledger.isReady(t) {
-			req.WaitsFor = failure.Errorf(failure.Waiting, "waits for %s %s to be ready", t.GVK.Kind, t.Name)
-		}
+	kind := kinds.Of(req.GVK)
+	if req.Generated = req.options.generated; req.Generated != nil && (kind.SecretField == "" || !req.Mode.IsChild()) {
+		return req, failure.Errorf(failure.Invalid, "cannot have apply.GenerateOnce, which is for a child Secret")
 	}
+	holdsData := kind.HoldsData || kind.SecretField != "" && (req.WasRead || req.Generated != nil)
+	req.Retain = req.options.has(Retain) || holdsData && !req.options.has(DeleteWithParent)
 	policy := w.write.Policy
 	req.hash = maphash.Bytes(seed, req.JSON) ^ maphash.String(seed, policy.Migrated())
-	if req.options.flags != 0 || kinds.Of(req.GVK).RunsOnce { // These depend on the parent's notes.
-		req.hash ^= maphash.String(seed, fmt.Sprint(req.options.flags, policy.Parent.GetAnnotations(),
+	if req.options.flags != 0 || req.Retain || req.Generated != nil || kind.RunsOnce { // Some of these depend on the parent's notes.
+		req.hash ^= maphash.String(seed, fmt.Sprint(req.options.flags, req.Retain, req.Generated, policy.Parent.GetAnnotations(),
 			policy.Parent.GetFinalizers(), policy.NotesInStatus()))
-	}
-	if subresource != "" && len(policy.Notes) > 0 { // The status has a copy of them.
-		req.hash ^= maphash.String(seed, fmt.Sprint(policy.Notes))
 	}
 	req.Last = w.state.lastApply(req.entry.id).compare(req.hash, time.Now())
 	return req, nil

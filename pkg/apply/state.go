@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
@@ -85,14 +86,25 @@ type lastApply struct {
 	expires      time.Time
 	rejection    error
 	fight        *fight
+	inspection   *inspection
+	notice       string
 	isDropLogged bool
+	hasExisted   bool
+}
+
+// inspection is what was last found out about a child's pods or volumes.
+type inspection struct {
+	version   string
+	readiness kinds.Readiness
+	// since is when the child stopped being ready.
+	since, until time.Time
 }
 
 // compare returns what the last apply says of a new one with this desired state.
 func (last lastApply) compare(desired uint64, now time.Time) write.Last {
 	return write.Last{
 		Version: last.version, IsSame: last.desired == desired, IsExpired: !now.Before(last.expires),
-		Rejection: last.rejection, Contested: last.fight.check(desired, now),
+		Notice: last.notice, Rejection: last.rejection, Contested: last.fight.check(desired, now),
 	}
 }
 

@@ -45,6 +45,9 @@ func (s StatusWriter) Apply(
 	if err == nil {
 		out, err = req.writer.Status(ctx, req.Request)
 	}
+	if err == nil {
+		err = req.writer.CopyNotes(ctx, req.Request)
+	}
 	return s.w.record(ctx, req, out, err)
 }
 
@@ -63,7 +66,8 @@ func (w *Writer) checkView() error {
 // Ready returns the parent's Ready condition. It is True if errs holds no error, and each child is ready:
 // a workload is rolled out, a Job is complete, a claim is bound, and any other kind's conditions have no objection.
 //
-// If it is False, its reason is that of the first error, or else ChildFailed or Progressing.
+// If it is False, its reason is that of the first error. Otherwise it is why a pod cannot start, such as
+// ImagePullBackOff, or else ChildFailed or Progressing.
 func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 	generation := w.write.Policy.Parent.GetGeneration()
 	status, reason := metav1.ConditionFalse, "Progressing"
@@ -84,7 +88,7 @@ func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 			messages = w.state.holdMessage(reason, generation, messages)
 		}
 	case broken != nil:
-		reason, messages = "ChildFailed", slices.Concat(broken, waiting, held)
+		reason, messages = w.ledger.failureReason(), slices.Concat(broken, waiting, held)
 	case waiting != nil || held != nil:
 		messages = slices.Concat(waiting, held)
 	default:
@@ -94,6 +98,6 @@ func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 		WithType("Ready").
 		WithStatus(status).
 		WithReason(reason).
-		WithMessage(truncate(strings.Join(slices.Concat(messages, w.ledger.describe(kinds.Ready, skipped)), "; "), maxMessage)).
+		WithMessage(truncate(strings.Join(slices.Concat(messages, w.ledger.notices()), "; "), maxMessage)).
 		WithObservedGeneration(generation)
 }

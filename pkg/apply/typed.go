@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -51,8 +53,10 @@ func FromValues[Config, Value any](values []Value) []*Config {
 
 // Overlay returns a copy of base with what a user's value sets laid over it, such as a pod template in a spec.
 //
-// Maps merge, and lists merge by their keys, with new items last. An env entry, a volume and a list without
-// keys are replaced whole. A nil value changes nothing. It panics as [FromValue] does.
+// Maps merge, and lists merge by their keys, with new items last. Tolerations and envFrom are added to. An env entry,
+// a volume and any other list without keys are replaced whole. A nil value changes nothing. It panics as [FromValue] does.
+//
+// For a pod template, the value may be of a type of your own that has only some of the fields.
 func Overlay[Config, Value any](base *Config, value *Value) *Config {
 	if value == nil {
 		return base
@@ -61,7 +65,11 @@ func Overlay[Config, Value any](base *Config, value *Value) *Config {
 	}
 	below, baseErr := runtime.DefaultUnstructuredConverter.ToUnstructured(base)
 	over, overErr := typed.Content(value)
-	merged, err := typed.Overlay[Value](below, over)
+	overlay := typed.Overlay[Value]
+	if _, isPodTemplate := any(base).(*corev1ac.PodTemplateSpecApplyConfiguration); isPodTemplate {
+		overlay = typed.Overlay[corev1.PodTemplateSpec]
+	}
+	merged, err := overlay(below, over)
 	return mustConfig[Config](merged, errors.Join(baseErr, overErr, err))
 }
 

@@ -183,6 +183,8 @@ var _ = DescribeTable("Overlay", func(below, over, want string) {
 	Entry("tells ports apart by protocol", "containers: [{name: a, ports: [{containerPort: 53, protocol: TCP}]}]",
 		"containers: [{name: a, ports: [{containerPort: 53, protocol: UDP}, {containerPort: 53, name: dns}]}]",
 		"containers: [{name: a, ports: [{containerPort: 53, protocol: TCP, name: dns}, {containerPort: 53, protocol: UDP}]}]"),
+	Entry("adds tolerations", "tolerations: [{key: a, operator: Exists}, {key: b, value: one}]", "tolerations: [{key: c}, {key: a, tolerationSeconds: 5}]",
+		"tolerations: [{key: b, value: one}, {key: c}, {key: a, tolerationSeconds: 5}]"),
 	Entry("sets a pointer to false", "enableServiceLinks: true", "enableServiceLinks: false", "enableServiceLinks: false"),
 )
 

@@ -12,28 +12,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// Action is what an apply did.
-type Action string
-
-// The actions.
-const (
-	Created    Action = "created"
-	Configured Action = "configured"
-	Unchanged  Action = "unchanged"
-	// Skipped is for an [Optional] child whose CRD is not installed.
-	Skipped Action = "skipped"
-)
-
-// Result is the outcome of an apply that succeeded.
-type Result struct {
-	Action Action
-	// Object is the object as it now is: typed if the client's scheme knows its kind, else unstructured.
-	// It is nil for a child that was skipped, and for a Job that has completed and is gone.
-	Object client.Object
-	// IsReady is true if the object has reached its desired state, as [Writer.Ready] judges it.
-	IsReady bool
-}
-
 // Writer writes for one parent, in one reconcile, under one field owner. It is for one goroutine.
 type Writer struct {
 	applier *Applier

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,11 +77,16 @@ func BenchmarkStatefulRestart(b *testing.B) {
 	must(p.Run(cluster.Tool("kubectl") + " wait --for=condition=Ready --timeout=2m caches/cache-sample"))
 	time.Sleep(5 * time.Second)
 	b.ReportMetric(float64(len(op.Writes())), "writes-when-new")
+	op.Reset()
+	time.Sleep(15 * time.Second)
+	b.ReportMetric(float64(len(op.Requests())), "requests-at-rest")
 	op.Kill()
 	op.Reset()
 	check(op.Start())
 	time.Sleep(15 * time.Second)
 	b.ReportMetric(float64(len(op.Requests())), "requests-on-restart")
 	b.ReportMetric(float64(len(op.Writes())), "writes-on-restart")
+	podReads := slices.DeleteFunc(op.Requests(), func(r cluster.Request) bool { return !strings.Contains(r.Path, "/pods") })
+	b.ReportMetric(float64(len(podReads)), "pod-reads-on-restart")
 	b.ReportMetric(0, "ns/op")
 }

@@ -93,7 +93,7 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		w.run("kubebuilder-ssa check --strict")
 	})
 
-	It("installs its large CRD over one that was applied on the client's side", func() {
+	It("installs its CRD on the server's side, over one that was applied on the client's", func() {
 		const crd = "crd caches.data.example.com"
 		w.kubectl("delete " + crd)
 		w.kubectl("apply -f -", strings.NewReplacer("servicemonitors", "caches", "ServiceMonitor", "Cache", "monitoring.coreos.com", "data.example.com").Replace(monitorCRD))
@@ -101,7 +101,7 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		Expect(os.Chmod(w.Path("bin/kustomize"), 0o755)).To(Succeed())
 		w.Env = []string{"KUBECONFIG=" + w.server.Kubeconfig, "KUBECACHEDIR=" + w.Path("bin")}
 		w.run("make -o kustomize install", "KUSTOMIZE="+w.Path("bin/kustomize"), "KUBECTL="+cluster.Tool("kubectl"))
-		Expect(len(w.kubectl("get -o json " + crd))).To(BeNumerically(">", 500_000))
+		Expect(w.kubectl("get -o json --show-managed-fields " + crd)).To(And(ContainSubstring("podTemplate"), ContainSubstring(`"Apply"`)))
 		w.operator.Kill()
 		Expect(w.operator.Start()).To(Succeed())
 	})
@@ -116,7 +116,7 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		Eventually(uids).WithArguments("jobs").Should(BeEmpty())
 
 		w.kubectl("create -f -", monitorCRD)
-		Eventually(w.conditions(cache)).Should(ContainSubstring("The desired state is applied\n"))
+		Eventually(w.conditions(cache)).Should(HaveSuffix("The desired state is applied"))
 		Expect(uids(children)).To(HaveLen(6))
 		Expect(jobsMade()).To(Equal(1))
 	})
@@ -139,20 +139,36 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		before := slices.Concat(pods(), uids("pvc"))
 		w.patch(cache, "spec: {storage: 2Gi}")
 		becomesReady()
-		Expect(w.kubectl("get pvc,statefulsets -o jsonpath={..requests.storage}")).To(Equal("2Gi 2Gi 2Gi"))
+		Expect(w.kubectl("get pvc -o jsonpath={..capacity.storage}")).To(Equal("2Gi 2Gi"))
 		Expect(slices.Concat(pods(), uids("pvc"))).To(Equal(before))
 	})
 
-	It("writes nothing after a restart, or while it is paused", func() {
+	It("takes a pod template with only a toleration, and one with a sidecar", func() {
+		rolls(func() {
+			w.patch(cache, "spec: {podTemplate: {spec: {containers: null, tolerations: [{key: dedicated, operator: Exists}]}}}")
+		})
+		rolls(func() {
+			w.patch(cache, "spec: {podTemplate: {metadata: {annotations: {a: b}}, spec: {containers: [{name: exporter, image: e}]}}}")
+		})
+		Expect(set().Spec.Template).To(And(HaveField("Annotations", HaveLen(2)), HaveField("Spec.Tolerations", HaveLen(1)), HaveField("Spec.Containers", HaveLen(2))))
+	})
+
+	It("shows the cause of a broken image in kubectl get, and recovers once that is corrected", func() {
+		w.patch(cache, "spec: {image: "+cluster.MissingImage+"}")
+		Eventually(w.kubectl).WithArguments("get caches").Should(MatchRegexp(`orders +False +.*ImagePullBackOff`))
+		w.patch(cache, "spec: {image: valkey/valkey:8}")
+		becomesReady()
+	})
+
+	It("writes nothing, and reads no pod, after a restart", func() {
 		Expect(jobsMade()).To(Equal(1))
+		w.awaitQuiet()
 		w.operator.Kill()
 		w.operator.Reset()
 		Expect(w.operator.Start()).To(Succeed())
 		Eventually(w.operator.Requests).Should(ContainElement(HaveField("Path", HaveSuffix("/data-orders-1"))))
-		w.patch(cache, "spec: {paused: true, replicas: 1}")
 		Consistently(w.operator.Writes, 3*time.Second).Should(BeEmpty())
-		w.patch(cache, "spec: {paused: false, replicas: 2}")
-		becomesReady()
+		Expect(w.operator.Requests()).NotTo(ContainElement(HaveField("Path", HaveSuffix("/pods"))))
 	})
 
 	It("is restored from a backup with its password, and runs no Job again", func() {
@@ -181,12 +197,16 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		Expect(jobsMade()).To(BeZero())
 	})
 
-	It("is deleted while it is down, and leaves only the volumes", func() {
+	It("is deleted while it is down, leaves only its data, and gets that back when it is made again", func() {
 		w.operator.Kill()
 		Expect(w.admin.Delete(ctx, cache)).To(Succeed())
 		Expect(w.operator.Start()).To(Succeed())
-		Eventually(func() []string { return slices.Concat(uids("caches,pods,jobs"), uids(children)) }).Should(BeEmpty())
-		Expect(w.kubectl("get pvc -o jsonpath={..requests.storage}")).To(Equal("2Gi 2Gi"))
-		Expect(w.kubectl("get pvc -o yaml")).NotTo(ContainSubstring("kubebuilder-ssa/"))
+		data := uids("pvc,secrets")
+		Eventually(func() []string { return slices.Concat(uids("caches,pods,jobs"), uids(children)) }).Should(ConsistOf(BeElementOf(data)))
+
+		cache = w.createFrom("config/samples/data_v1_cache.yaml", "orders")
+		becomesReady()
+		Expect(uids("pvc,secrets")).To(Equal(data))
+		Expect(child[corev1.Secret](w, cache)()).To(HaveField("Data", HaveKeyWithValue("password", password)))
 	})
 })

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -77,7 +78,7 @@ var _ = Describe("A scaffolded project", func() {
 		for _, flags := range []string{
 			"--group apps --version v1 --kind Before --controller",
 			"--group apps --version v1 --kind Application --controller --ssa --owns Deployment,Service,ConfigMap --finalizer",
-			"--group apps --version v1 --kind Database --controller --ssa --owns statefulset,SERVICE,v1/Secret,ServiceAccount " +
+			"--group apps --version v1 --kind Database --controller --ssa --owns statefulset,SERVICE,v1/Secret,ServiceAccount,PersistentVolumeClaim " +
 				"--migrate-from manager,old",
 			"--group apps --version v1 --kind Client --controller --ssa --namespaced=false " +
 				"--owns Deployment,StatefulSet,Service,ConfigMap,ClusterRole",
@@ -147,10 +148,15 @@ var _ = Describe("A scaffolded project", func() {
 		Expect(differences(before, f.files())).To(BeEmpty(), "what PROJECT records should resolve")
 	})
 
-	It("is told of a named claim that no pod mounts", func() {
-		Expect(initialized().run("kubebuilder-ssa" + application + " --make=false --ssa " +
-			"--owns StatefulSet,PersistentVolumeClaim,StatefulSet=replica,PersistentVolumeClaim=replica")).To(And(
-			ContainSubstring("applicationReplicaPersistentVolumeClaim is used by no pod"), ContainSubstring("mounts the same claim")))
+	It("gives each workload storage of its own, and is told of a claim that no pod mounts", func() {
+		f := initialized()
+		Expect(f.run("kubebuilder-ssa" + application + " --make=false --ssa --owns StatefulSet,PersistentVolumeClaim,Secret," +
+			"StatefulSet=replica,Deployment=proxy,PersistentVolumeClaim=proxy,PersistentVolumeClaim=spare")).To(
+			ContainSubstring("applicationSparePersistentVolumeClaim is used by no pod"))
+		builders := f.read("internal/controller/application_children.go")
+		Expect(strings.Count(builders, "WithVolumeClaimTemplates(")).To(Equal(2))
+		Expect(regexp.MustCompile(`WithClaimName\(.*?\)`).FindAllString(builders, -1)).To(ConsistOf(`WithClaimName(application.Name + "-proxy")`))
+		Expect(builders).To(And(ContainSubstring(`apply.GenerateOnce("password")`), Not(ContainSubstring("func applicationPersistentVolumeClaim"))))
 	})
 
 	It("loses nothing to two commands at once", func() {

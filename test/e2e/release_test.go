@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/packages"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -76,13 +77,13 @@ var _ = Describe("What was released", func() {
 		}
 	})
 
-	It("of format version 2 takes the new copy, whose first reconcile changes no child", func() {
+	It("of format version 2 takes the new copy, whose first reconcile changes no child but those that hold data", func() {
 		f := emptyFolder()
 		f.run("tar -xzf", repository.Path("testdata/releases/999927d/project.tar.gz"))
 		w := f.deploy()
 		DeferCleanup(must(w.server.StartWorkloads(io.Discard)))
 		Expect(w.operator.Start()).To(Succeed())
-		cache, app := w.createFrom("config/samples/data_v1_cache.yaml", "orders"), w.createSample("web")
+		cache, app := w.createFrom("config/samples/data_v1_cache.yaml", "orders"), w.createFrom("config/samples/data_v1_application.yaml", "web")
 		for _, parent := range []*unstructured.Unstructured{cache, app} {
 			Eventually(w.conditions(parent)).Should(HavePrefix("Ready=True"))
 		}
@@ -90,15 +91,17 @@ var _ = Describe("What was released", func() {
 		w.operator.Kill()
 
 		before := f.files()
-		f.run(editSSA)
+		Expect(f.run(editSSA)).To(And(ContainSubstring("PersistentVolumeClaims now outlive"), ContainSubstring("resources=pods,verbs=list;delete")))
 		Expect(differences(before, f.files())).NotTo(ContainElement(Or(HaveSuffix("_controller.go"), HaveSuffix("_children.go"), Equal("PROJECT"))))
 		f.run("go build -o bin/manager cmd/main.go")
 		w.operator.Reset()
 		Expect(w.operator.Start()).To(Succeed())
-		Eventually(w.conditions(cache)).Should(ContainSubstring("kubebuilder-ssa/notes-"))
+		Eventually(w.kubectl).WithArguments("get caches -o yaml").Should(ContainSubstring("kubebuilder-ssa/notes-"))
 		w.awaitQuiet()
-		Expect(w.operator.Writes()).To(HaveEach(HaveField("Path", MatchRegexp("/(caches|applications)/"))))
-		Expect(w.conditions(app)()).To(HavePrefix("Ready=True"))
+		Expect(w.operator.Writes()).To(HaveEach(HaveField("Path", MatchRegexp("/(caches|applications)/|/secrets/orders$|/persistentvolumeclaims/web$"))),
+			"only data is written to, which loses its owner reference where the role allows that")
+		Expect(child[corev1.Secret](w, cache)()).To(HaveField("OwnerReferences", BeEmpty()))
+		Expect(w.conditions(app)()).To(MatchRegexp("^Ready=True.*is still deleted with its parent"))
 	})
 
 	It("is carried forward by edit --ssa", func() {

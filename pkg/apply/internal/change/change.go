@@ -67,6 +67,14 @@ func (c *Change) Us() managedfields.Applier {
 	return managedfields.Applier{Manager: c.Manager, Subresource: c.Subresource, APIVersion: c.GVK.GroupVersion().String()}
 }
 
+// HandoverManager keeps fields that are not ours and have no other owner, such as a replica count that we no longer set.
+const HandoverManager = "kubebuilder-ssa-handover"
+
+// Handover identifies that manager's entry.
+func (c *Change) Handover() managedfields.Applier {
+	return managedfields.Applier{Manager: HandoverManager, APIVersion: c.Us().APIVersion}
+}
+
 // Lock makes the apply fail if the object has changed, for a desired state that was worked out from it.
 func (c *Change) Lock() { c.Precondition = cmp.Or(c.Precondition, c.Live.GetResourceVersion()) }
 

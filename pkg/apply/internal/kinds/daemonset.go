@@ -1,11 +1,11 @@
 package kinds
 
-import (
-	appsv1 "k8s.io/api/apps/v1"
-)
+import appsv1 "k8s.io/api/apps/v1"
 
 func init() {
-	register("apps", "DaemonSet", Kind{Obstacles: workloadObstacles, Readiness: judging(daemonSetReadiness)})
+	register("apps", "DaemonSet", Kind{
+		Obstacles: workloadObstacles, Readiness: judging(daemonSetReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods,
+	})
 }
 
 func daemonSetReadiness(obj *appsv1.DaemonSet) Readiness {

@@ -7,7 +7,9 @@ import (
 )
 
 func init() {
-	register("apps", "Deployment", Kind{Obstacles: workloadObstacles, Readiness: judging(deploymentReadiness)})
+	register("apps", "Deployment", Kind{
+		Obstacles: workloadObstacles, Readiness: judging(deploymentReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods,
+	})
 	register("apps", "ReplicaSet", Kind{Obstacles: portObstacles})
 	register("", "ReplicationController", Kind{Obstacles: portObstacles})
 }

@@ -24,7 +24,10 @@ import (
 )
 
 func init() {
-	register("batch", "Job", Kind{RunsOnce: true, Prepare: prepareJob, CheckChange: checkRun, Replace: replaceJob, Readiness: jobReadiness})
+	register("batch", "Job", Kind{
+		RunsOnce: true, Prepare: prepareJob, CheckChange: checkRun, Replace: replaceJob,
+		Readiness: jobReadiness, ShouldInspect: hasUnreadyPods, Inspect: inspectPods,
+	})
 	register("batch", "CronJob", Kind{Obstacles: portObstacles})
 }
 
@@ -48,7 +51,10 @@ func prepareJob(ctx context.Context, c Child) (err error) {
 	}
 	if isDone {
 		// Under a role that may not patch the parent, the Job stays as the record of its own run.
-		if err = c.Notes.SetNote(ctx, key, run); err != nil && !apierrors.IsForbidden(err) {
+		if completed != run {
+			err = c.Notes.SetNote(ctx, key, run)
+		}
+		if ignoreForbidden(err) != nil {
 			return err
 		} else if c.Live == nil {
 			return ErrDone
@@ -150,4 +156,9 @@ func jobReadiness(job client.Object) Readiness {
 		return Readiness{}
 	}
 	return inProgress("is not complete yet")
+}
+
+func hasUnreadyPods(job client.Object, r Readiness) bool {
+	status := typedAs[batchv1.Job](job).Status
+	return r.State == InProgress && status.Active > ptr.Deref(status.Ready, 0)
 }

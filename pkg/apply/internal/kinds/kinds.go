@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,6 +18,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // Kind is what sets a kind apart. Each field may be left out.
@@ -25,6 +27,8 @@ type Kind struct {
 	Normalize func(desired *unstructured.Unstructured) error
 	// SecretField holds values that no fingerprint may cover, and that may exist nowhere else.
 	SecretField string
+	// HoldsData is true if the spec cannot rebuild such a child. By default it then outlives its parent.
+	HoldsData bool
 	// Prepare changes a child's desired state before it is hashed. It may return ErrDone.
 	Prepare func(context.Context, Child) error
 	// Adjust fits the desired state to the live object, if there is one, after it is hashed.
@@ -43,6 +47,21 @@ type Kind struct {
 
 	// Readiness takes the place of the convention that most kinds follow.
 	Readiness func(client.Object) Readiness
+	// Inspect looks at a child's pods or volumes, and tends them. Since that takes requests, ShouldInspect is asked first.
+	Inspect       func(context.Context, Inspection) (Readiness, error)
+	ShouldInspect func(client.Object, Readiness) bool
+}
+
+// Inspection is a child that exists.
+type Inspection struct {
+	Server server.Server
+	server.Object
+	// Readiness is what the child alone tells.
+	Readiness Readiness
+	// IsReadOnly is true for a child that is to be left as it is.
+	IsReadOnly bool
+	// Warn raises an Event on the parent.
+	Warn func(reason, note string)
 }
 
 // Child is an object on its way to the server. A Kind's functions may change its Desired.
@@ -52,6 +71,8 @@ type Child struct {
 	Stated *unstructured.Unstructured
 	Policy ownership.Policy
 	Notes  Notes
+	// Generated are the keys of a Secret that are filled once.
+	Generated []string
 }
 
 // Notes are what the parent remembers about its children.
@@ -82,9 +103,26 @@ var ordinary = &Kind{}
 // Of returns what is special to a kind, at any version.
 func Of(gvk schema.GroupVersionKind) *Kind { return cmp.Or(special[gvk.GroupKind()], ordinary) }
 
+// typedAs gives an object its Go type, also if the client's scheme lacks that.
+func typedAs[T any](obj client.Object) *T {
+	if known, ok := any(obj).(*T); ok {
+		return known
+	}
+	fields, _ := content.Of(obj) // It was decoded from JSON.
+	return decode[T](fields)
+}
+
 // decode gives content its Go type.
 func decode[T any](fields content.Map) *T {
 	value := new(T)
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, value) // The server names any fault in it.
 	return value
+}
+
+// ignoreForbidden is for what works without a right, if less well.
+func ignoreForbidden(err error) error {
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	return err
 }

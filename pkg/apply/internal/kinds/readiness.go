@@ -24,16 +24,18 @@ const (
 	Failed
 )
 
-// Readiness is an object's state and, unless that is Ready, the words that follow its name in a message.
+// Readiness is an object's state, and the words that follow its name in a message.
 // The words leave counts out, so that the parent's status is not written again for each pod.
 type Readiness struct {
 	State State
 	Words string
+	// Reason names the cause of a failure, if it has a name of its own.
+	Reason string
 }
 
-func inProgress(words string) Readiness { return Readiness{InProgress, words} }
+func inProgress(words string) Readiness { return Readiness{State: InProgress, Words: words} }
 
-func failed(words string) Readiness { return Readiness{Failed, words} }
+func failed(words string) Readiness { return Readiness{State: Failed, Words: words} }
 
 // ReadinessOf tells from an object of this kind alone whether it has reached its desired state.
 func (k *Kind) ReadinessOf(obj client.Object) Readiness {
@@ -55,13 +57,7 @@ func (k *Kind) HasReported(obj client.Object) bool {
 
 // judging lets a Kind judge its own Go type, also if the client's scheme lacks that.
 func judging[T any](judge func(*T) Readiness) func(client.Object) Readiness {
-	return func(obj client.Object) Readiness {
-		if known, ok := any(obj).(*T); ok {
-			return judge(known)
-		}
-		fields, _ := content.Of(obj) // It was decoded from JSON.
-		return judge(decode[T](fields))
-	}
+	return func(obj client.Object) Readiness { return judge(typedAs[T](obj)) }
 }
 
 // readyAtOnce is for a kind that is of use as soon as it exists.

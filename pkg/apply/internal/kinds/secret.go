@@ -1,16 +1,22 @@
 package kinds
 
 import (
+	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
+	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 )
 
 func init() {
-	register("", "Secret", Kind{Normalize: foldStringData, SecretField: "data", Readiness: readyAtOnce})
+	register("", "Secret", Kind{Normalize: foldStringData, SecretField: "data", Prepare: generateValues, Replace: replaceSecret, Readiness: readyAtOnce})
 }
 
 // foldStringData sends stringData as data. Nobody would own the keys that the server copies
@@ -25,4 +31,33 @@ func foldStringData(desired *unstructured.Unstructured) error {
 	}
 	delete(desired.Object, "stringData")
 	return nil
+}
+
+// generateValues states the live value of each generated key, or else a new one.
+func generateValues(_ context.Context, c Child) error {
+	for _, key := range c.Generated {
+		value := content.Field(c.Stored, "data", key)
+		if content.IsZero(value) {
+			value = base64.StdEncoding.EncodeToString([]byte(rand.Text()))
+		}
+		if content.Field(c.Desired.Object, "data", key) == nil {
+			_ = unstructured.SetNestedField(c.Desired.Object, value, "data", key) // The server names data of the wrong shape.
+		}
+		if c.Live != nil {
+			c.Lock() // The cache may have missed a rotation.
+		}
+	}
+	return nil
+}
+
+// replaceSecret refuses to delete values that exist nowhere else.
+func replaceSecret(_ context.Context, c Child) (metav1.DeletionPropagation, error) {
+	for key := range content.AsMap(c.Stored["data"]) {
+		isOthers := content.Field(c.Stated.Object, "data", key) == nil && content.Field(c.Stated.Object, "stringData", key) == nil &&
+			c.Owners.OtherManagers(c.Us(), fieldpath.MakePathOrDie("data", key)) != nil
+		if isOthers || slices.Contains(c.Generated, key) {
+			return "", failure.Errorf(failure.Invalid, "cannot change, and is not replaced, as it has values that exist nowhere else")
+		}
+	}
+	return metav1.DeletePropagationBackground, nil
 }

@@ -2,15 +2,17 @@ package kinds
 
 import (
 	"context"
-	"strconv"
-	"strings"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
@@ -18,8 +20,32 @@ import (
 
 func init() {
 	register("apps", "StatefulSet", Kind{
-		Adjust: keepRunningCount, Obstacles: workloadObstacles, Replace: replaceStatefulSet, Readiness: judging(statefulSetReadiness),
+		Adjust: func(ctx context.Context, c Child) error {
+			if err := keepRunningCount(ctx, c); err != nil {
+				return err
+			}
+			return keepClaimTemplates(ctx, c)
+		},
+		Obstacles: workloadObstacles, Replace: replaceStatefulSet, Readiness: judging(statefulSetReadiness),
+		ShouldInspect: func(set client.Object, r Readiness) bool {
+			return hasPodsToInspect(set, r) || len(wantedSizes(set)) > 0
+		},
+		Inspect: inspectStatefulSet,
 	})
+}
+
+func inspectStatefulSet(ctx context.Context, in Inspection) (readiness Readiness, err error) {
+	set := typedAs[appsv1.StatefulSet](in.Live)
+	if readiness = in.Readiness; hasPodsToInspect(set, readiness) {
+		if readiness, err = recoverPods(ctx, in, set); err != nil {
+			return readiness, err
+		}
+	}
+	growth, err := growClaims(ctx, in, set)
+	if growth.State > readiness.State {
+		readiness = growth
+	}
+	return readiness, err
 }
 
 // keepRunningCount gives a new StatefulSet the count of the pods that an old one has left for it.
@@ -33,10 +59,10 @@ func keepRunningCount(ctx context.Context, c Child) error {
 	if apierrors.IsForbidden(err) {
 		return nil
 	}
-	first, count := int64(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start), int64(0)
+	var count int64
 	for _, pod := range pods {
-		if ordinal, err := strconv.ParseInt(strings.TrimPrefix(pod.Name, c.Name+"-"), 10, 32); err == nil && pod.DeletionTimestamp == nil {
-			count = max(count, ordinal-first+1)
+		if pod.DeletionTimestamp == nil {
+			count = max(count, int64(indexOf(set, &pod))+1)
 		}
 	}
 	if count > 0 {
@@ -50,10 +76,14 @@ func keepRunningCount(ctx context.Context, c Child) error {
 func replaceStatefulSet(_ context.Context, c Child) (metav1.DeletionPropagation, error) {
 	desired, live := decode[appsv1.StatefulSet](c.Desired.Object), decode[appsv1.StatefulSet](c.Stored)
 	selector, err := metav1.LabelSelectorAsSelector(desired.Spec.Selector)
+	isNew := func(template corev1.PersistentVolumeClaim) bool { return templateNamed(live, template.Name) == nil }
 	switch status := live.Status; {
 	case err != nil || !selector.Matches(labels.Set(live.Spec.Template.Labels)):
 		return "", failure.Errorf(failure.Invalid,
 			"is not replaced, as its pods would not match the new selector; roll out the labels in its template first")
+	case status.Replicas > 0 && (desired.Spec.ServiceName != live.Spec.ServiceName || slices.ContainsFunc(desired.Spec.VolumeClaimTemplates, isNew)):
+		return "", failure.Errorf(failure.Invalid,
+			"is not replaced, as running pods cannot take a new serviceName or claim template; scale it to zero first")
 	case !equality.Semantic.DeepEqual(desired.Spec.Selector, live.Spec.Selector) &&
 		(status.ObservedGeneration != live.Generation || status.UpdatedReplicas != status.Replicas):
 		return "", failure.Errorf(failure.Waiting, "is replaced for its new selector once all its pods have the current template")
@@ -63,6 +93,9 @@ func replaceStatefulSet(_ context.Context, c Child) (metav1.DeletionPropagation,
 
 func statefulSetReadiness(obj *appsv1.StatefulSet) Readiness {
 	status, wanted, strategy := obj.Status, ptr.Deref(obj.Spec.Replicas, 1), obj.Spec.UpdateStrategy
+	if status.Replicas == 0 && wanted > 0 && len(status.UpdateRevision) > validation.LabelValueMaxLength {
+		return Readiness{State: Failed, Reason: "FailedCreate", Words: "cannot make pods, as its name has more than 52 characters"}
+	}
 	toUpdate := wanted
 	if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
 		toUpdate = 0

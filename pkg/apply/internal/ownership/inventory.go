@@ -15,7 +15,15 @@ type Item struct {
 	Name       string `json:"name"`
 	// FieldsOnly is true for someone else's object, and false for a child.
 	FieldsOnly bool `json:"fieldsOnly,omitempty"`
+	// WhenDeleted is what becomes of a child with its parent, if that is not the default for its kind.
+	WhenDeleted string `json:"whenDeleted,omitempty"`
 }
+
+// The values of WhenDeleted.
+const (
+	Retain = "Retain"
+	Delete = "Delete"
+)
 
 // IsSameObject reports whether two items name one object, at whatever version.
 func (i Item) IsSameObject(other Item) bool {
@@ -59,6 +67,19 @@ func (p Policy) CompletedAnnotation(job client.ObjectKey) string {
 
 // CompletedPrefix starts each CompletedAnnotation.
 func (p Policy) CompletedPrefix() string { return annotation("completed", p.Manager) + "-" }
+
+// CreatedAnnotation is on the parent of a child whose first creation had to wait, once that child exists.
+func (p Policy) CreatedAnnotation(kind string, child client.ObjectKey) string {
+	return p.CreatedPrefix() + Digest([]byte(kind + "/" + child.String()))[:8]
+}
+
+// CreatedPrefix starts each CreatedAnnotation.
+func (p Policy) CreatedPrefix() string { return annotation("created", p.Manager) + "-" }
+
+// OthersFieldsAnnotation holds, on the parent, what other managers had set on a child that is being replaced.
+func (p Policy) OthersFieldsAnnotation(kind string, child client.ObjectKey) string {
+	return annotation("fields", kind+"/"+child.String())
+}
 
 // ReplicasAnnotation holds, on the parent, the replica count of a child that is being replaced.
 func (p Policy) ReplicasAnnotation(kind string, child client.ObjectKey) string {

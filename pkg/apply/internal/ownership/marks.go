@@ -15,12 +15,14 @@ import (
 const (
 	// ParentLabel holds the UID of the parent that an object was made for.
 	ParentLabel = "kubebuilder-ssa/parent-uid"
-	// PruneAnnotation keeps an object from being pruned, with any value but "enabled".
+	// PruneAnnotation keeps an object from being deleted, with any value but "enabled".
 	PruneAnnotation = "kubebuilder-ssa/prune"
 	// AdoptAnnotation names the parent that may take an object over.
 	AdoptAnnotation = "kubebuilder-ssa/adopt"
 	// RunAnnotation names what a Job does.
 	RunAnnotation = "kubebuilder-ssa/run"
+	// StorageAnnotation holds the sizes that a StatefulSet's claims are to have, where its claim templates have others.
+	StorageAnnotation = "kubebuilder-ssa/storage"
 	// HelmManager is Helm's name in managedFields, and HelmKeepAnnotation keeps an object from being deleted by it.
 	HelmManager        = "helm"
 	HelmKeepAnnotation = "helm.sh/resource-policy"

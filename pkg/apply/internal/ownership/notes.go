@@ -19,7 +19,8 @@ func (p Policy) NotesCondition() string { return annotation("notes", p.Manager) 
 func (p Policy) ReadNotes() map[string]string {
 	notes := p.NotesInStatus()
 	for key, value := range p.Parent.GetAnnotations() {
-		if notes[key] != "" || strings.HasPrefix(key, "kubebuilder-ssa/") && (key == p.InventoryAnnotation() || strings.HasPrefix(key, p.CompletedPrefix())) {
+		if notes[key] != "" || strings.HasPrefix(key, "kubebuilder-ssa/") &&
+			(key == p.InventoryAnnotation() || strings.HasPrefix(key, p.CompletedPrefix()) || strings.HasPrefix(key, p.CreatedPrefix())) {
 			notes[key] = value
 		}
 	}
@@ -49,6 +50,5 @@ func ConditionsOf(obj client.Object) (conditions []metav1.Condition, isStandard 
 			return nil, false
 		}
 	}
-	conditions, isStandard = value.Interface().([]metav1.Condition)
-	return conditions, isStandard
+	return reflect.TypeAssert[[]metav1.Condition](value)
 }

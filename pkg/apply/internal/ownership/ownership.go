@@ -16,6 +16,8 @@ type Policy struct {
 	Manager     string
 	MigrateFrom []string
 	Mode        Mode
+	// IsRetained is true for a child that is to outlive the parent, and so has no owner reference.
+	IsRetained bool
 	// Notes are what the parent remembers about its children, by the keys of its annotations.
 	Notes map[string]string
 }

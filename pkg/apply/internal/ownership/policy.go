@@ -48,19 +48,23 @@ func (p Policy) MayWrite(obj metav1.Object) (Relation, error) {
 // MayDelete reports whether the parent controls an object that its manager, or an earlier one, has written,
 // and that nobody has asked to keep.
 func (p Policy) MayDelete(obj metav1.Object) bool {
-	if value, isSet := obj.GetAnnotations()[PruneAnnotation]; isSet && value != "enabled" ||
-		!isSet && strings.EqualFold(strings.TrimSpace(obj.GetAnnotations()[HelmKeepAnnotation]), "keep") {
-		return false
-	}
-	return p.controls(obj) && (p.hasApplied(obj) ||
+	return !IsKept(obj) && p.controls(obj) && (p.hasApplied(obj) ||
 		slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Subresource == "" && slices.Contains(p.MigrateFrom, entry.Manager)
 		}))
 }
 
+// IsKept reports whether an annotation, ours or Helm's, asks that an object is never deleted.
+func IsKept(obj metav1.Object) bool {
+	if value, isSet := obj.GetAnnotations()[PruneAnnotation]; isSet {
+		return value != "enabled"
+	}
+	return strings.EqualFold(strings.TrimSpace(obj.GetAnnotations()[HelmKeepAnnotation]), "keep")
+}
+
 func (p Policy) controls(obj metav1.Object) bool {
 	return metav1.IsControlledBy(obj, p.Parent) ||
-		p.Mode == ByLabel && metav1.GetControllerOfNoCopy(obj) == nil && MadeFor(obj) == p.Parent.GetUID() && p.HasMarks(obj)
+		(p.Mode == ByLabel || p.IsRetained) && metav1.GetControllerOfNoCopy(obj) == nil && MadeFor(obj) == p.Parent.GetUID() && p.HasMarks(obj)
 }
 
 // HowToOffer tells a user how to consent to an object's adoption.

@@ -18,6 +18,12 @@ func Overlay[T any](base, over content.Map) (content.Map, error) {
 	return overlayMap(base, over, fields), nil
 }
 
+// addedTo has the lists of a pod that have no merge key, though their items stand alone, and what tells those apart.
+var addedTo = map[string][]string{
+	"tolerations": {"key", "effect", "value"},
+	"envFrom":     {"prefix", "configMapRef", "secretRef"},
+}
+
 // overlayMap does not use strategicpatch's own merge, which puts new items first, and knows a port by its number alone.
 func overlayMap(base, over content.Map, fields strategicpatch.LookupPatchMeta) content.Map {
 	if base == nil {
@@ -25,7 +31,13 @@ func overlayMap(base, over content.Map, fields strategicpatch.LookupPatchMeta) c
 	}
 	for name, value := range over {
 		if items := content.AsList(value); items != nil {
-			if item, tags, err := fields.LookupPatchMetadataForSlice(name); err == nil && tags.GetPatchMergeKey() != "" {
+			if keys, isAdded := addedTo[name]; isAdded {
+				value = append(slices.DeleteFunc(content.AsList(base[name]), func(old content.Value) bool {
+					return slices.ContainsFunc(items, func(item content.Value) bool {
+						return !slices.ContainsFunc(keys, func(key string) bool { return !content.Equal(content.Field(old, key), content.Field(item, key)) })
+					})
+				}), items...)
+			} else if item, tags, err := fields.LookupPatchMetadataForSlice(name); err == nil && tags.GetPatchMergeKey() != "" {
 				// Such an item has one of several sources, of which two would exclude each other.
 				isWhole := slices.Contains(tags.GetPatchStrategies(), "retainKeys") || name == "env"
 				value = overlayList(content.AsList(base[name]), items, tags.GetPatchMergeKey(), isWhole, item)

@@ -2,10 +2,12 @@ package watch
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
@@ -20,6 +22,8 @@ type Cache interface {
 	Unlabelled(ctx context.Context, gvk schema.GroupVersionKind) ([]client.ObjectKey, error)
 	// Follow has the parent reconciled when an object changes that is not its child.
 	Follow(ctx context.Context, t server.Target) error
+	// ReconcileAfter has the parent reconciled again, for a change that no watch would see.
+	ReconcileAfter(delay time.Duration)
 	// NoteMissing has every parent reconciled once a kind is served. Until then, Missing returns the error.
 	NoteMissing(gvk schema.GroupVersionKind, err error)
 	Missing(gvk schema.GroupVersionKind) error
@@ -66,4 +70,10 @@ func (w *watched) List(ctx context.Context, gvk schema.GroupVersionKind, namespa
 
 func (w *watched) Follow(ctx context.Context, t server.Target) error {
 	return w.follow(ctx, w.parent.NamespacedName, t)
+}
+
+func (w *watched) ReconcileAfter(delay time.Duration) {
+	if w.queue != nil {
+		w.queue.AddAfter(reconcile.Request{NamespacedName: w.parent.NamespacedName}, delay)
+	}
 }

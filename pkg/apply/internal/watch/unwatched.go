@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -92,6 +93,7 @@ func (*clientCache) Unlabelled(context.Context, schema.GroupVersionKind) ([]clie
 }
 
 func (*clientCache) Follow(context.Context, server.Target) error { return nil }
+func (*clientCache) ReconcileAfter(time.Duration)                {}
 func (*clientCache) NoteMissing(schema.GroupVersionKind, error)  {}
 func (*clientCache) Missing(schema.GroupVersionKind) error       { return nil }
 

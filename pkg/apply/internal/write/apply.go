@@ -7,13 +7,14 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
 // Apply brings an object to its desired state: a child, some fields of someone else's object, or the parent itself.
 func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 	live, err := w.read(ctx, req)
 	if err != nil || req.Last.holdsFor(live) {
-		return unchanged(live), cmp.Or(err, req.Last.Rejection)
+		return Outcome{Before: live, Live: live, Notice: req.Last.Notice}, cmp.Or(err, req.Last.Rejection)
 	}
 	if live == nil {
 		out, err := w.create(ctx, req)
@@ -23,6 +24,7 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 		live = out.Live
 	}
 
+	req.Retain, req.CreateWaitsFor = req.Retain || ownership.IsKept(live), nil
 	if live, err = w.authorize(ctx, req, live); err != nil {
 		return unchanged(live), err
 	}
@@ -41,14 +43,14 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 	case req.Mode.IsChild() && live.GetDeletionTimestamp() != nil: // It is made again once it is gone.
 		return Outcome{Before: live, Live: live, IsOutdated: !isUpToDate}, nil
 	case isUpToDate:
-		return d.outcome(), w.forgetReplicas(ctx, req)
+		return d.outcome(), cmp.Or(w.forgetReplaced(ctx, req), d.heldBack)
 	case !d.isRepair(): // A repair waits for nothing.
 		if err := d.checkDependencies(); err != nil {
 			return d.outcome(), err
 		}
 	}
 
-	if err = d.takeFields(ctx); err == nil {
+	if err = cmp.Or(d.takeFields(ctx), w.returnOthersFields(d)); err == nil {
 		err = d.apply(ctx)
 	}
 	if failure.ReasonOf(err) == failure.Invalid { // The fault may be in other managers' fields.
@@ -59,7 +61,7 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 	}
 	if err == nil {
 		w.followParent(req, d.applied)
-		err = w.forgetReplicas(ctx, req)
+		err = cmp.Or(w.forgetReplaced(ctx, req), d.heldBack)
 	}
 	return d.outcome(), err
 }

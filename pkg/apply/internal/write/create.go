@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -23,7 +24,7 @@ func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	if err := d.checkDependencies(); err != nil {
+	if err := cmp.Or(d.checkDependencies(), req.CreateWaitsFor); err != nil {
 		return Outcome{}, err
 	}
 	// The garbage collector may delete a child before the cache learns that the parent is being deleted.
@@ -33,7 +34,7 @@ func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
 	if err := w.track(ctx, req); err != nil {
 		return Outcome{}, err
 	}
-	if err := w.restoreReplicas(ctx, d); err != nil {
+	if err := cmp.Or(w.restoreReplicas(ctx, d), w.restoreOthersFields(ctx, d)); err != nil {
 		return Outcome{}, err
 	}
 
@@ -41,7 +42,7 @@ func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
 	guarded.SetResourceVersion("1") // No object has this one, so the apply can create an object but not change one.
 	created, err := w.Server.Do(ctx, d.Object, server.Apply{Object: guarded, Force: req.Force})
 	if err == nil {
-		return Outcome{Live: created, IsWritten: true}, nil
+		return Outcome{Live: created, IsWritten: true, IsProvisional: w.Policy.Note(w.othersFieldsKey(req)) != ""}, nil
 	}
 
 	// The server merges before it checks the precondition, so an object that exists shows in several ways.

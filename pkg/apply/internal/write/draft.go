@@ -28,6 +28,10 @@ type draft struct {
 
 	before, applied client.Object
 	dropped         *fieldpath.Set
+	notice          string
+	// heldBack is why a part of the desired state is left for later.
+	heldBack           error
+	hasReferenceToDrop bool
 }
 
 // newDraft starts with the desired state as the caller stated it.
@@ -45,30 +49,9 @@ func (w *Writer) newDraft(req Request, live client.Object) (*draft, error) {
 	if c.Precondition = cmp.Or(stated.GetResourceVersion(), req.ReadVersion); req.Mode == ownership.Itself {
 		c.Precondition = live.GetResourceVersion() // Otherwise the reply could bring a spec that this reconcile has not seen.
 	}
-	child := kinds.Child{Change: c, Stated: stated, Policy: w.policyFor(req), Notes: w}
+	child := kinds.Child{Change: c, Stated: stated, Policy: w.policyFor(req), Notes: w, Generated: req.Generated}
+	child.Policy.IsRetained = req.Retain || ownership.IsKept(stated)
 	return &draft{Child: child, req: req, kind: kinds.Of(req.GVK), before: live}, err
-}
-
-// prepare returns a draft with the object to send: cleaned, marked if it is a child, and with its fingerprint.
-func (w *Writer) prepare(ctx context.Context, req Request, live client.Object) (*draft, error) {
-	d, err := w.newDraft(req, live)
-	if err != nil {
-		return nil, err
-	}
-	if err := d.normalize(d.Desired, d.Policy); err != nil {
-		return nil, failure.Errorf(failure.Invalid, "%w", err)
-	}
-	if d.kind.Prepare != nil && req.Mode.IsChild() {
-		if err := d.kind.Prepare(ctx, d.Child); err != nil {
-			return nil, err
-		}
-	}
-	// This fails only on metadata of the wrong shape, which the server then names.
-	_ = unstructured.SetNestedField(d.Desired.Object, d.fingerprint(d.Desired), "metadata", "annotations", d.Policy.FingerprintAnnotation())
-	if spec := content.AsMap(d.Stated.Object["spec"]); spec != nil && len(spec) == 0 && !req.IsBuiltin {
-		d.Desired.Object["spec"] = content.Map{} // A CRD may require it, or have defaults in it.
-	}
-	return d, d.adjust(ctx)
 }
 
 func (d *draft) adjust(ctx context.Context) error {
@@ -109,9 +92,9 @@ func (d *draft) apply(ctx context.Context) (err error) {
 
 func (d *draft) outcome() Outcome {
 	if d.applied == nil {
-		return Outcome{Before: d.before, Live: d.Live, Dropped: d.dropped}
+		return Outcome{Before: d.before, Live: d.Live, Dropped: d.dropped, Notice: d.notice}
 	}
-	return Outcome{Before: d.before, Live: d.applied, IsWritten: true, Losses: d.losses()}
+	return Outcome{Before: d.before, Live: d.applied, IsWritten: true, Losses: d.losses(), Notice: d.notice}
 }
 
 func (d *draft) losses() []managedfields.Loss {
@@ -120,9 +103,13 @@ func (d *draft) losses() []managedfields.Loss {
 		return nil
 	}
 	losses := slices.DeleteFunc(append(managedfields.Losses(d.Us(), d.Owners, after), d.Claimed...),
-		func(loss managedfields.Loss) bool { return loss.Manager == handoverManager })
+		func(loss managedfields.Loss) bool { return loss.Manager == change.HandoverManager })
 	if len(losses) == 0 && d.Subresource == "" && d.hasFingerprint() {
-		if restored := managedfields.Added(d.Us(), d.Owners, after); !restored.Empty() {
+		restored := managedfields.Added(d.Us(), d.Owners, after)
+		for key := range gitOpsAnnotations {
+			restored = restored.Difference(fieldpath.NewSet(annotationPath(key)))
+		}
+		if !restored.Empty() {
 			return []managedfields.Loss{{Fields: restored}}
 		}
 	}

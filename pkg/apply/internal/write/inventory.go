@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/change"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
@@ -20,6 +21,11 @@ func (w *Writer) track(ctx context.Context, req Request) error {
 	item := ownership.Item{
 		APIVersion: req.GVK.GroupVersion().String(), Kind: req.GVK.Kind, Namespace: req.Namespace, Name: req.Name,
 		FieldsOnly: req.Mode == ownership.FieldsOnly,
+	}
+	if holdsData := kinds.Of(req.GVK).HoldsData; req.Mode == ownership.ByLabel && req.Retain && !holdsData {
+		item.WhenDeleted = ownership.Retain
+	} else if req.Mode == ownership.ByLabel && !req.Retain && holdsData {
+		item.WhenDeleted = ownership.Delete
 	}
 	items := w.Policy.Inventory()
 	if isTracked, err := w.isTracking(ctx); err != nil || isTracked && slices.Contains(items, item) {

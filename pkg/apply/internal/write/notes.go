@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
+	"maps"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
@@ -38,10 +40,7 @@ func (w *Writer) SetNote(ctx context.Context, key, value string) error {
 
 // IsNoteSafe implements [kinds.Notes].
 func (w *Writer) IsNoteSafe(key string) bool {
-	conditions, _ := ownership.ConditionsOf(w.Policy.Parent)
-	hasCopy := len(conditions) > 0 && w.notesCondition() != nil && slices.ContainsFunc(w.Policy.Parent.GetManagedFields(),
-		managedfields.Applier{Manager: w.Policy.Manager, Subresource: server.Status}.Wrote)
-	return !hasCopy || w.Policy.NotesInStatus()[key] == w.Policy.Note(key)
+	return w.Policy.NotesInStatus()[key] == w.Policy.Note(key) || !w.canCopyNotes()
 }
 
 func needsNote(err error) error {
@@ -51,11 +50,32 @@ func needsNote(err error) error {
 	return err
 }
 
-// notesCondition returns the copy of the notes for the status, or nil if there is to be none.
-func (w *Writer) notesCondition() content.Map {
+// canCopyNotes reports whether the parent has standard conditions in a keyed list, to which we apply one already.
+func (w *Writer) canCopyNotes() bool {
 	text, _ := json.Marshal(w.Policy.Notes) // This cannot fail for strings.
-	if _, isStandard := ownership.ConditionsOf(w.Policy.Parent); !isStandard || len(w.Policy.Notes) == 0 || len(text) > maxConditionMessage {
+	_, isStandard := ownership.ConditionsOf(w.Policy.Parent)
+	entries, _ := managedfields.Decode(w.Policy.Parent.GetManagedFields()) // Without them, nothing shows that the list is keyed.
+	own, _ := entries.Split(managedfields.Applier{Manager: w.Policy.Manager, Subresource: server.Status})
+	conditions := fieldpath.MakePathOrDie(server.Status, "conditions")
+	return isStandard && len(text) <= maxConditionMessage && !own.WithPrefix(conditions[0]).WithPrefix(conditions[1]).Empty()
+}
+
+// CopyNotes brings the copy in the status up to date. It has a field manager of its own, so that the status
+// which the reconciler owns is the one that it states.
+func (w *Writer) CopyNotes(ctx context.Context, req Request) error {
+	if maps.Equal(w.Policy.Notes, w.Policy.NotesInStatus()) || w.Server.IsDryRun() || !w.canCopyNotes() {
 		return nil
 	}
-	return content.Map{"type": w.Policy.NotesCondition(), "status": "True", "reason": "Recorded", "message": string(text)}
+	desired := req.Blank()
+	if text, _ := json.Marshal(w.Policy.Notes); len(w.Policy.Notes) > 0 {
+		desired.Object[server.Status] = content.Map{"conditions": content.List{content.Map{
+			"type": w.Policy.NotesCondition(), "status": "True", "reason": "Recorded", "message": string(text),
+			"lastTransitionTime": time.Now().UTC().Format(time.RFC3339),
+		}}}
+	}
+	desired.SetResourceVersion(w.Policy.Parent.GetResourceVersion())
+	to := server.Object{Target: req.Target, Live: w.Policy.Parent, Manager: w.Policy.NotesCondition()}
+	written, err := w.Server.Do(ctx, to, server.Apply{Object: desired, Force: true})
+	w.followParent(req, written)
+	return err
 }

@@ -65,7 +65,7 @@ func (d *draft) reclaim(ctx context.Context) error {
 
 	// Without our label, what is left of the stand-in would look older than we are.
 	if !isOlderThanUs {
-		d.Owners = d.Owners.Move(d.handover(), func(entry managedfields.Entry) *fieldpath.Set {
+		d.Owners = d.Owners.Move(d.Handover(), func(entry managedfields.Entry) *fieldpath.Set {
 			return managedfields.Filter(entry.Fields, func(fieldpath.Path) bool { return entry.Manager == managedfields.BeforeFirstApply })
 		})
 	}

@@ -44,7 +44,7 @@ func (w *Writer) withdraw(ctx context.Context, req Request, live client.Object) 
 		return d.outcome(), err
 	}
 	// The object cannot do without one of the fields, as a claim cannot without its size. So the values stay.
-	d.Owners = d.Owners.Move(d.handover(), func(entry managedfields.Entry) *fieldpath.Set {
+	d.Owners = d.Owners.Move(d.Handover(), func(entry managedfields.Entry) *fieldpath.Set {
 		if !d.Us().Wrote(entry.ManagedFieldsEntry) {
 			return nil
 		}

@@ -23,12 +23,12 @@ func isImmutable(rejection error) bool {
 }
 
 func (d *draft) mayReplace() bool {
-	return d.req.Mode.IsChild() && (d.req.Replace || d.kind.RunsOnce) && d.Policy.MayDelete(d.Live)
+	return d.req.Mode.IsChild() && (d.req.Replace || d.kind.RunsOnce) && d.Policy.MayDelete(d.Live) && d.heldBack == nil
 }
 
 // replace deletes a child that cannot change into its desired state, and makes it again.
 func (w *Writer) replace(ctx context.Context, d *draft) (Outcome, error) {
-	err := w.checkCreate(ctx, d)
+	others, err := w.checkCreate(ctx, d)
 	if err != nil {
 		return d.outcome(), err
 	}
@@ -38,7 +38,7 @@ func (w *Writer) replace(ctx context.Context, d *draft) (Outcome, error) {
 			return d.outcome(), err
 		}
 	}
-	if err := w.noteReplicas(ctx, d); err != nil {
+	if err := cmp.Or(w.noteReplicas(ctx, d), w.noteOthersFields(ctx, d, others)); err != nil {
 		return d.outcome(), err
 	}
 
@@ -46,7 +46,7 @@ func (w *Writer) replace(ctx context.Context, d *draft) (Outcome, error) {
 	if err != nil {
 		return d.outcome(), err
 	}
-	logf.FromContext(ctx).Info("Deleted object, to replace it", "object", d.Target.String())
+	logf.FromContext(ctx).Info("Deleted object, to replace it", "object", d.String())
 	if live != nil { // It is made again once it is gone.
 		return Outcome{Before: live, Live: live, IsOutdated: true}, nil
 	}
@@ -58,13 +58,26 @@ func (w *Writer) replace(ctx context.Context, d *draft) (Outcome, error) {
 }
 
 // checkCreate tries all that making the child again will need, so that it is never deleted in vain.
-func (w *Writer) checkCreate(ctx context.Context, d *draft) error {
+// It returns the fields of other managers that the new child can have.
+func (w *Writer) checkCreate(ctx context.Context, d *draft) (others othersFields, err error) {
 	_, getErr := w.Server.Get(ctx, d.Target)
 	_, parentErr := w.latestParent(ctx)
 	if err := cmp.Or(getErr, parentErr, d.checkDependencies()); err != nil {
-		return err
+		return others, err
 	}
-	err := d.tryCreate(ctx, d.Desired)
+	// A tool that restored the child owns its defaults too, and those may be what has to change.
+	for _, withSpec := range []bool{true, false} {
+		others = d.othersFields(withSpec)
+		if err = d.checkFits(ctx, others.addTo(d.Desired.DeepCopy())); failure.ReasonOf(err) != failure.Invalid || others.Values == nil {
+			break
+		}
+	}
+	return others, err
+}
+
+// checkFits allows for the quota that the old child uses.
+func (d *draft) checkFits(ctx context.Context, obj *unstructured.Unstructured) error {
+	err := d.tryCreate(ctx, obj)
 	if quota := server.ExceededQuota(err); quota.Requested != nil {
 		old := change.Clean(&unstructured.Unstructured{Object: d.Stored})
 		if old.SetGroupVersionKind(d.GVK); quota.FitsWithout(server.ExceededQuota(d.tryCreate(ctx, old)).Requested) {

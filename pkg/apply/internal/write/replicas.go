@@ -6,21 +6,13 @@ import (
 	"slices"
 	"strconv"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/change"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
-// handoverManager keeps fields that are not ours and have no other owner, such as a replica count that we no longer set.
-const handoverManager = "kubebuilder-ssa-handover"
-
 var replicasPath = fieldpath.MakePathOrDie("spec", "replicas")
-
-func (d *draft) handover() managedfields.Applier {
-	return managedfields.Applier{Manager: handoverManager, APIVersion: d.Us().APIVersion}
-}
 
 // handOverReplicas keeps the running count when the desired state stops naming one,
 // since a field that loses its last owner is removed.
@@ -33,9 +25,9 @@ func (d *draft) handOverReplicas(ctx context.Context) (err error) {
 			canScale, err = d.Server.HasSubresource(ctx, d.Target, "scale")
 		}
 		if canScale {
-			d.Owners = d.Owners.Transfer(d.handover(), replicasPath)
+			d.Owners = d.Owners.Transfer(d.Handover(), replicasPath)
 		}
-	case isWanted && !d.Force && slices.Equal(others, []string{handoverManager}):
+	case isWanted && !d.Force && slices.Equal(others, []string{change.HandoverManager}):
 		d.Owners = d.Owners.Transfer(d.Us(), replicasPath) // A conflict with ourselves is none.
 	}
 	return err
@@ -63,14 +55,4 @@ func (w *Writer) restoreReplicas(ctx context.Context, d *draft) error {
 		spec["replicas"] = count
 	}
 	return err
-}
-
-// forgetReplicas is for a child that has its desired state, so that no replacement is under way.
-func (w *Writer) forgetReplicas(ctx context.Context, req Request) error {
-	if key := w.replicasNote(req); w.Policy.Note(key) != "" {
-		if err := w.SetNote(ctx, key, ""); !apierrors.IsForbidden(err) {
-			return err
-		}
-	}
-	return nil
 }

@@ -41,9 +41,6 @@ func (w *Writer) Status(ctx context.Context, req Request) (Outcome, error) {
 		if d.Desired = req.Blank(); status != nil {
 			d.Desired.Object[server.Status] = status
 		}
-		if notes, others := w.notesCondition(), conditionsOf(d.Desired.Object); notes != nil && others != nil {
-			content.AsMap(status)["conditions"] = append(others, notes)
-		}
 		d.reportUnknownFields(unknownFields, outdatedCRD)
 		d.completeConditions()
 		d.migrateStatus()

@@ -34,14 +34,19 @@ type Request struct {
 	// JSON is the desired state. It is decoded only if there is work to do.
 	JSON           []byte
 	Force, Replace bool
+	// Retain is true for a child that is to outlive the parent, and Generated are the keys of a Secret to fill once.
+	Retain    bool
+	Generated []string
 	// WasRead is true if the desired state depends on a read, which gave the object at ReadVersion, or none.
 	WasRead     bool
 	ReadVersion string
 	// Unwritten are the children that this reconcile could not bring to their desired state.
 	Unwritten []server.Target
-	// WaitsFor is the reason to make no change yet, if the caller has ordered this child after another.
-	WaitsFor error
-	Last     Last
+	// These are the reasons to wait, if the caller has ordered this child after another: with any change,
+	// with its creation, or with a change to its pod template.
+	WaitsFor, CreateWaitsFor, RolloutWaitsFor error
+
+	Last Last
 }
 
 // Last is what is remembered of the last apply of an object.
@@ -51,6 +56,7 @@ type Last struct {
 	// IsSame is true if it had the same desired state, and IsExpired if it is too old to be relied on.
 	IsSame, IsExpired bool
 	Rejection         error
+	Notice            string
 	// Contested is the reason to write nothing for now, if another manager keeps undoing this desired state.
 	Contested error
 }
@@ -66,6 +72,10 @@ type Outcome struct {
 	IsWritten    bool
 	// IsOutdated is true if nothing was written only because the object is being deleted.
 	IsOutdated bool
+	// IsProvisional is true if the next apply has work to do, also with the same desired state.
+	IsProvisional bool
+	// Notice follows the child's name in a sentence, if a user should know of something that is no failure.
+	Notice string
 	// Losses are what the apply took from other managers, or what it put back.
 	Losses []managedfields.Loss
 	// Dropped are fields that we own, and that the server did not store. It may be nil.
@@ -76,7 +86,7 @@ func unchanged(live client.Object) Outcome { return Outcome{Before: live, Live: 
 
 func (w *Writer) policyFor(req Request) ownership.Policy {
 	policy := w.Policy
-	policy.Mode = req.Mode
+	policy.Mode, policy.IsRetained = req.Mode, req.Retain
 	return policy
 }
 

@@ -22,19 +22,32 @@ type CacheSpec struct {
 	// +required
 	Storage resource.Quantity `json:"storage"`
 
-	// resources are those of the server's container.
-	// +optional
-	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
-
 	// tlsSecretName names a Secret with a certificate. The pods are replaced when it changes.
 	// +optional
 	TLSSecretName string `json:"tlsSecretName,omitempty"`
 
 	// podTemplate is laid over the pod template that the operator builds.
 	// +optional
-	PodTemplate *corev1.PodTemplateSpec `json:"podTemplate,omitempty"`
+	PodTemplate *PodTemplate `json:"podTemplate,omitempty"`
+}
 
-	// paused leaves the children and the status as they are.
-	// +optional
-	Paused bool `json:"paused,omitempty"`
+// PodTemplate has the parts of a pod template that users can set. Unlike corev1's, it requires no containers.
+type PodTemplate struct {
+	Metadata PodMetadata `json:"metadata,omitempty,omitzero"`
+	Spec     PodSpec     `json:"spec,omitempty,omitzero"`
+}
+
+// PodMetadata is added to that of each pod.
+type PodMetadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// PodSpec is merged into that of each pod. A container with a new name is a sidecar.
+type PodSpec struct {
+	// +listType=map
+	// +listMapKey=name
+	Containers []corev1.Container `json:"containers,omitempty"`
+	// +listType=atomic
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 }

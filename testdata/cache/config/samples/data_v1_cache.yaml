@@ -6,9 +6,6 @@ spec:
   image: valkey/valkey:8
   replicas: 2
   storage: 1Gi
-  resources:
-    limits:
-      memory: 256Mi
   podTemplate:
     metadata:
       labels:
@@ -16,6 +13,9 @@ spec:
     spec:
       containers:
       - name: server
+        resources:
+          limits:
+            memory: 256Mi
         env:
         - name: TZ
           value: UTC

@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,38 +16,21 @@ import (
 	"example.com/demo/internal/apply"
 )
 
-const cachePort = 6379
+const cachePort, cacheSchema = 6379, "1"
 
-// +kubebuilder:rbac:groups=core,resources=persistentvolumeclaims,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=monitoring.coreos.com,resources=servicemonitors,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,resourceNames="system:auth-delegator",verbs=bind
 
-func cacheChildren(cache *datav1.Cache, secrets cacheSecrets) []runtime.ApplyConfiguration {
-	servers := cacheStatefulSet(cache, secrets.checksum)
-	return append([]runtime.ApplyConfiguration{
+func cacheChildren(cache *datav1.Cache, checksum string) []runtime.ApplyConfiguration {
+	servers, migration := cacheStatefulSet(cache, checksum), cacheJob(cache)
+	return []runtime.ApplyConfiguration{
 		corev1ac.ServiceAccount(cache.Name, cache.Namespace),
 		apply.With(apply.FromObject(cacheBinding(cache)), apply.OwnByLabel),
-		corev1ac.Secret(cache.Name, cache.Namespace).WithData(secrets.generated),
 		cacheService(cache),
-		apply.With(servers, apply.ReplaceIfImmutable),
-		apply.With(cacheJob(cache), apply.After(servers)),
+		apply.With(migration, apply.CreateAfter(servers)),
+		apply.With(servers, apply.RolloutAfter(migration)),
 		apply.With(cacheMonitor(cache), apply.Optional),
-	}, cacheClaims(cache)...)
-}
-
-// cacheClaims grow the volumes that exist, which a new claim template does not.
-func cacheClaims(cache *datav1.Cache) []runtime.ApplyConfiguration {
-	claims := make([]runtime.ApplyConfiguration, cache.Spec.Replicas)
-	for i := range claims {
-		claim := corev1ac.PersistentVolumeClaim(fmt.Sprintf("data-%s-%d", cache.Name, i), cache.Namespace)
-		claims[i] = apply.With(claim.WithSpec(cacheClaimSpec(cache)), apply.FieldsOnly)
 	}
-	return claims
-}
-
-func cacheClaimSpec(cache *datav1.Cache) *corev1ac.PersistentVolumeClaimSpecApplyConfiguration {
-	return corev1ac.PersistentVolumeClaimSpec().WithResources(corev1ac.VolumeResourceRequirements().
-		WithRequests(corev1.ResourceList{corev1.ResourceStorage: cache.Spec.Storage}))
 }
 
 // cacheLabels also select the pods, and a workload's selector cannot change.
@@ -87,7 +68,6 @@ func cacheContainer(cache *datav1.Cache, name string, command ...string) *corev1
 func cacheStatefulSet(cache *datav1.Cache, checksum string) *appsv1ac.StatefulSetApplyConfiguration {
 	pod := corev1ac.PodSpec().WithServiceAccountName(cache.Name)
 	server := cacheContainer(cache, "server", "valkey-server", "--dir", "/data", "--requirepass", "$(PASSWORD)").
-		WithResources(apply.FromValue[corev1ac.ResourceRequirementsApplyConfiguration](cache.Spec.Resources)).
 		WithVolumeMounts(corev1ac.VolumeMount().WithName("data").WithMountPath("/data"))
 	if name := cache.Spec.TLSSecretName; name != "" {
 		pod.WithVolumes(corev1ac.Volume().WithName("tls").WithSecret(corev1ac.SecretVolumeSource().WithSecretName(name)))
@@ -98,7 +78,10 @@ func cacheStatefulSet(cache *datav1.Cache, checksum string) *appsv1ac.StatefulSe
 		WithAnnotations(map[string]string{apply.ChecksumAnnotation: checksum})
 	claim := (&corev1ac.PersistentVolumeClaimApplyConfiguration{}).
 		WithName("data").
-		WithSpec(cacheClaimSpec(cache).WithAccessModes(corev1.ReadWriteOnce))
+		WithSpec(corev1ac.PersistentVolumeClaimSpec().
+			WithAccessModes(corev1.ReadWriteOnce).
+			WithResources(corev1ac.VolumeResourceRequirements().
+				WithRequests(corev1.ResourceList{corev1.ResourceStorage: cache.Spec.Storage})))
 	return appsv1ac.StatefulSet(cache.Name, cache.Namespace).
 		WithLabels(cacheLabels(cache)).
 		WithSpec(appsv1ac.StatefulSetSpec().
@@ -109,15 +92,16 @@ func cacheStatefulSet(cache *datav1.Cache, checksum string) *appsv1ac.StatefulSe
 			WithVolumeClaimTemplates(claim))
 }
 
-// cacheJob marks the first server as the one that was set up.
+// cacheJob migrates the data, once for each schema version.
 func cacheJob(cache *datav1.Cache) *batchv1ac.JobApplyConfiguration {
 	first := cache.Name + "-0." + cache.Name
-	bootstrap := cacheContainer(cache, "bootstrap", "valkey-cli", "-h", first, "-a", "$(PASSWORD)", "SET", "bootstrapped", "1")
+	migrate := cacheContainer(cache, "migrate", "valkey-cli", "-h", first, "-a", "$(PASSWORD)", "SET", "schema", cacheSchema)
 	return batchv1ac.Job(cache.Name, cache.Namespace).
+		WithAnnotations(map[string]string{apply.RunAnnotation: cacheSchema}).
 		WithSpec(batchv1ac.JobSpec().
 			WithTTLSecondsAfterFinished(0).
 			WithTemplate(corev1ac.PodTemplateSpec().
-				WithSpec(corev1ac.PodSpec().WithRestartPolicy(corev1.RestartPolicyNever).WithContainers(bootstrap))))
+				WithSpec(corev1ac.PodSpec().WithRestartPolicy(corev1.RestartPolicyNever).WithContainers(migrate))))
 }
 
 func cacheMonitor(cache *datav1.Cache) runtime.ApplyConfiguration {

@@ -39,6 +39,8 @@ type CacheReconciler struct {
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterrolebindings,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=core,resources=pods,verbs=list;delete
+// +kubebuilder:rbac:groups=core,resources=persistentvolumeclaims,verbs=get;patch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // Reconcile applies the whole desired state each time. The writer sends only what would change something.
@@ -54,13 +56,10 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 	if !cache.DeletionTimestamp.IsZero() {
 		return apply.Requeue(writer.Finalize(ctx))
 	}
-	if cache.Spec.Paused {
-		return ctrl.Result{}, nil
-	}
 
-	secrets, err := readSecrets(ctx, writer, cache)
+	checksum, err := applySecret(ctx, writer, cache)
 	if err == nil {
-		for _, child := range cacheChildren(cache, secrets) {
+		for _, child := range cacheChildren(cache, checksum) {
 			_, childErr := writer.Apply(ctx, child, client.ForceOwnership)
 			err = errors.Join(err, childErr) // a failing child holds back only those that refer to it
 		}

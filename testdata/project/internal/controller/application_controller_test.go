@@ -19,6 +19,7 @@ import (
 
 	apiv1 "example.com/demo/api/v1"
 	apiv1ac "example.com/demo/api/v1/applyconfiguration/api/v1"
+	"example.com/demo/internal/apply"
 )
 
 var _ = Describe("ApplicationReconciler", func() {
@@ -123,9 +124,9 @@ var _ = Describe("ApplicationReconciler", func() {
 		}
 	})
 
-	DescribeTable("controls a child, and makes it again once it is deleted", func(child client.Object) {
+	DescribeTable("marks a child, and makes it again once it is deleted", func(child client.Object) {
 		Expect(k8sClient.Get(ctx, childKey(), child)).To(Succeed())
-		Expect(metav1.IsControlledBy(child, application)).To(BeTrue())
+		Expect(child.GetLabels()).To(HaveKeyWithValue(apply.ParentLabel, string(application.UID)))
 
 		Expect(k8sClient.Delete(ctx, child)).To(Succeed())
 		reconcile()

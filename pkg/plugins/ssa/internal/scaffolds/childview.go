@@ -22,6 +22,9 @@ type childView struct {
 	source     string            // of the builder, if no template gives it
 	conditions []string          // tests of the spec, which %s stands for, under which the child exists
 	isExisting bool              // the controller has it already
+	// Claim is the expression for the name of the claim that its pods mount. HasClaimTemplate is for a StatefulSet.
+	Claim            string
+	HasClaimTemplate bool
 }
 
 // IsPruned is false for the kinds whose deletion takes data with it.
@@ -36,6 +39,11 @@ func (c childView) IsOwnedByLabel() bool {
 
 // IsBlank reports whether the builder is left for the user to fill.
 func (c childView) IsBlank() bool { return c.Template == "" && c.manifest == nil }
+
+// HasPassword reports whether this is the Secret of a StatefulSet.
+func (c childView) HasPassword() bool {
+	return c.Template == "Secret" && c.Name == "" && slices.ContainsFunc(c.Of.Children, func(other childView) bool { return other.Template == "StatefulSet" })
+}
 
 // isOptional reports whether the kind is a third party's, whose CRD may be absent.
 func (c childView) isOptional() bool { return c.Package == "" }
@@ -78,6 +86,11 @@ func (c childView) withOptions(child string) string {
 	}
 	if c.isOptional() {
 		arguments += ", apply.Optional"
+	}
+	if c.HasPassword() {
+		arguments += `, apply.GenerateOnce("password")`
+	} else if c.IsBuiltin() && c.Kind.Kind == "Secret" {
+		arguments += ", apply.Retain"
 	}
 	if arguments == child {
 		return child

@@ -99,6 +99,13 @@ const conditionsComment = `// conditions has the type "Ready", which is True onc
 	// +listMapKey=type
 	// +optional`
 
+// printColumns are what kubectl get shows.
+const printColumns = `
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=".status.conditions[?(@.type=='Ready')].reason"
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=".status.conditions[?(@.type=='Ready')].message"`
+
 func (a *API) extendTypes(files afero.Fs) error {
 	file, err := gosource.Parse(files, a.typesFile())
 	if err != nil {
@@ -123,6 +130,11 @@ func (a *API) extendTypes(files afero.Fs) error {
 	// observedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `+"`json:\"observedGeneration,omitempty\"`\n")
+	}
+	for declared, markers := range file.Types() {
+		if root := markers.Find(gosource.RootMarker); declared.Name.Name == a.Resource.Kind && root != nil {
+			file.Insert(root.End(), printColumns)
+		}
 	}
 	return file.Save(files)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-tools/pkg/rbac"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 )
@@ -21,10 +22,27 @@ func (v *controllerView) Permissions() (all []permission) {
 		}
 		all = append(all, permission{child.Group, child.Plural, verbs, v.RBACScope})
 	}
-	if len(v.kinds(func(c childView) bool {
-		return c.IsBuiltin() && slices.Contains([]string{"Job", "StatefulSet"}, c.Kind.Kind)
-	})) > 0 {
-		all = append(all, permission{"", "pods", []string{"list"}, v.RBACScope})
+	var resources []string
+	for _, child := range v.kinds(childView.IsBuiltin) {
+		resources = append(resources, child.Plural)
+	}
+	hasTemplates := len(v.children(childView.hasClaimTemplates)) > 0
+	return append(all, inspectionPermissions(resources, hasTemplates, v.RBACScope)...)
+}
+
+// inspectionPermissions returns what the writer needs to look after the pods and volumes of children of these resources.
+func inspectionPermissions(resources []string, hasClaimTemplates bool, scope string) (all []permission) {
+	owns := sets.New(resources...)
+	if owns.Has("statefulsets") {
+		all = append(all, permission{"", "pods", []string{"list", "delete"}, scope})
+	} else if owns.HasAny("deployments", "daemonsets", "jobs") {
+		all = append(all, permission{"", "pods", []string{"list"}, scope})
+	}
+	switch {
+	case !owns.Has("persistentvolumeclaims") && hasClaimTemplates:
+		all = append(all, permission{"", "persistentvolumeclaims", []string{"get", "patch"}, scope})
+	case owns.Has("persistentvolumeclaims") && scope == "":
+		all = append(all, permission{"storage.k8s.io", "storageclasses", []string{"get"}, scope})
 	}
 	return all
 }

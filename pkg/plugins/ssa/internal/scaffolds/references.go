@@ -23,10 +23,8 @@ func (c childView) referenceDoubt() string {
 		return fmt.Sprintf("selects pods by %s; check that those are the ones you mean", c.Selector())
 	case is("HorizontalPodAutoscaler") && hasNoWorkload:
 		return "scales a Deployment of the parent's name; check that this is the one you mean"
-	case is("PersistentVolumeClaim", "Secret", "ServiceAccount") && c.Name != "":
+	case is("Secret", "ServiceAccount") && c.Name != "", is(claimKind) && !c.isMounted():
 		return "is used by no pod until you name it in a pod template"
-	case is(workloads...) && c.Name != "" && c.Of.Has("PersistentVolumeClaim"):
-		return "starts from the shared pod template, so it mounts the same claim as the other workloads unless you change that"
 	}
 	return ""
 }

@@ -3,6 +3,7 @@ package scaffolds
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ import (
 type Support struct {
 	copies changes
 	edited []*gosource.File
+	notes  []string
 }
 
 // PlanSupport refuses a project that the scaffold would not work in. It writes nothing.
@@ -32,7 +34,7 @@ func PlanSupport(files afero.Fs) (*Support, error) {
 }
 
 func planSupport(files afero.Fs, roots ...string) (s *Support, err error) {
-	s = &Support{}
+	s = &Support{notes: upgradeNotes(files)}
 	if s.edited, err = planMutatorMove(files); err != nil {
 		return nil, err
 	} else if s.edited != nil {
@@ -49,6 +51,9 @@ func (s *Support) writeCopies(files afero.Fs) error {
 	err := s.copies.commit(files)
 	for _, file := range s.edited {
 		err = errors.Join(err, file.Save(files))
+	}
+	for _, note := range s.notes {
+		slog.Warn("The new " + applyDir + " changes what a controller does. " + note)
 	}
 	return errors.Join(err, extendDockerfile(files, applyDir), markGenerated(files))
 }

@@ -127,6 +127,7 @@ func (v *controllerView) complete(files afero.Fs, existing []kinds.Child, genera
 		slices.Contains(templateNames, v.Var) {
 		v.Var = "parent"
 	}
+	v.assignClaims()
 	v.warnOfReferences()
 	return v.emitManifests()
 }
@@ -134,7 +135,7 @@ func (v *controllerView) complete(files afero.Fs, existing []kinds.Child, genera
 // templateNames are the variables of the templates, and of go/v4's test suite.
 var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
 	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey
-	objects all backend maxReplicas mgrCtx stop stopped result service`)
+	objects all backend maxReplicas mgrCtx stop stopped result service claim`)
 
 // lowerCamel lowers a name's first word, which may be an acronym.
 func lowerCamel(name string) string {

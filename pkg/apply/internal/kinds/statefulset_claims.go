@@ -1,0 +1,152 @@
+package kinds
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+// A StatefulSet's claim templates cannot change. To grow its volumes, they are sent as they are stored,
+// an annotation holds the sizes that are wanted, and the claims themselves are patched.
+
+// wantedSizes reads that annotation, which has the form data=2Gi,logs=1Gi.
+func wantedSizes(set client.Object) map[string]resource.Quantity {
+	text := set.GetAnnotations()[ownership.StorageAnnotation]
+	if text == "" {
+		return nil
+	}
+	sizes := map[string]resource.Quantity{}
+	for pair := range strings.SplitSeq(text, ",") {
+		name, amount, _ := strings.Cut(pair, "=")
+		if size, err := resource.ParseQuantity(amount); err == nil {
+			sizes[name] = size
+		}
+	}
+	return sizes
+}
+
+func templateNamed(set *appsv1.StatefulSet, name string) *corev1.PersistentVolumeClaim {
+	for i, template := range set.Spec.VolumeClaimTemplates {
+		if template.Name == name {
+			return &set.Spec.VolumeClaimTemplates[i]
+		}
+	}
+	return nil
+}
+
+// claimsOf reads those of a template that exist, for the pods that a StatefulSet is to have.
+func claimsOf(ctx context.Context, srv server.Server, set *appsv1.StatefulSet, template string) (claims []*corev1.PersistentVolumeClaim, err error) {
+	for index := range ptr.Deref(set.Spec.Replicas, 1) {
+		key := client.ObjectKey{Namespace: set.Namespace, Name: fmt.Sprintf("%s-%s-%d", template, set.Name, firstOrdinal(set)+index)}
+		if claim, err := srv.Get(ctx, claimTarget(key)); err != nil {
+			return nil, err
+		} else if claim != nil {
+			claims = append(claims, typedAs[corev1.PersistentVolumeClaim](claim))
+		}
+	}
+	return claims, nil
+}
+
+func claimTarget(key client.ObjectKey) server.Target {
+	return server.Target{GVK: corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), NamespacedName: key}
+}
+
+func keepClaimTemplates(ctx context.Context, c Child) error {
+	var pairs []string
+	for _, item := range content.AsList(content.Field(c.Desired.Object, "spec", "volumeClaimTemplates")) {
+		template := decode[corev1.PersistentVolumeClaim](content.AsMap(item))
+		wanted := *template.Spec.Resources.Requests.Storage()
+		sent, err := templateSize(ctx, c, template.Name, wanted)
+		if err != nil {
+			return err
+		} else if !wanted.IsZero() && sent.Cmp(wanted) != 0 {
+			content.AsMap(content.Field(item, "spec", "resources", "requests"))["storage"] = sent.String()
+			pairs = append(pairs, template.Name+"="+wanted.String())
+		}
+	}
+	if pairs == nil {
+		return nil
+	}
+	return unstructured.SetNestedField(c.Desired.Object, strings.Join(pairs, ","), "metadata", "annotations", ownership.StorageAnnotation)
+}
+
+// templateSize returns the size to send in a claim template, or refuses one that would shrink a volume.
+func templateSize(ctx context.Context, c Child, name string, wanted resource.Quantity) (resource.Quantity, error) {
+	if c.Live == nil { // The claims of an earlier StatefulSet may be smaller. They grow only if the template is, too.
+		claims, err := claimsOf(ctx, c.Server, decode[appsv1.StatefulSet](c.Desired.Object), name)
+		for _, claim := range claims {
+			if size := *claim.Spec.Resources.Requests.Storage(); size.Cmp(wanted) < 0 {
+				wanted = size
+			}
+		}
+		return wanted, ignoreForbidden(err)
+	}
+	live := typedAs[appsv1.StatefulSet](c.Live)
+	template := templateNamed(live, name)
+	if template == nil {
+		return wanted, nil
+	}
+	stored := *template.Spec.Resources.Requests.Storage()
+	before, wasGrown := wantedSizes(live)[name]
+	if !wasGrown {
+		before = stored
+	}
+	if wanted.Cmp(before) >= 0 {
+		return stored, nil
+	}
+	// A way back from a size that no volume has reached shrinks nothing.
+	claims, err := claimsOf(ctx, c.Server, live, name)
+	if apierrors.IsForbidden(err) && wanted.Cmp(stored) < 0 || slices.ContainsFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool {
+		return claim.Status.Capacity.Storage().Cmp(wanted) > 0
+	}) {
+		return stored, failure.Errorf(failure.Invalid, "cannot shrink the volumes of its claim template %s from %s to %s", name, &before, &wanted)
+	}
+	return stored, ignoreForbidden(err)
+}
+
+// growClaims asks for the wanted size in each claim that has less, and reports the first that has not reached it.
+func growClaims(ctx context.Context, in Inspection, set *appsv1.StatefulSet) (readiness Readiness, err error) {
+	sizes := wantedSizes(set)
+	for _, name := range slices.Sorted(maps.Keys(sizes)) {
+		size := sizes[name]
+		claims, err := claimsOf(ctx, in.Server, set, name)
+		for _, claim := range claims {
+			if err == nil && !in.IsReadOnly && claim.Status.Phase == corev1.ClaimBound && claim.Spec.Resources.Requests.Storage().Cmp(size) < 0 {
+				err = requestSize(ctx, in, claim, size)
+			}
+			if readiness.State == Ready && !hasGrownTo(claim, size) {
+				readiness = inProgress(fmt.Sprintf("waits for PersistentVolumeClaim %s to grow to %s", claim.Name, &size))
+			}
+		}
+		if apierrors.IsForbidden(err) || failure.ReasonOf(err) == failure.Invalid { // The role, the storage class or a quota forbids it.
+			return Readiness{State: Failed, Reason: "VolumeResizeFailed", Words: fmt.Sprintf("cannot grow its volumes to %s: %v", &size, err)}, nil
+		} else if err != nil && failure.ReasonOf(err) != failure.Stale {
+			return readiness, err
+		}
+	}
+	return readiness, nil
+}
+
+func requestSize(ctx context.Context, in Inspection, claim *corev1.PersistentVolumeClaim, size resource.Quantity) error {
+	sized := func(size resource.Quantity) content.Map {
+		return content.Map{"spec": content.Map{"resources": content.Map{"requests": content.Map{"storage": size.String()}}}}
+	}
+	to := server.Object{Target: claimTarget(client.ObjectKeyFromObject(claim)), Live: claim, Manager: in.Manager}
+	_, err := in.Server.Do(ctx, to, server.Patch{From: sized(*claim.Spec.Resources.Requests.Storage()), To: sized(size)})
+	return err
+}

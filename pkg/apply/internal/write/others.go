@@ -1,0 +1,144 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+// othersFields is what other managers had set on a child that is replaced. The parent keeps it as a note, since
+// the new child may be made by a later reconcile. That makes it with these fields, and the next apply returns them.
+type othersFields struct {
+	Values content.Map
+	Owners managedfields.Entries
+}
+
+type othersFieldsNote struct {
+	Values        content.Map                 `json:"values"`
+	ManagedFields []metav1.ManagedFieldsEntry `json:"managedFields"`
+}
+
+// othersFields leaves out what Kubernetes sets for one object only, and all that a note would make public.
+func (d *draft) othersFields(withSpec bool) (others othersFields) {
+	if d.kind.RunsOnce || d.kind.HoldsData {
+		return others
+	}
+	isCarried := func(path fieldpath.Path) bool {
+		switch name := path.String(); {
+		case content.At(d.Desired.Object, path) != nil || d.Owners.Owns(d.Us(), path) || path.Equals(replicasPath):
+			return false
+		case strings.HasPrefix(name, ".metadata.labels.") || d.kind.SecretField != "":
+			return strings.HasPrefix(name, ".metadata.labels.")
+		case strings.HasPrefix(name, ".metadata"):
+			return strings.HasPrefix(name, ".metadata.annotations.") && !path.Equals(annotationPath(corev1.LastAppliedConfigAnnotation))
+		default:
+			return withSpec || !strings.HasPrefix(name, ".spec") || strings.HasPrefix(name, ".spec.template")
+		}
+	}
+	all := &fieldpath.Set{}
+	for _, entry := range d.Owners {
+		entry.Fields = managedfields.Filter(entry.Fields, isCarried)
+		if entry.Subresource == "" && entry.Manager != d.Manager && entry.Manager != "kube-controller-manager" && !entry.Fields.Empty() {
+			others.Owners, all = append(others.Owners, entry), all.Union(entry.Fields)
+		}
+	}
+	if others.Owners != nil {
+		others.Values = content.AsMap(content.Extract(d.Stored, all))
+	}
+	return others
+}
+
+func (others othersFields) addTo(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	for _, entry := range others.Owners {
+		entry.Fields.Iterate(func(path fieldpath.Path) {
+			if content.At(obj.Object, path) == nil {
+				content.Copy(obj.Object, others.Values, path)
+			}
+		})
+	}
+	return obj
+}
+
+func (w *Writer) othersFieldsKey(req Request) string {
+	return w.Policy.OthersFieldsAnnotation(req.GVK.Kind, req.NamespacedName)
+}
+
+func (w *Writer) noteOthersFields(ctx context.Context, d *draft, others othersFields) error {
+	if others.Owners == nil {
+		return nil
+	}
+	owners, encodeErr := others.Owners.Encode()
+	text, err := json.Marshal(othersFieldsNote{others.Values, owners})
+	if err := cmp.Or(encodeErr, err); err != nil {
+		return err
+	}
+	return w.SetNote(ctx, w.othersFieldsKey(d.req), string(text))
+}
+
+// readOthersFields trusts a note only if we wrote it. Whoever may edit the parent could otherwise set any field of a child.
+func (w *Writer) readOthersFields(parent client.Object, key string) (others othersFields, err error) {
+	policy := w.Policy
+	policy.Parent = parent
+	text := policy.NotesInStatus()[key]
+	if parent.GetAnnotations()[key] != "" {
+		entries, _ := managedfields.Decode(parent.GetManagedFields()) // Without them, nothing shows that it is ours.
+		if slices.Contains(entries.OtherManagers(managedfields.Applier{}, annotationPath(key)), policy.Manager) {
+			text = parent.GetAnnotations()[key]
+		}
+	}
+	var note othersFieldsNote
+	if text == "" || utiljson.Unmarshal([]byte(text), &note) != nil {
+		return others, nil
+	}
+	owners, err := managedfields.Decode(note.ManagedFields)
+	return othersFields{note.Values, owners}, err
+}
+
+func (w *Writer) restoreOthersFields(ctx context.Context, d *draft) error {
+	parent, err := w.latestParent(ctx)
+	if err != nil {
+		return err
+	} else if w.Policy.Note(w.othersFieldsKey(d.req)) != "" && server.IsBehind(parent.GetResourceVersion(), w.Policy.Parent.GetResourceVersion()) {
+		parent = w.Policy.Parent // This reconcile has written the note.
+	}
+	others, err := w.readOthersFields(parent, w.othersFieldsKey(d.req))
+	others.addTo(d.Desired)
+	return err
+}
+
+func (w *Writer) returnOthersFields(d *draft) error {
+	if w.Policy.Note(w.othersFieldsKey(d.req)) == "" {
+		return nil
+	}
+	others, err := w.readOthersFields(w.Policy.Parent, w.othersFieldsKey(d.req))
+	own, _ := d.Owners.Split(d.Us())
+	for _, entry := range others.Owners {
+		entry.Fields = entry.Fields.Intersection(own)
+		d.Owners = append(slices.Clone(d.Owners), entry)
+	}
+	return err
+}
+
+// forgetReplaced is for a child that has its desired state, so that no replacement is under way.
+func (w *Writer) forgetReplaced(ctx context.Context, req Request) error {
+	for _, key := range []string{w.replicasNote(req), w.othersFieldsKey(req)} {
+		if err := w.SetNote(ctx, key, ""); err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
+	return nil
+}
