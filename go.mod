@@ -3,7 +3,6 @@ module github.com/kubebuilderssa/kubebuilder-ssa
 go 1.26.0
 
 require (
-	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/evanphx/json-patch/v5 v5.9.11
 	github.com/go-logr/logr v1.4.3
 	github.com/google/renameio/v2 v2.0.2

@@ -10,8 +10,8 @@ for platform in "$@"; do
 	name=kubebuilder-ssa_${version}_${platform/\//_}
 	echo "Building $name"
 	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "dist/$name/" \
-		-ldflags "-s -w -X $(go list -m)/internal/cli.version=$version" ./cmd/kubebuilder-ssa
-	cp -R LICENSE README.md docs "dist/$name"
+		-ldflags "-s -w -X $(go list -m)/cmd/kubebuilder-ssa/internal/cli.version=$version" ./cmd/kubebuilder-ssa
+	cp -R LICENSE README.md CHANGELOG.md docs "dist/$name"
 	tar -C dist -czf "dist/$name.tar.gz" "$name"
 	rm -r "dist/$name"
 done

@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/cli"
+	"github.com/kubebuilderssa/kubebuilder-ssa/cmd/kubebuilder-ssa/internal/cli"
 )
 
 func main() {

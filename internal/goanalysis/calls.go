@@ -121,7 +121,7 @@ func (c *Code) CalleeOf(expr ast.Expr) *types.Func {
 }
 
 func (c *Code) classify(found Call) {
-	if len(found.Args) > 2 && found.IsOurs("CreateOrApply", "CreateOrApplyWithStatus", "Create", "Update", "PatchFinalizers", "Object") {
+	if len(found.Args) > 2 && found.IsOurs("CreateOrApply", "CreateOrApplyWithStatus", "Create", "Update", "Patch", "PatchFinalizers", "Object") {
 		c.Mutations = append(c.Mutations, Write{Call: found, Object: ast.Unparen(found.Args[2])})
 	}
 	if len(found.Args) < 2 || found.Callee.Signature().Recv() == nil {

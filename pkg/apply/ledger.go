@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
@@ -47,6 +48,7 @@ type entry struct {
 	notice    string
 	action    Action
 	object    client.Object
+	preview   *unstructured.Unstructured
 	// awaited are the children that its first creation waits for.
 	awaited []objectID
 	// err is the first error, also of a read.

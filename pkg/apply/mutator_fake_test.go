@@ -5,6 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -26,6 +27,10 @@ var _ = DescribeTable("A Mutator serves a project's tests on the fake client", f
 	Expect(c.Get(ctx, key(), stored)).To(Succeed())
 	Expect(stored.Spec.Template.Spec.Containers).To(ConsistOf(HaveField("Env", BeEmpty())))
 
+	for _, direction := range []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress} {
+		policy := named[networkingv1.NetworkPolicy]()
+		must(mutator.CreateOrApply(ctx, c, policy, func() error { policy.Spec.PolicyTypes = []networkingv1.PolicyType{direction}; return nil }))
+	}
 	Expect(mutator.Create(ctx, c, named[corev1.ConfigMap]())).To(MatchError(apierrors.IsAlreadyExists, "IsAlreadyExists"))
 	Expect(c.Get(ctx, key(), seeded)).To(Succeed())
 	seeded.Data = map[string]string{"added": "2"}

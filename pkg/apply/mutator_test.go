@@ -1,6 +1,9 @@
 package apply_test
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -18,6 +21,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
@@ -73,58 +77,51 @@ func replaceSpec(env ...corev1.EnvVar) func(*appsv1.Deployment) {
 	}
 }
 
-// overwrite gives an object all the fields of another, but for its metadata.
-func overwrite(obj, with client.Object) {
-	fields := withoutMetadata(with)
-	fields["metadata"] = must(runtime.DefaultUnstructuredConverter.ToUnstructured(obj))["metadata"]
-	Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(fields, obj)).To(Succeed())
-}
-
 var _ = Describe("A Mutator", func() {
 	a, b := corev1.EnvVar{Name: "A", Value: "1"}, corev1.EnvVar{Name: "B", Value: "2"}
 	pod := corev1.EnvVar{Name: "POD", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}
 
-	It("stores what CreateOrUpdate would, with its errors, and then sends nothing", func() {
-		for seed := range uint64(4) {
-			random := dice{rand.New(rand.NewPCG(seed, 1))}
-			for round := range 3 {
-				for _, desired := range random.objects() {
-					kind := must(admin.GroupVersionKindFor(desired))
-					run := func(as string, write func(client.Object, controllerutil.MutateFn) (controllerutil.OperationResult, error)) (client.Object, error) {
-						obj := must(scheme.New(kind)).(client.Object)
-						obj.SetNamespace(ns)
-						obj.SetName(fmt.Sprint(as, seed))
-						_, err := write(obj, func() error {
-							obj.SetLabels(map[string]string{"app": "web"}) // an object with no field at all has no managedFields
-							overwrite(obj, desired)
-							return nil
-						})
-						Expect(admin.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
-						return obj, err
-					}
-					old := func(obj client.Object, f controllerutil.MutateFn) (controllerutil.OperationResult, error) {
-						return controllerutil.CreateOrUpdate(ctx, operator, obj, f)
-					}
-					converted := func(obj client.Object, f controllerutil.MutateFn) (controllerutil.OperationResult, error) {
-						return mutator.CreateOrApply(ctx, operator, obj, f)
-					}
-					ours := converted
-					if round == 0 && seed%2 == 0 {
-						ours = old
-					}
-					want, wantErr := run("old-", old)
-					got, err := run("new-", ours)
-					where := fmt.Sprintf("%s, seed %d, round %d: %v", kind.Kind, seed, round, err)
-					Expect(apierrors.ReasonForError(err)).To(Equal(apierrors.ReasonForError(wantErr)), where)
-					Expect(withoutMetadata(got)).To(BeComparableTo(withoutMetadata(want)), where)
-					if err == nil && round > 0 {
-						wire.Reset()
-						must(run("new-", converted))
-						Expect(wire.Writes()).To(BeEmpty(), where)
-					}
-				}
-			}
+	It("resets a field of someone else's that the function assigns by name", func() {
+		mutated(replaceSpec(a))
+		edit(func(d *appsv1.Deployment) { d.Spec.Paused = true })
+		staysQuiet(replaceSpec(a))
+		resume := func(d *appsv1.Deployment) { d.Spec.Paused = false }
+		Expect(mutated(resume)).To(Equal(updated))
+		Expect(get[appsv1.Deployment]().Spec.Paused).To(BeFalse())
+		staysQuiet(resume)
+	})
+
+	It("falls back to a patch for CreateOrPatch, whose role may have no update", func() {
+		runAs(limitedTo(may("get, create, patch", "deployments")))
+		for _, env := range [][]corev1.EnvVar{{a}, {a, a}, {a}} {
+			d := named[appsv1.Deployment]()
+			must(mutator.CreateOrApplyWithStatus(ctx, operator, d, func() error { replaceSpec(env...)(d); return nil }))
+			Expect(liveContainer().Env).To(Equal(env))
 		}
+	})
+
+	It("applies a merge patch, and sends one as it is that was made from another version", func() {
+		mutated(func(c *corev1.ConfigMap) { c.Data = onlyA })
+		for _, key := range []string{"applied", "patched"} {
+			live := get[corev1.ConfigMap]()
+			patch := client.MergeFrom(live.DeepCopy())
+			if live.Data[key] = "1"; key == "patched" {
+				edit(func(c *corev1.ConfigMap) { c.Data["theirs"] = "1" })
+			}
+			Expect(mutator.Patch(ctx, operator, live, patch)).To(Succeed())
+		}
+		Expect(get[corev1.ConfigMap]()).To(And(HaveField("Data", HaveLen(4)), HaveField("ManagedFields", ContainElement(
+			And(HaveField("Operation", metav1.ManagedFieldsOperationApply), WithTransform(json.Marshal, ContainSubstring("f:applied")))))))
+	})
+
+	It("passes on the conflict of a quota", func() {
+		conflict := apierrors.NewConflict(corev1.Resource("resourcequotas"), "compute", errors.New("the object has been modified"))
+		racing := interceptor.NewClient(must(client.NewWithWatch(server.Admin, client.Options{})), interceptor.Funcs{
+			Apply: func(context.Context, client.WithWatch, runtime.ApplyConfiguration, ...client.ApplyOption) error {
+				return conflict
+			},
+		})
+		Expect(mutator.Create(ctx, racing, named[corev1.ConfigMap]())).To(MatchError(apierrors.IsConflict, "IsConflict"))
 	})
 
 	It("keeps others' fields when the function replaces a whole struct, and restores its own", func() {

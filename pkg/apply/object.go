@@ -15,7 +15,7 @@ import (
 // through the client's Apply, by the rules of [FromObject]. The reply is read into obj.
 func Object(ctx context.Context, c client.Client, obj client.Object, opts ...client.PatchOption) error {
 	return sendObject(c, obj, func(config *unstructured.Unstructured) error {
-		if typed.IsBuiltin(obj) {
+		if server.IsBuiltin(config.GroupVersionKind().Group) {
 			delete(config.Object, server.Status)
 		}
 		return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(config), patchOptions{new(client.PatchOptions).ApplyOptions(opts)})

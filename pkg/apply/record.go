@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
@@ -29,7 +31,7 @@ func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, er
 		}
 	}
 	e.action, e.object, e.notice, e.readiness = actionOf(out, isDryRun), out.Live, out.Notice, kinds.Readiness{}
-	if !isDryRun && e.action != Unchanged {
+	if e.preview = out.Preview; !isDryRun && e.action != Unchanged {
 		w.reportWrite(ctx, req, out.Losses)
 	}
 	if err == nil && out.Live != nil && (req.Mode.IsChild() || req.options.isReady != nil) { // A Job that has completed and is gone is ready.
@@ -63,7 +65,12 @@ func (w *Writer) fail(ctx context.Context, e *entry, err error) *Error {
 	}
 	named := newError(e.Target, err)
 	if e.outcome, e.err = failed, cmp.Or(e.err, error(named)); e.intent != tried && !w.server.IsDryRun() {
-		trace.Report(ctx, trace.Unwritten{Object: e.Reference(), Reason: string(named.Reason), Message: named.Err.Error()})
+		unwritten := trace.Unwritten{Object: e.Reference(), Reason: string(named.Reason), Message: named.Err.Error()}
+		if e.preview != nil {
+			before, _ := content.Of(e.object) // It was decoded from JSON.
+			unwritten.Before, unwritten.After = &unstructured.Unstructured{Object: before}, e.preview
+		}
+		trace.Report(ctx, unwritten)
 	}
 	return named
 }

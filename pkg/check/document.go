@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/yamldoc"
 )
 
 // document is a part of an input that is parsed alone, as kubectl does, so that only one tree is in memory at a time.
@@ -24,18 +26,11 @@ func documents(src []byte) iter.Seq[document] {
 		return func(yield func(document) bool) { splitJSON(src, yield) }
 	}
 	return func(yield func(document) bool) {
-		var start, startLine, offset, number int
-		afterDirective := false
-		for line := range yamlLines(src) {
-			if offset > start && !afterDirective && bytes.HasPrefix(line, []byte("---")) && (len(line) == 3 || line[3] <= ' ') {
-				if !yield(document{text: src[start:offset], line: startLine}) {
-					return
-				}
-				start, startLine = offset, number
+		for line, text := range yamldoc.Split(src) {
+			if !yield(document{text: text, line: line}) {
+				return
 			}
-			offset, number, afterDirective = offset+len(line), number+1, line[0] == '%'
 		}
-		yield(document{text: src[start:], line: startLine})
 	}
 }
 
@@ -44,7 +39,7 @@ func splitJSON(src []byte, yield func(document) bool) bool {
 	next, read := document{isJSON: true}, 0
 	advance := func(to int) {
 		for line := range yamlLines(src[read:to]) {
-			if next.column += utf8.RuneCount(line); breakLength(line) > 0 {
+			if next.column += utf8.RuneCount(line); yamldoc.BreakLength(line) > 0 {
 				next.line, next.column = next.line+1, 0
 			}
 		}

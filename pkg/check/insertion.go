@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/yamldoc"
 )
 
 // insertion adds a key to an item of a list, beside one that it has.
@@ -50,7 +52,7 @@ func insertAll(src []byte, insertions []*insertion) ([]byte, error) {
 	}
 	fixed, number, lineBreak := make([]byte, 0, len(src)+64*len(insertions)), 0, []byte("\n")
 	for line := range yamlLines(src) {
-		end := len(line) - breakLength(line)
+		end := len(line) - yamldoc.BreakLength(line)
 		if end < len(line) && line[end] < utf8.RuneSelf {
 			lineBreak = line[end:]
 		}

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"regexp"
 	"strings"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/yamldoc"
 )
 
 // lines yields a file's lines, each with its line break.
@@ -14,35 +16,7 @@ type lines iter.Seq[[]byte]
 func splitLines(src []byte) lines { return lines(bytes.Lines(src)) }
 
 // yamlLines counts them as the YAML parser does.
-func yamlLines(src []byte) lines {
-	return func(yield func([]byte) bool) {
-		start := 0
-		for i, b := range src {
-			if b > '\r' && b < 0x80 || breakLength(src[start:i+1]) == 0 || bytes.HasPrefix(src[i:], []byte("\r\n")) {
-				continue
-			}
-			if !yield(src[start : i+1]) {
-				return
-			}
-			start = i + 1
-		}
-		if start < len(src) {
-			yield(src[start:])
-		}
-	}
-}
-
-var lineBreaks = [][]byte{[]byte("\r\n"), []byte("\n"), []byte("\r"), []byte("\u0085"), []byte("\u2028"), []byte("\u2029")}
-
-// breakLength is that of the line break at the end of a line.
-func breakLength(line []byte) int {
-	for _, lineBreak := range lineBreaks {
-		if bytes.HasSuffix(line, lineBreak) {
-			return len(lineBreak)
-		}
-	}
-	return 0
-}
+func yamlLines(src []byte) lines { return lines(yamldoc.Lines(src)) }
 
 var (
 	ignoreComment = regexp.MustCompile(`(?:#|//).*\bssa:ignore[ =]([\w,-]+)`)

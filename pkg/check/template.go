@@ -3,6 +3,8 @@ package check
 import (
 	"bytes"
 	"regexp"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/yamldoc"
 )
 
 var (
@@ -28,7 +30,7 @@ func (d document) failsByTemplate(err error) bool {
 	d.text = nil
 	for line := range yamlLines(marked) {
 		if onlyAction.Match(line) { // such as "if" or "end", which leave nothing
-			line = line[len(line)-breakLength(line):]
+			line = line[len(line)-yamldoc.BreakLength(line):]
 		}
 		d.text = append(d.text, bytes.ReplaceAll(line, []byte{0}, []byte("x"))...)
 	}

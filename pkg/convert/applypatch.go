@@ -1,10 +1,9 @@
 package convert
 
-import (
-	"go/ast"
-)
+import "go/ast"
 
-var applyPatch = newRewrite("applypatch", "replace Patch with client.Apply by the typed Apply, under the same field owner", func(p pass) {
+// applyPatch replaces Patch with client.Apply by the typed Apply, under the same field owner.
+func applyPatch(p pass) {
 	for _, write := range p.Applies {
 		if write.Callee.Name() != "Patch" {
 			continue
@@ -22,4 +21,4 @@ var applyPatch = newRewrite("applypatch", "replace Patch with client.Apply by th
 			p.leave(write.Fun, write.Object, "it applies a subresource, and not straight on Status()")
 		}
 	}
-})
+}

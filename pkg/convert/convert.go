@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/afero"
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/packages"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
@@ -28,8 +29,10 @@ type Options struct {
 
 // Report is the outcome. No list is nil.
 type Report struct {
-	Converted []Write `json:"converted"`
-	Left      []Write `json:"left"`
+	// FieldOwner is the name that the Mutators of this run were given. It is empty if none was declared.
+	FieldOwner string  `json:"fieldOwner,omitempty"`
+	Converted  []Write `json:"converted"`
+	Left       []Write `json:"left"`
 	// Notes are what the author has to look into.
 	Notes []Note `json:"notes"`
 }
@@ -65,26 +68,50 @@ func Run(files afero.Fs, options Options) (*Report, error) {
 	if c.root, err = os.Getwd(); err != nil {
 		return nil, err
 	}
-	loaded, err := goanalysis.Load(c.root, options.Packages, c.fset)
+	selected, err := selectPackages(options.Packages, module)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := goanalysis.Load(c.root, []string{"./..."}, c.fset)
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(loaded, func(a, b *packages.Package) int { return strings.Compare(a.PkgPath, b.PkgPath) })
+	var all []*goanalysis.Code
 	for _, pkg := range loaded {
-		switch {
-		case len(pkg.Errors) > 0:
+		if len(pkg.Errors) > 0 && selected.Has(pkg.PkgPath) {
 			return nil, fmt.Errorf("the code must compile first: %w", pkg.Errors[0])
-		case !strings.HasPrefix(pkg.PkgPath+"/", module+"/"):
-			return nil, fmt.Errorf("%s is not of this module; run the command in the folder of its go.mod", pkg.PkgPath)
+		} else if len(pkg.Errors) == 0 {
+			all = append(all, goanalysis.ReadPackage(pkg))
 		}
-		if err := c.convertPackage(pkg); err != nil {
-			return nil, err
+	}
+	operator := reachedFromManager(all)
+	for _, code := range all {
+		if selected.Has(code.Pkg.Path()) {
+			if err := c.convertPackage(pass{code, operator}); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if len(c.Converted) == 0 {
 		return &c.Report, nil
 	}
 	return &c.Report, errors.Join(c.grantPatch(), c.noteRoles(), c.noteFakeClients())
+}
+
+// selectPackages returns the import paths that some patterns match.
+func selectPackages(patterns []string, module string) (sets.Set[string], error) {
+	matched, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedFiles}, patterns...)
+	paths := sets.New[string]()
+	for _, pkg := range matched {
+		if len(pkg.Errors) > 0 && len(pkg.IgnoredFiles) == 0 {
+			return nil, fmt.Errorf("the code must compile first: %w", pkg.Errors[0])
+		} else if !strings.HasPrefix(pkg.PkgPath+"/", module+"/") {
+			return nil, fmt.Errorf("%s is not of this module; run the command in the folder of its go.mod", pkg.PkgPath)
+		}
+		paths.Insert(pkg.PkgPath)
+	}
+	return paths, err
 }
 
 type conversion struct {
@@ -95,10 +122,12 @@ type conversion struct {
 	declaredIn                  []string // the folders that have been given a Mutator
 }
 
-func (c *conversion) convertPackage(pkg *packages.Package) error {
-	p := pass{goanalysis.ReadPackage(pkg)}
+func (c *conversion) convertPackage(p pass) error {
 	fixes := map[string][]analysis.SuggestedFix{}
-	for _, found := range Diagnose(p.Pass) {
+	for _, found := range p.diagnose() {
+		if !slices.Contains(p.module, p.Code) {
+			found.SuggestedFixes, found.Message = nil, "the manager's program does not import its package"
+		}
 		at := c.fset.PositionFor(found.Pos, false)
 		file, err := filepath.Rel(c.root, at.Filename)
 		if err != nil {

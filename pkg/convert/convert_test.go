@@ -1,6 +1,7 @@
 package convert_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -42,9 +43,9 @@ func run(files map[string]string) (*convert.Report, error) {
 	Expect(p.WriteModule("example.com/fixture")).To(Succeed())
 	GinkgoT().Chdir(p.Dir)
 	for path, text := range files {
-		Expect(os.WriteFile(path, []byte(text), 0o644)).To(Succeed())
+		Expect(errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644))).To(Succeed())
 	}
-	return convert.Run(afero.NewOsFs(), convert.Options{Packages: []string{"."}, FieldOwner: `an "owner"`})
+	return convert.Run(afero.NewOsFs(), convert.Options{Packages: []string{"./..."}, FieldOwner: `an "owner"`})
 }
 
 // copyApply gives the module in the working directory the package that converted code calls.
@@ -102,6 +103,37 @@ var _ = Describe("Run", func() {
 		Expect(report.Notes).To(HaveExactElements(
 			convert.Note{File: "lacking.yaml", Message: "if this role is the operator's, add the verb patch for deployments"},
 			HaveField("File", "code_test.go")))
+	})
+
+	It("judges the module by what its manager reaches", func() {
+		file := func(name, body string, imports ...string) string {
+			return "package " + name + `; import ("context"; corev1 "k8s.io/api/core/v1"; ctrl "sigs.k8s.io/controller-runtime";
+"sigs.k8s.io/controller-runtime/pkg/client"; ` + strings.Join(imports, "; ") + `)
+var ctx, c, _, _ = context.TODO(), client.Client(nil), corev1.Pod{}, ctrl.Log
+` + body
+		}
+		report := must(run(map[string]string{
+			"main.go": file("main", `func main() {
+mgr, _ := ctrl.NewManager(nil, ctrl.Options{})
+ctrl.NewControllerManagedBy(mgr).For(&corev1.Namespace{}).Owns(&corev1.Service{})
+helper.Save(&corev1.Namespace{}) }`, `"example.com/fixture/helper"`),
+			"helper/helper.go": file("helper", `var _ testing.TB
+func Save(obj client.Object) { ctrl.CreateOrUpdate(ctx, c, obj, nil) }
+func Expose() { c.Create(ctx, &corev1.Service{}) }`, `"testing"`),
+			"fake/fake.go": file("fake", "func Reconcile() { ctrl.CreateOrUpdate(ctx, c, &corev1.Service{}, nil) }"),
+		}))
+		Expect(report.Converted).To(ConsistOf(And(HaveField("File", "helper/helper.go"), HaveField("Kind", "Service"))))
+		Expect(report.Left).To(ConsistOf(HaveField("Reason", ContainSubstring("may be a parent")), HaveField("Reason", ContainSubstring("does not import"))))
+		Expect(report.FieldOwner).To(Equal(`an "owner"`))
+	})
+
+	It("leaves a function that resets a custom kind's flag by name", func() {
+		Expect(must(run(map[string]string{"code.go": `package code
+import ctrl "sigs.k8s.io/controller-runtime"
+import "sigs.k8s.io/controller-runtime/pkg/client"
+type Job struct { client.Object; Spec struct{ Paused bool } }
+func f(job *Job, paused bool) { ctrl.SetControllerReference(nil, job, nil); ctrl.CreateOrUpdate(nil, nil, job, func() error { job.Spec.Paused = paused; return nil }) }
+`})).Left).To(ConsistOf(HaveField("Reason", ContainSubstring("assigns a bool"))))
 	})
 
 	It("refuses code that does not compile", func() {

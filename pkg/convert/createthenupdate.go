@@ -9,7 +9,8 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
-var createThenUpdate = newRewrite("createthenupdate", "replace the Create and Update of a child with a Mutator's", func(p pass) {
+// createThenUpdate replaces the Create and Update of a child with a Mutator's.
+func createThenUpdate(p pass) {
 	for _, call := range slices.Concat(p.writes("Create"), p.writes("Update")) {
 		if reason := p.obstacle(call); reason != "" {
 			p.leave(call.Fun, call.Args[1], reason)
@@ -17,7 +18,7 @@ var createThenUpdate = newRewrite("createthenupdate", "replace the Create and Up
 			p.replaceMethod(call, call.Fun, p.mutator()+"."+call.Callee.Name())
 		}
 	}
-})
+}
 
 // obstacle returns why a Create or an Update is not shown to be of a child, or nothing.
 func (p pass) obstacle(call goanalysis.Call) string {
@@ -33,7 +34,7 @@ func (p pass) obstacle(call goanalysis.Call) string {
 		return "such an object is a message, and is never changed"
 	case call.Callee.Name() == "Create":
 		if !p.isOwned(object) && !p.handlesHere(call, "Get", "Update") {
-			return "nothing shows that it is a child: the package neither owns that kind, nor reads it here"
+			return "nothing shows that it is a child: the operator neither owns that kind, nor reads it here"
 		}
 	case !p.isCreatedHere(call) && !p.isOnlyEverOurs(object):
 		return "the object may be someone else's: nothing shows that this function creates it"
@@ -93,6 +94,6 @@ func (p pass) handlesHere(call goanalysis.Call, methods ...string) bool {
 // isOnlyEverOurs is for the kinds that the package owns, less those of which a spec commonly names a user's own.
 func (p pass) isOnlyEverOurs(object ast.Expr) bool {
 	kind := p.KindOf(object)
-	return kind != goanalysis.Kind{} && p.Watches("Owns", kind) &&
+	return p.watches("Owns", kind) &&
 		!slices.Contains([]string{"ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim", "Pod"}, kind.Name)
 }

@@ -92,6 +92,6 @@ func (c *conversion) declareMutator(p pass, beside string, fixes []analysis.Sugg
 	if p.Pkg.Scope().Lookup(qualifier) != nil {
 		qualifier, alias = "ssamutate", "ssamutate "
 	}
-	c.declaredIn = append(c.declaredIn, dir)
+	c.FieldOwner, c.declaredIn = c.fieldOwner, append(c.declaredIn, dir)
 	return atomicfile.Write(c.files, path, fmt.Appendf(nil, mutatorFile, licence, p.Pkg.Name(), alias, c.applyPath+"/mutate", name, qualifier, c.fieldOwner), 0o644)
 }

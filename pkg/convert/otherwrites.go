@@ -2,7 +2,8 @@ package convert
 
 import "github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 
-var otherWrites = newRewrite("otherwrites", "list the writes that no rewrite is for", func(p pass) {
+// otherWrites lists the writes that no rewrite is for.
+func otherWrites(p pass) {
 	for _, call := range p.Calls {
 		switch {
 		case !call.Is(goanalysis.ClientPackage, "Update", "Patch") || len(call.Args) < 2:
@@ -12,4 +13,4 @@ var otherWrites = newRewrite("otherwrites", "list the writes that no rewrite is 
 			p.leave(call.Fun, call.Args[1], "a patch already leaves others' fields alone")
 		}
 	}
-})
+}

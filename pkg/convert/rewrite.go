@@ -20,43 +20,37 @@ const helpersPackage = goanalysis.RuntimeModule + "/pkg/controller/controlleruti
 var mutatorType = regexp.MustCompile(`/apply(/mutate)?\.Mutator$`)
 
 // rewrites are in the order in which they get to claim a call.
-var rewrites = []*analysis.Analyzer{createOrUpdate, applyPatch, finalizerUpdate, createThenUpdate, otherWrites}
+var rewrites = []func(pass){createOrUpdate, applyPatch, finalizerUpdate, createThenUpdate, mergePatch, otherWrites}
 
-// pass is what a rewrite is given.
-type pass struct{ *goanalysis.Code }
-
-func newRewrite(name, doc string, run func(pass)) *analysis.Analyzer {
-	return &analysis.Analyzer{Name: name, Doc: doc, Run: func(p *analysis.Pass) (any, error) {
-		run(pass{goanalysis.Read(p)})
-		return nil, nil
-	}}
+// pass is what a rewrite is given: one package, and its module.
+type pass struct {
+	*goanalysis.Code
+	module module
 }
 
-// Diagnose runs the rewrites on a package, and returns one diagnostic for each write, in the order of the source.
+// Diagnose runs the rewrites on a package alone, and returns one diagnostic for each write, in the order of the source.
 // It has a suggested fix if the write can be converted. Its category is the kind that is written, if the types show it.
-func Diagnose(of *analysis.Pass) (all []analysis.Diagnostic) {
+func Diagnose(of *analysis.Pass) []analysis.Diagnostic {
 	if isTestHelper(of.Pkg) {
 		return nil
 	}
-	run := *of
+	code := goanalysis.Read(of)
+	return pass{code, module{code}}.diagnose()
+}
+
+func (p pass) diagnose() (all []analysis.Diagnostic) {
+	code, run := *p.Code, *p.Pass
 	run.Report = func(found analysis.Diagnostic) {
 		if !slices.ContainsFunc(all, func(earlier analysis.Diagnostic) bool { return earlier.Pos == found.Pos }) {
 			all = append(all, found)
 		}
 	}
+	code.Pass = &run
 	for _, rewrite := range rewrites {
-		run.Analyzer = rewrite
-		_, _ = rewrite.Run(&run) // which has no result, and cannot fail
+		rewrite(pass{&code, p.module})
 	}
 	slices.SortFunc(all, func(a, b analysis.Diagnostic) int { return int(a.Pos - b.Pos) })
 	return all
-}
-
-// isTestHelper reports whether a package writes as a test's users do, and not as the operator.
-func isTestHelper(pkg *types.Package) bool {
-	return slices.ContainsFunc(pkg.Imports(), func(imported *types.Package) bool {
-		return imported.Path() == "testing" || strings.HasPrefix(imported.Path(), "github.com/onsi/") || strings.HasPrefix(imported.Path(), "sigs.k8s.io/e2e-framework")
-	})
 }
 
 // leave reports a write that stays as it is.

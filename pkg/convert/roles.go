@@ -40,7 +40,7 @@ func (p pass) receiverOf(node ast.Node) types.Type {
 // One controller's parent may be another's child, so a method is judged by its own type's controller.
 func (p pass) isParent(object ast.Expr) bool {
 	kind, receiver := p.KindOf(object), p.receiverOf(object)
-	if kind == (goanalysis.Kind{}) || !p.Watches("For", kind) {
+	if !p.watches("For", kind) {
 		return false
 	}
 	isController, reconcilesKind := false, false
@@ -49,7 +49,7 @@ func (p pass) isParent(object ast.Expr) bool {
 			isController, reconcilesKind = true, reconcilesKind || p.KindOf(call.Args[0]) == kind
 		}
 	}
-	return reconcilesKind || !isController && !p.Watches("Owns", kind)
+	return reconcilesKind || !isController && !p.watches("Owns", kind)
 }
 
 const mayBeParent = "the object may be a parent, whose fields are its users'"
@@ -60,19 +60,34 @@ func (p pass) mayBeParent(object ast.Expr) bool {
 	if function := p.function(object); function != nil && p.KindOf(object) == (goanalysis.Kind{}) {
 		helper := p.TypesInfo.Defs[function.Name].(*types.Func)
 		i := slices.Index(slices.Collect(helper.Signature().Params().Variables()), p.Variable(object))
-		return i >= 0 && slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool {
-			return call.Callee.Origin() == helper && i < len(call.Args) && p.isParent(call.Args[i])
-		})
+		return i >= 0 && p.isGivenParent(helper, i, 0)
 	}
 	kind, _ := goanalysis.Deref(p.TypesInfo.TypeOf(object)).(*types.Named)
 	return kind != nil && kind.Obj().Pkg() != nil && p.Module != nil && strings.HasPrefix(kind.Obj().Pkg().Path()+"/", p.Module.Path+"/") &&
 		!p.isOwned(object) && !slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool { return call.Is(goanalysis.BuilderPackage, "For") })
 }
 
-// isCached reports whether the package watches an object's kind as a child, or reads it through a whole client.
+// isGivenParent reports whether any call in the module passes a parent as one argument of a helper, also through other helpers.
+func (p pass) isGivenParent(helper *types.Func, argument, depth int) bool {
+	const maxDepth = 4
+	return depth < maxDepth && p.anywhere(func(caller pass) bool {
+		return slices.ContainsFunc(caller.Calls, func(call goanalysis.Call) bool {
+			if call.Callee.Origin().FullName() != helper.FullName() || argument >= len(call.Args) {
+				return false
+			} else if given, function := call.Args[argument], caller.function(call); function != nil && caller.KindOf(given) == (goanalysis.Kind{}) {
+				outer := caller.TypesInfo.Defs[function.Name].(*types.Func)
+				i := slices.Index(slices.Collect(outer.Signature().Params().Variables()), caller.Variable(given))
+				return i >= 0 && p.isGivenParent(outer, i, depth+1)
+			}
+			return caller.isParent(call.Args[argument])
+		})
+	})
+}
+
+// isCached reports whether the module watches an object's kind as a child, or the package reads it through a whole client.
 func (p pass) isCached(object ast.Expr) bool {
 	kind := p.KindOf(object)
-	return kind != goanalysis.Kind{} && p.Watches("Owns", kind) || slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool {
+	return p.watches("Owns", kind) || slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool {
 		return p.isGetOf(call, object) && p.clientIn(call.Fun) != ""
 	})
 }
@@ -81,21 +96,21 @@ func (p pass) isGetOf(call goanalysis.Call, object ast.Expr) bool {
 	return call.Is(goanalysis.ClientPackage, "Get") && !call.IsOnSubresource() && len(call.Args) > 2 && p.isSameKind(call.Args[2], object)
 }
 
-// isOwned reports whether the package watches an object's kind as a child, or gives one of that kind an owner.
+// isOwned reports whether the module watches an object's kind as a child, or gives one of that kind an owner.
 func (p pass) isOwned(object ast.Expr) bool {
 	kind := p.KindOf(object)
-	if kind != (goanalysis.Kind{}) && p.Watches("Owns", kind) {
-		return true
-	}
-	for _, body := range p.Bodies {
-		for node := range ast.Preorder(body) {
-			if call, ok := node.(*ast.CallExpr); ok && len(call.Args) > 1 && p.isSameKind(call.Args[1], object) &&
-				(p.isHelper(call.Fun, "SetControllerReference") || p.isHelper(call.Fun, "SetOwnerReference")) {
-				return true
+	return p.watches("Owns", kind) || p.anywhere(func(other pass) bool {
+		for _, body := range other.Bodies {
+			for node := range ast.Preorder(body) {
+				call, ok := node.(*ast.CallExpr)
+				if ok && len(call.Args) > 1 && (other.isHelper(call.Fun, "SetControllerReference") || other.isHelper(call.Fun, "SetOwnerReference")) &&
+					(other.Pkg == p.Pkg && p.isSameKind(call.Args[1], object) || kind.Name != "" && other.KindOf(call.Args[1]) == kind) {
+					return true
+				}
 			}
 		}
-	}
-	return false
+		return false
+	})
 }
 
 // isSameKind can tell of two interfaces or unstructured objects only that one function handles both.

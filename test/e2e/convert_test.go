@@ -34,6 +34,7 @@ var _ = Describe("convert", func() {
 		before := must(child[appsv1.Deployment](w, older)()).Spec.Template
 		w.operator.Kill()
 
+		f.write("build/Dockerfile.controller", "FROM golang\nCOPY --chown=1 internal/controller/ internal/controller/\n")
 		var report convert.Report
 		Expect(json.Unmarshal(must(f.Command("kubebuilder-ssa", "convert", "--format=json").Output()), &report)).To(Succeed())
 		Expect(report.Converted).To(HaveExactElements(HaveField("Call", "mutator.PatchFinalizers"), HaveField("Call", "mutator.PatchFinalizers"),
@@ -41,8 +42,9 @@ var _ = Describe("convert", func() {
 		Expect(report.Left).To(HaveEach(HaveField("Reason", ContainSubstring("status"))))
 		once := f.files()
 		Expect(f.run(convertCommand)).To(ContainSubstring("Converted 0 writes"))
-		f.run(editSSA)
 		Expect(differences(once, f.files())).To(BeEmpty())
+		Expect(once).NotTo(HaveKey(MatchRegexp("applygen|applyconfiguration|apply/diff|apply/writer.go")))
+		Expect(once["build/Dockerfile.controller"]).To(ContainSubstring("COPY internal/apply/ internal/apply/"))
 		Expect(f.run("make test")).To(MatchRegexp(`ok\s+example.com/demo/internal/controller`))
 		Expect(f.run("gofmt -l internal")).To(BeEmpty())
 

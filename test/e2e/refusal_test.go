@@ -13,7 +13,7 @@ import (
 
 const secondKind = "kubebuilder-ssa create api --group apps --version v1 --kind Second --resource --controller"
 
-var _ = Describe("A command that cannot finish changes nothing", func() {
+var _ = Describe("A command that cannot finish undoes what it wrote", func() {
 	DescribeTable("given bad flags", func(message string, flags ...string) {
 		Expect(withSSA().refuse(secondKind, flags...)).To(ContainSubstring(message))
 	},
@@ -57,7 +57,7 @@ var _ = Describe("A command that cannot finish changes nothing", func() {
 
 	It("when make fails", func() {
 		f := stock()
-		f.write("Makefile", f.read("Makefile")+"generate: broken\nbroken:\n\techo litter >> README.md; mkdir -p bin; touch bin/x; false\n")
+		f.write("Makefile", f.read("Makefile")+"generate: broken\nbroken:\n\tmkdir -p bin; touch bin/controller-gen-0; echo >> go.sum; false\n")
 		Expect(f.refuse(secondKind + " --ssa")).To(ContainSubstring("`make generate` failed"))
 	})
 
@@ -78,15 +78,19 @@ var _ = Describe("A command that cannot finish changes nothing", func() {
 		Expect(stock().refuse("bash -c", "ulimit -f 8; "+repository.Path("bin/")+"/"+command)).To(ContainSubstring("file too large"))
 	}, Entry(nil, secondKind+" --ssa"), Entry(nil, "kubebuilder-ssa edit --strict-validation"))
 
-	It("on Ctrl-C", func() {
+	It("on Ctrl-C, and leaves what the user did meanwhile", func() {
 		f := stock()
-		f.write("Makefile", f.read("Makefile")+"generate: slow\nslow:\n\ttouch litter; echo waiting; sleep 600\n")
-		before, paths := f.files(), f.paths()
+		f.write("Makefile", f.read("Makefile")+"generate: slow\nslow:\n\techo waiting; sleep 600\n")
+		before := f.files()
 		session := must(gexec.Start(f.Command("kubebuilder-ssa", strings.Fields(secondKind + " --ssa")[1:]...), GinkgoWriter, GinkgoWriter))
 		Eventually(session, "5m").Should(gbytes.Say("\nwaiting"))
+		f.write(applicationAPI, f.read(applicationAPI)+"// saved\n")
+		f.write("notes/new.md", "made")
+		f.move("README.md", "notes/README.md")
 		Eventually(session.Interrupt()).Should(gexec.Exit(130))
-		Expect(differences(before, f.files())).To(BeEmpty())
-		Expect(f.paths()).To(Equal(paths))
+		Expect(differences(before, f.files())).To(ConsistOf(applicationAPI, "README.md", "notes/README.md", "notes/new.md"))
+		Expect(f.read(applicationAPI)).To(HaveSuffix("// saved\n"))
+		Expect(session.Err).To(gbytes.Say("stay as they are: README.md, "))
 	})
 
 	DescribeTable("when kubebuilder would drop our reconcilers", func(command string) {

@@ -53,12 +53,10 @@ var _ = It("No file of apply calls back into a file that calls it", func() {
 // layers is the table of docs/contributing.md. A package imports only from its own folder, and from the layers below it.
 var layers = [][]string{
 	{"cmd"},
-	{"internal/cli"},
-	{"internal/external", "internal/report"},
 	{"pkg/plugins/ssa", "pkg/check"},
 	{"pkg/convert"},
 	{"internal/goanalysis", "internal/project"},
-	{"internal/edit"},
+	{"internal/edit", "internal/yamldoc"},
 	{"pkg/apply", "pkg/applygen", "."},
 }
 

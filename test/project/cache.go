@@ -25,7 +25,7 @@ func (p *Project) ScaffoldCache() error {
 	}
 	_, copyErr := p.Run("cp -R", filepath.Join(Root, "testdata", "cache")+"/.", ".")
 	return errors.Join(copyErr,
-		p.Replace("api/v1/cache_types.go", `(?s)// CacheSpec defines.*?\n}\n\n`, ""),
+		p.Replace("api/v1/cache_types.go", `(?s)// CacheSpec defines.*?\n}\n\n|\t"k8s.io/apimachinery/pkg/api/resource"\n`, ""),
 		os.Remove(p.Path("internal/controller/cache_controller_test.go")))
 }
 

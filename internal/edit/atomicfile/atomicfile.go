@@ -14,9 +14,17 @@ import (
 	"github.com/spf13/afero"
 )
 
+// tracker is the disk with a journal.
+type tracker interface {
+	Track(path string, write func() error) error
+}
+
 // Write gives a file new content, whole or not at all, and makes its folder if need be.
 // A file that exists keeps its mode and its links. A new one gets perm.
 func Write(files afero.Fs, path string, data []byte, perm fs.FileMode) error {
+	if t, ok := files.(tracker); ok {
+		return t.Track(path, func() error { return Write(afero.NewOsFs(), path, data, perm) })
+	}
 	if err := files.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}

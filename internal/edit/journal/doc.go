@@ -1,5 +1,5 @@
-// Package journal makes a command's changes to a folder reversible, whoever makes them.
+// Package journal undoes what a command and its tools wrote, and nothing else: the user goes on working while it runs.
 //
-// kubebuilder, the go command and make all write past any file system that could be handed to them.
-// So the journal is a copy, taken before the first write.
+// The command writes through the journal, which is a file system. Tools such as go and make write past it,
+// so the command names the files that each may write, and the journal compares those before and after.
 package journal

@@ -3,175 +3,155 @@ package journal
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"time"
 
 	"github.com/spf13/afero"
-
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 )
 
-// maxCopied keeps tools and data sets out of the copy. No scaffolding writes a file this large.
-const maxCopied = 16 << 20
-
-// Journal holds the state of a folder.
+// Journal is the disk, seen from the working directory. Until Begin it records nothing.
 type Journal struct {
-	roots   []string // the folder, then what its symbolic links lead to
-	store   string
-	entries map[string]entry
+	afero.OsFs
+	isActive bool
+	// stamps tell whether a file is still as it was when the command started, or as the command left it.
+	stamps  map[string]stamp
+	written []*change
 }
 
-type entry struct {
-	info   fs.FileInfo
-	target string // of a symbolic link
-	backup string // of a file
+type stamp struct {
+	size     int64
+	modified time.Time
+	isDir    bool
 }
 
-// Begin records the state of root. It follows each symbolic link to a file, and those to folders that
-// are in or among the given ones of root. Any other may lead to much that is not the project's.
-func Begin(root string, written ...string) (*Journal, error) {
-	root, err := realPath(root)
+func stampOf(path string) (stamp, bool) {
+	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return stamp{}, false
+	} else if info.IsDir() {
+		return stamp{isDir: true}, true
 	}
-	store, err := os.MkdirTemp("", "kubebuilder-ssa-journal-")
+	return stamp{size: info.Size(), modified: info.ModTime()}, true
+}
+
+// NoteFiles notes the size and time of each file. Call it before the command reads any.
+func (j *Journal) NoteFiles() {
+	j.stamps = map[string]stamp{}
+	for _, path := range list(".") {
+		j.stamps[path], _ = stampOf(path)
+	}
+}
+
+// list returns all below a folder, but what no command writes to. It follows a symbolic link only one level down.
+func list(dir string) (paths []string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error { // What cannot be read is not written either.
+		if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules") {
+			return fs.SkipDir
+		} else if err == nil {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+		if err == nil && dir == "." && entry.Type() == fs.ModeSymlink && slices.Contains([]string{"api", "config", "internal"}, name) {
+			paths = append(paths, list(name)...)
+		}
+		return nil
+	})
+	return paths
+}
+
+// Begin starts recording.
+func (j *Journal) Begin() { j.isActive = true }
+
+// Track makes a write to one file. It refuses if someone has changed the file since the command may have read it.
+func (j *Journal) Track(path string, write func() error) error {
+	done, err := j.open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	j := &Journal{roots: []string{root}, store: store, entries: map[string]entry{}}
-	err = j.walk(func(path string, info fs.FileInfo) (err error) {
-		e := entry{info: info}
-		switch {
-		case info.Mode()&fs.ModeSymlink != 0:
-			e.target, err = os.Readlink(path)
-			j.follow(path, written)
-		case info.Mode().IsRegular() && info.Size() <= maxCopied:
-			e.backup = filepath.Join(store, strconv.Itoa(len(j.entries)))
-			if err = copyFile(path, e.backup); errors.Is(err, fs.ErrPermission) {
-				e.backup, err = "", nil // what we cannot read, no step of ours edits
+	defer done()
+	return write()
+}
+
+func (j *Journal) open(path string) (done func(), err error) {
+	if path = filepath.Clean(path); !j.isActive {
+		return func() {}, nil
+	}
+	noted, wasThere := j.stamps[path]
+	if now, isThere := stampOf(path); (now != noted || isThere != wasThere) && !now.isDir && (wasThere || j.stamps[filepath.Dir(path)].isDir) {
+		return nil, fmt.Errorf("%s changed while the command ran; run it again", path)
+	}
+	paths := []string{path}
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		paths = append(paths, dir)
+	}
+	before := readAll(paths)
+	return func() { j.record(before, paths) }, nil
+}
+
+// Around runs a step that writes past the journal. Its changes to the selected files are taken for the command's.
+func (j *Journal) Around(mayWrite func(path string) bool, step func() error) error {
+	if !j.isActive {
+		return step()
+	}
+	selected := func() []string {
+		return slices.DeleteFunc(list("."), func(path string) bool {
+			s, _ := stampOf(path)
+			return !s.isDir && !mayWrite(path)
+		})
+	}
+	before, earlier := readAll(selected()), len(j.written)
+	err := step()
+	for _, c := range j.written[earlier:] { // The step has written these through the journal.
+		if mayWrite(c.path) || c.after.mode.IsDir() {
+			before[c.path] = c.after
+		}
+	}
+	// A new folder is the step's only if it holds a file of the step's.
+	paths := slices.Collect(maps.Keys(before))
+	for _, path := range selected() {
+		if s, _ := stampOf(path); !s.isDir {
+			for ; path != "."; path = filepath.Dir(path) {
+				paths = append(paths, path)
 			}
 		}
-		j.entries[path] = e
-		return err
-	})
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot back up the project: %w", err), j.Discard())
 	}
-	return j, nil
-}
-
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
-}
-
-func isWithin(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-func (j *Journal) follow(link string, written []string) {
-	target, err := realPath(link)
-	if err != nil || slices.ContainsFunc(j.roots, func(root string) bool { return isWithin(target, root) || isWithin(root, target) }) {
-		return
-	}
-	isWritten := !isWithin(link, j.roots[0]) ||
-		slices.ContainsFunc(written, func(dir string) bool { return isWithin(link, filepath.Join(j.roots[0], dir)) })
-	if info, err := os.Stat(target); err == nil && (info.Mode().IsRegular() || info.IsDir() && isWritten) {
-		j.roots = append(j.roots, target)
-	}
-}
-
-// walk also visits the roots that are added on the way.
-func (j *Journal) walk(visit func(path string, info fs.FileInfo) error) error {
-	store, err := os.Stat(j.store)
-	if err != nil {
-		return err
-	}
-	step := func(path string, info fs.FileInfo, err error) error {
-		switch {
-		case errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist):
-			return nil
-		case err != nil:
-			return err
-		case info.IsDir() && (info.Name() == ".git" || info.Name() == "node_modules" || os.SameFile(info, store)):
-			return filepath.SkipDir
-		}
-		return visit(path, info)
-	}
-	for i := 0; i < len(j.roots) && err == nil; i++ {
-		err = filepath.Walk(j.roots[i], step)
-	}
+	j.record(before, slices.DeleteFunc(paths, func(path string) bool { return before[path].mode.IsDir() }))
 	return err
 }
 
-// Discard keeps the changes, and deletes the copy.
-func (j *Journal) Discard() error { return os.RemoveAll(j.store) }
-
-// Rollback returns the folder to the recorded state. If that fails the copy is kept, and the error names it.
-func (j *Journal) Rollback() error {
-	errs := []error{j.walk(func(path string, info fs.FileInfo) error {
-		if before, ok := j.entries[path]; ok && before.info.Mode().Type() == info.Mode().Type() {
-			return nil
+func (j *Journal) record(before map[string]state, paths []string) {
+	slices.Sort(paths) // A folder comes before what it holds.
+	for _, path := range slices.Compact(paths) {
+		if after := read(path); !after.equals(before[path]) {
+			j.written = append(j.written, &change{path, before[path], after})
 		}
-		if err := os.RemoveAll(path); err != nil || !info.IsDir() {
-			return err
+		if now, isThere := stampOf(path); isThere && (now.isDir || !read(path).equals(before[path]) || !now.modified.Equal(before[path].modified)) {
+			j.stamps[path] = now
+		} else if !isThere {
+			delete(j.stamps, path)
 		}
-		return filepath.SkipDir
-	})}
-	for _, path := range slices.Sorted(maps.Keys(j.entries)) { // folders before what they hold
-		errs = append(errs, j.entries[path].restore(path))
 	}
-	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("cannot undo every change, and keep the earlier files in %s: %w", j.store, err)
-	}
-	return j.Discard()
 }
 
-func (e entry) restore(path string) error {
-	now, err := os.Lstat(path)
-	switch {
-	case e.info.IsDir():
-		return os.MkdirAll(path, e.info.Mode().Perm())
-	case e.target != "":
-		if target, _ := os.Readlink(path); target == e.target {
-			return nil
+// Rollback undoes the command's writes. It returns the files that differ from the start all the same, through others' work.
+func (j *Journal) Rollback() (others []string, err error) {
+	j.isActive = false
+	for _, c := range slices.Backward(j.written) {
+		isUndone, undoErr := c.undo()
+		if err = errors.Join(err, undoErr); isUndone {
+			j.stamps[c.path], _ = stampOf(c.path)
+		} else if !c.after.mode.IsDir() {
+			others = append(others, c.path)
 		}
-		_ = os.Remove(path) // if it is there
-		return os.Symlink(e.target, path)
-	case e.backup == "":
-		return nil
-	case err == nil && now.Size() == e.info.Size() && now.Mode() == e.info.Mode() && now.ModTime().Equal(e.info.ModTime()):
-		return nil
 	}
-	data, err := os.ReadFile(e.backup)
-	if err != nil {
-		return err
+	for _, path := range append(list("."), slices.Collect(maps.Keys(j.stamps))...) {
+		if now, _ := stampOf(path); now != j.stamps[path] && !now.isDir && !j.stamps[path].isDir {
+			others = append(others, path)
+		}
 	}
-	return errors.Join(
-		atomicfile.Write(afero.NewOsFs(), path, data, e.info.Mode().Perm()),
-		os.Chmod(path, e.info.Mode().Perm()),
-		os.Chtimes(path, e.info.ModTime(), e.info.ModTime()),
-	)
-}
-
-func copyFile(from, to string) error {
-	src, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	dst, err := os.Create(to)
-	if err != nil {
-		return errors.Join(err, src.Close())
-	}
-	_, err = io.Copy(dst, src)
-	return errors.Join(err, dst.Close(), src.Close())
+	slices.Sort(others)
+	return slices.Compact(others), err
 }

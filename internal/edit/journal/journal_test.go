@@ -1,12 +1,16 @@
 package journal_test
 
 import (
+	"errors"
 	"os/exec"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/spf13/afero"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/journal"
 )
 
@@ -15,23 +19,47 @@ func TestJournal(t *testing.T) {
 	RunSpecs(t, "journal")
 }
 
-var _ = It("Rollback undoes every kind of change", func() {
-	dir := GinkgoT().TempDir()
+var _ = Describe("A journal", func() {
+	var j *journal.Journal
 	shell := func(script string) string {
 		GinkgoHelper()
-		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir = dir
-		output, err := cmd.CombinedOutput()
+		output, err := exec.Command("sh", "-ec", script).CombinedOutput()
 		Expect(err).NotTo(HaveOccurred(), string(output))
 		return string(output)
 	}
-	const state = "find . | sort; cat edited gone/file link replaced; find . -type f -perm -100"
-	shell("mkdir gone empty; echo 1 >edited; echo 2 >gone/file; echo 3 >replaced; chmod +x edited; ln -s edited link")
-	before := shell(state)
+	write := func(path string) error { return atomicfile.Write(j, path, []byte("ours\n"), 0o644) }
+	BeforeEach(func() {
+		GinkgoT().Chdir(GinkgoT().TempDir())
+		shell("mkdir empty; for f in edited gone go.mod notes big; do echo $f >$f; done; chmod +x edited; ln -s edited link")
+		j = &journal.Journal{}
+		j.NoteFiles()
+		j.Begin()
+	})
 
-	j, err := journal.Begin(dir)
-	Expect(err).NotTo(HaveOccurred())
-	shell("echo changed >edited; chmod -x edited; rm -r gone empty replaced link; mkdir -p replaced new/deep; ln -s new link")
-	Expect(j.Rollback()).To(Succeed())
-	Expect(shell(state)).To(Equal(before))
+	It("undoes what the command and its tools wrote", func() {
+		const state = "find . | sort; cat edited gone go.mod link; find . -type f -perm -100"
+		before := shell(state)
+		Expect(errors.Join(write("link"), write("new/deep/file"), j.Remove("gone"), afero.WriteFile(j, "plain", nil, 0o644), write("go.mod"))).To(Succeed())
+		Expect(j.Around(func(path string) bool { return strings.Contains(path, "go.") }, func() error {
+			shell("echo tool >>go.mod; mkdir vendor; echo tool >vendor/go.sum")
+			return nil
+		})).To(Succeed())
+		Expect(j.Rollback()).To(BeEmpty())
+		Expect(shell(state)).To(Equal(before))
+	})
+
+	It("leaves what the user saved, made or moved meanwhile", func() {
+		Expect(errors.Join(write("edited"), write("new/ours"))).To(Succeed())
+		Expect(j.Around(func(path string) bool { return path == "go.mod" }, func() error {
+			shell("echo saved >>notes; echo saved >>edited; echo made >new/theirs; mv big empty/moved")
+			return nil
+		})).To(Succeed())
+		Expect(j.Rollback()).To(Equal([]string{"big", "edited", "empty/moved", "link", "new/theirs", "notes"}))
+		Expect(shell("cat notes edited new/* empty/moved")).To(Equal("notes\nsaved\nours\nsaved\nmade\nbig\n"))
+	})
+
+	DescribeTable("refuses to write over a file that the user has", func(script, path string) {
+		shell(script)
+		Expect(write(path)).To(MatchError(path + " changed while the command ran; run it again"))
+	}, Entry("saved", "echo saved >>notes", "notes"), Entry("made", "touch new", "new"), Entry("removed", "rm gone", "gone"))
 })

@@ -3,15 +3,15 @@ package overlay
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/pmezard/go-difflib/difflib"
 	"github.com/spf13/afero"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
@@ -54,16 +54,12 @@ func (o *FS) Stat(name string) (fs.FileInfo, error) {
 // RemoveAll is Remove, for a file that may be absent.
 func (o *FS) RemoveAll(name string) error { return o.Remove(name) }
 
-// Subcommand is the hooks of a plugin that read and write files.
-type Subcommand interface {
-	plugin.HasPreScaffold
-	plugin.Scaffolder
-}
-
 // Scaffold runs a subcommand on the view, and lists what it would change, by path.
-func (o *FS) Scaffold(subcommand Subcommand) ([]Change, error) {
-	if err := subcommand.PreScaffold(machinery.Filesystem{FS: o}); err != nil {
-		return nil, err
+func (o *FS) Scaffold(subcommand plugin.Scaffolder) ([]Change, error) {
+	if first, ok := subcommand.(plugin.HasPreScaffold); ok {
+		if err := first.PreScaffold(machinery.Filesystem{FS: o}); err != nil {
+			return nil, err
+		}
 	}
 	if err := subcommand.Scaffold(machinery.Filesystem{FS: o}); err != nil {
 		return nil, err
@@ -107,11 +103,11 @@ func (o *FS) changes() ([]Change, error) {
 }
 
 // Commit makes the change on the disk.
-func (c Change) Commit() error {
+func (c Change) Commit(disk afero.Fs) error {
 	if c.After == nil {
-		return os.Remove(c.Path)
+		return disk.Remove(c.Path)
 	}
-	return atomicfile.Write(afero.NewOsFs(), c.Path, c.After, 0o644)
+	return atomicfile.Write(disk, c.Path, c.After, 0o644)
 }
 
 // WriteDiff prints the change as a unified diff.
@@ -122,6 +118,13 @@ func (c Change) WriteDiff(out io.Writer) error {
 	} else if c.After == nil {
 		to = os.DevNull
 	}
-	_, err := fmt.Fprint(out, udiff.Unified(from, to, string(c.Before), string(c.After)))
-	return err
+	return difflib.WriteUnifiedDiff(out, difflib.UnifiedDiff{A: lines(c.Before), B: lines(c.After), FromFile: from, ToFile: to, Context: 3})
+}
+
+func lines(data []byte) []string {
+	all := slices.Collect(strings.Lines(string(data)))
+	if last := len(all) - 1; last >= 0 && !strings.HasSuffix(all[last], "\n") {
+		all[last] += "\n\\ No newline at end of file\n"
+	}
+	return all
 }

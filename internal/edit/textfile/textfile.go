@@ -1,10 +1,13 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/pmezard/go-difflib/difflib"
 	"github.com/spf13/afero"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
@@ -42,27 +45,27 @@ func Edit(fs afero.Fs, path string, change func(text string) (string, error)) er
 	if 2*strings.Count(raw, "\r\n") > strings.Count(raw, "\n") {
 		ending = "\r\n"
 	}
-	edits := udiff.Lines(before, after)
-	for i, edit := range edits {
-		edits[i] = udiff.Edit{
-			Start: rawOffset(raw, edit.Start), End: rawOffset(raw, edit.End), New: strings.ReplaceAll(edit.New, "\n", ending),
+	body, hasMark := strings.CutPrefix(raw, byteOrderMark)
+	stored, wanted := slices.Collect(strings.Lines(body)), slices.Collect(strings.Lines(after))
+	var edited strings.Builder
+	if hasMark {
+		edited.WriteString(byteOrderMark)
+	}
+	for _, op := range difflib.NewMatcherWithJunk(slices.Collect(strings.Lines(before)), wanted, false, nil).GetOpCodes() {
+		if op.Tag == 'e' {
+			edited.WriteString(strings.Join(stored[op.I1:op.I2], ""))
+		} else {
+			edited.WriteString(strings.ReplaceAll(strings.Join(wanted[op.J1:op.J2], ""), "\n", ending))
 		}
 	}
-	edited, err := udiff.Apply(raw, edits)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return atomicfile.Write(fs, path, []byte(edited), 0o644)
+	return atomicfile.Write(fs, path, []byte(edited.String()), 0o644)
 }
 
-// rawOffset returns where an offset of the normalized text lies in the file.
-func rawOffset(raw string, offset int) int {
-	at := len(raw) - len(strings.TrimPrefix(raw, byteOrderMark))
-	for range offset {
-		if strings.HasPrefix(raw[at:], "\r\n") {
-			at++
-		}
-		at++
+// EditIfPresent is Edit for a file that a project may lack.
+func EditIfPresent(files afero.Fs, path string, change func(text string) string) error {
+	err := Edit(files, path, func(text string) (string, error) { return change(text), nil })
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
 	}
-	return at
+	return err
 }

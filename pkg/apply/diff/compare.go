@@ -9,6 +9,7 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,6 +19,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/dryrun"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
@@ -25,26 +27,28 @@ import (
 )
 
 // compareAll returns the objects of which there is something to say. A Writer's reason is the better one, where there is one.
-func compareAll(written []dryrun.Object, unwritten []trace.Unwritten) (all []objectReport) {
+func compareAll(written []dryrun.Object, unwritten []trace.Unwritten, mask func(string) string) (all []objectReport) {
 	for _, o := range written {
 		isExplained := slices.ContainsFunc(unwritten, func(u trace.Unwritten) bool {
 			return u.Object.Name == o.Name && u.Object.Namespace == o.Namespace && u.Object.Kind == o.Kind
 		})
-		if r := compare(o); r.Action != "" {
+		if r := compare(o, mask); r.Action != "" {
 			all = append(all, r)
 		}
 		if r := newObjectReport(o.ObjectReference, refused); o.Refusal != nil && !isExplained {
-			r.Subresource, r.Message, r.isStale = o.Subresource, refusalOf(o), o.IsStale
+			r.Subresource, r.Message, r.isStale = o.Subresource, mask(refusalOf(o)), o.IsStale
 			all = append(all, r)
 		}
 	}
 	for _, u := range unwritten {
 		r := newObjectReport(u.Object, refused)
-		switch r.Message, r.isStale = u.Message, u.Reason == string(apply.ReasonStale); u.Reason {
+		switch r.Message, r.isStale = mask(u.Message), u.Reason == string(apply.ReasonStale); u.Reason {
 		case string(apply.ReasonDeleting):
 			continue
 		case string(apply.ReasonWaiting):
-			r.Action = waiting
+			if r.Action = waiting; u.After != nil {
+				r.RollsPods = rollsPods(dryrun.Object{ObjectReference: u.Object, Before: u.Before, After: u.After})
+			}
 		case trace.Skipped:
 			r.Action = skipped
 		}
@@ -68,10 +72,13 @@ func refusalOf(o dryrun.Object) string {
 }
 
 // compare returns a report with no action for an object that stays as it is. A status is the operator's to report, and no change.
-func compare(o dryrun.Object) objectReport {
+func compare(o dryrun.Object, mask func(string) string) objectReport {
 	r := newObjectReport(o.ObjectReference, "")
 	r.Subresource, r.isStale = o.Subresource, o.IsStale
-	if o.Subresource != "" && o.Subresource != "scale" {
+	if o.Unsent != "" {
+		r.Action, r.Message = requested, "a "+o.Unsent+" that was not sent, as its API is not known to honour a dry run"
+		return r
+	} else if o.Subresource != "" && o.Subresource != "scale" {
 		if o.Subresource != "status" && o.After != nil {
 			r.Action = requested
 		}
@@ -89,17 +96,24 @@ func compare(o dryrun.Object) objectReport {
 		r.Action = replaced
 	case ownerOf(o.Before) != ownerOf(o.After):
 		r.Action = adopted
-	case !reflect.DeepEqual(before, after) || taken(o) != nil:
+	case !reflect.DeepEqual(before, after):
 		r.Action = changed
 	default:
 		return r
 	}
 	if o.Before != nil && o.After != nil {
 		r.RollsPods, r.Taken = rollsPods(o), taken(o)
+		from, hadCount := content.Field(before, "spec", "replicas").(int64)
+		if to, hasCount := content.Field(after, "spec", "replicas").(int64); hadCount && (hasCount || o.Subresource != "") && from != to {
+			r.Replicas = &replicaChange{from, to}
+		}
 	}
 	if isSecret(o) {
-		mask(content.AsMap(before["data"]), content.AsMap(after["data"]))
+		hideValues(content.AsMap(before["data"]), content.AsMap(after["data"]))
+		hideValues(content.AsMap(content.Field(before, "metadata", "annotations")), content.AsMap(content.Field(after, "metadata", "annotations")))
 	}
+	maskStrings(before, mask)
+	maskStrings(after, mask)
 	r.Diff, _ = difflib.GetUnifiedDiffString(difflib.UnifiedDiff{ // which writes to a buffer, and cannot fail
 		A: linesOf(before), B: linesOf(after), FromFile: "live/" + r.path(), ToFile: "new/" + r.path(), Context: 3,
 	})
@@ -136,8 +150,22 @@ func linesOf(fields content.Map) []string {
 	return slices.Collect(strings.Lines(string(text)))
 }
 
-// mask hides a Secret's values, and still shows which of them change.
-func mask(before, after content.Map) {
+// maskStrings comes before the YAML is written, which would break a value over lines.
+func maskStrings(value content.Value, mask func(string) string) content.Value {
+	if text, ok := value.(string); ok {
+		return mask(text)
+	}
+	for name, member := range content.AsMap(value) {
+		content.AsMap(value)[name] = maskStrings(member, mask)
+	}
+	for i, item := range content.AsList(value) {
+		content.AsList(value)[i] = maskStrings(item, mask)
+	}
+	return value
+}
+
+// hideValues is for a Secret's data, and its annotations, in which tools keep copies. It still shows which of them change.
+func hideValues(before, after content.Map) {
 	isChanged := map[string]bool{}
 	for key, value := range before {
 		isChanged[key] = after[key] != nil && after[key] != value
@@ -159,14 +187,14 @@ func ownerOf(obj *unstructured.Unstructured) types.UID {
 }
 
 func rollsPods(o dryrun.Object) bool {
-	before, after := content.AsMap(o.Before.Object["spec"]), content.AsMap(o.After.Object["spec"])
+	after := content.AsMap(o.After.Object["spec"])
 	switch {
 	case o.APIVersion != "apps/v1" || !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, o.Kind):
 		return false
 	case o.WasDeleted && !o.KeepsDependents:
 		return true
 	}
-	return !reflect.DeepEqual(before["template"], after["template"]) && after["paused"] != true &&
+	return !equality.Semantic.DeepEqual(kinds.PodTemplate(o.Before.Object), kinds.PodTemplate(o.After.Object)) && after["paused"] != true &&
 		content.Field(after, "updateStrategy", "type") != "OnDelete"
 }
 

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -35,23 +36,33 @@ type controller struct {
 	requests  sets.Set[reconcile.Request]
 }
 
-// holdBack returns nil for what is no controller. The controller's type is internal, so its fields are found by name.
+// holdBack returns nil for what is no controller. controller-runtime has no way to take the queue of a controller
+// that is built already, so its field is found by name. On a release where that fails, the diff stops before anything runs.
 func holdBack(runnable manager.Runnable, kind schema.GroupKind) (*controller, error) {
+	if !reflect.ValueOf(runnable).MethodByName("Watch").IsValid() || !reflect.ValueOf(runnable).MethodByName("Reconcile").IsValid() {
+		return nil, nil
+	}
 	fields := reflect.Indirect(reflect.ValueOf(runnable))
 	if fields.Kind() != reflect.Struct || !fields.FieldByName("NewQueue").CanSet() {
-		return nil, nil
+		return nil, errUnknownRuntime
 	}
 	c := &controller{name: fields.FieldByName("Name").String(), kind: kind, hasSynced: make(chan struct{}), requests: sets.New[reconcile.Request]()}
 	var isUsual bool
 	if c.Reconciler, isUsual = runnable.(reconcile.Reconciler); !isUsual {
 		return nil, fmt.Errorf("the controller %s has requests of a type of its own, which a diff cannot make", c.name)
 	}
-	fields.FieldByName("NewQueue").Set(reflect.ValueOf(func(_ string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
+	newQueue := reflect.ValueOf(func(_ string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
 		c.queue = workqueue.NewTypedRateLimitingQueue(limiter)
 		return c
-	}))
+	})
+	if !newQueue.Type().AssignableTo(fields.FieldByName("NewQueue").Type()) {
+		return nil, errUnknownRuntime
+	}
+	fields.FieldByName("NewQueue").Set(newQueue)
 	return c, nil
 }
+
+var errUnknownRuntime = errors.New("the diff does not work with this release of controller-runtime; refresh it with `kubebuilder-ssa edit --ssa`")
 
 func (c *controller) Add(req reconcile.Request) {
 	c.mu.Lock()

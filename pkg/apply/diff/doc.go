@@ -4,5 +4,5 @@
 // program is started with --diff. The manager's Start then reconciles each parent once, prints what would be
 // written, and exits as kubectl diff does: with 0 for no change, 1 for changes, and 2 for an error.
 //
-// Only requests to Kubernetes are held back. A reconciler's calls to other systems still run.
+// Only requests to Kubernetes are held back. A reconciler's calls to other systems still run, unless it asks [IsRunning].
 package diff

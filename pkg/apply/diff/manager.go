@@ -26,6 +26,9 @@ var (
 	theRun     = sync.OnceValue(func() *run { return newRun(flags) })
 )
 
+// IsRunning reports whether the program was started with --diff. Use it to leave out a reconciler's calls to other systems.
+func IsRunning() bool { return flags.isEnabled }
+
 // GetConfigOrDie is controller-runtime's. Under --diff, no client that is made from the result can write.
 func GetConfigOrDie() *rest.Config {
 	if exitOn(flags.check(os.Args[1:])); !flags.isEnabled {
@@ -122,7 +125,10 @@ func (c abortingCache) abortOn(obj client.Object, err error) {
 
 func (c abortingCache) GetInformer(ctx context.Context, obj client.Object, opts ...cache.InformerGetOption) (cache.Informer, error) {
 	informer, err := c.Cache.GetInformer(ctx, obj, opts...)
-	c.abortOn(obj, err)
+	if c.abortOn(obj, err); err == nil {
+		gvk, _ := apiutil.GVKForObject(obj, c.manager.GetScheme()) // The informer has looked it up.
+		c.manager.run.watched.Store(gvk, obj.DeepCopyObject())
+	}
 	return informer, err
 }
 

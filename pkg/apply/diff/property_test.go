@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -150,7 +151,7 @@ var _ = It("What a diff says is what the real reconcile then does", func() {
 			}
 			o.APIVersion, o.Kind, o.Namespace, o.Name = either.GetAPIVersion(), either.GetKind(), ns, either.GetName()
 			o.WasDeleted = o.Before != nil && (o.After == nil || o.After.GetUID() != o.Before.GetUID())
-			if r := compare(o); r.Action != "" {
+			if r := compare(o, strings.Clone); r.Action != "" {
 				done[key] = r
 			}
 		}

@@ -43,31 +43,40 @@ type report struct {
 		Actions   map[action]int `json:"actions"`
 		RollsPods int            `json:"rollsPods"`
 		Errors    int            `json:"errors"`
+		// FailingAlready counts the parents whose errors are all in their conditions, and so are not the new code's.
+		FailingAlready int `json:"failingAlready,omitempty"`
 	} `json:"summary"`
 }
 
 type parentReport struct {
-	Controller string         `json:"controller,omitempty"`
-	Kind       string         `json:"kind,omitempty"`
-	Namespace  string         `json:"namespace,omitempty"`
-	Name       string         `json:"name,omitempty"`
-	Objects    []objectReport `json:"objects,omitempty"`
-	Error      string         `json:"error,omitempty"`
+	Controller       string         `json:"controller,omitempty"`
+	Kind             string         `json:"kind,omitempty"`
+	Namespace        string         `json:"namespace,omitempty"`
+	Name             string         `json:"name,omitempty"`
+	Objects          []objectReport `json:"objects,omitempty"`
+	Error            string         `json:"error,omitempty"`
+	IsFailingAlready bool           `json:"failingAlready,omitempty"`
 }
 
 type objectReport struct {
-	APIVersion  string        `json:"apiVersion"`
-	Kind        string        `json:"kind"`
-	Namespace   string        `json:"namespace,omitempty"`
-	Name        string        `json:"name"`
-	Subresource string        `json:"subresource,omitempty"`
-	Action      action        `json:"action"`
-	RollsPods   bool          `json:"rollsPods,omitempty"`
-	Taken       []takenFields `json:"taken,omitempty"`
-	Message     string        `json:"message,omitempty"`
-	Diff        string        `json:"diff,omitempty"`
+	APIVersion  string         `json:"apiVersion"`
+	Kind        string         `json:"kind"`
+	Namespace   string         `json:"namespace,omitempty"`
+	Name        string         `json:"name"`
+	Subresource string         `json:"subresource,omitempty"`
+	Action      action         `json:"action"`
+	RollsPods   bool           `json:"rollsPods,omitempty"`
+	Replicas    *replicaChange `json:"replicas,omitempty"`
+	Taken       []takenFields  `json:"taken,omitempty"`
+	Message     string         `json:"message,omitempty"`
+	Diff        string         `json:"diff,omitempty"`
 
 	isStale bool
+}
+
+type replicaChange struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
 }
 
 type takenFields struct {
@@ -93,9 +102,24 @@ func (r *report) add(parent parentReport) {
 			r.Summary.RollsPods++
 		}
 	}
-	if parent.Error != "" || slices.ContainsFunc(parent.Objects, func(o objectReport) bool { return o.Action == refused }) {
+	if parent.IsFailingAlready {
+		r.Summary.FailingAlready++
+	} else if parent.failures() != nil {
 		r.Summary.Errors++
 	}
+}
+
+// failures returns each line of the parent's error, and each refusal.
+func (p parentReport) failures() (messages []string) {
+	for _, o := range p.Objects {
+		if o.Action == refused {
+			messages = append(messages, o.Message)
+		}
+	}
+	if p.Error != "" {
+		messages = append(messages, strings.Split(p.Error, "\n")...)
+	}
+	return messages
 }
 
 func (r report) exitCode() int {
@@ -103,7 +127,7 @@ func (r report) exitCode() int {
 		return exitError
 	}
 	for a := range r.Summary.Actions {
-		if a != skipped {
+		if a != skipped && a != refused {
 			return exitChanged
 		}
 	}
@@ -136,6 +160,9 @@ func (p parentReport) String() string {
 		if o.RollsPods {
 			text.WriteString(", which rolls its pods")
 		}
+		if o.Replicas != nil {
+			fmt.Fprintf(&text, ", which scales it from %d to %d", o.Replicas.From, o.Replicas.To)
+		}
 		if o.Message != "" {
 			text.WriteString(": " + o.Message)
 			isErrorShown = isErrorShown || strings.HasSuffix(p.Error, o.Message) && !strings.Contains(p.Error, "\n")
@@ -147,6 +174,9 @@ func (p parentReport) String() string {
 	}
 	if p.Error != "" && !isErrorShown {
 		text.WriteString("Error: " + p.Error + "\n")
+	}
+	if p.IsFailingAlready {
+		text.WriteString("Its status reports this already, so the new code is not the cause.\n")
 	}
 	return text.String()
 }
@@ -165,5 +195,9 @@ func (r report) count() string {
 	note(r.Summary.Actions[waiting], "waiting")
 	note(r.Summary.Actions[skipped], "skipped")
 	note(r.Summary.Actions[refused], "refused")
-	return fmt.Sprintf("Parents: %d. Objects: %s. Errors: %d.", r.Summary.Parents, cmp.Or(strings.Join(parts, ", "), "no changes"), r.Summary.Errors)
+	line := fmt.Sprintf("Parents: %d. Objects: %s. Errors: %d.", r.Summary.Parents, cmp.Or(strings.Join(parts, ", "), "no changes"), r.Summary.Errors)
+	if r.Summary.FailingAlready > 0 {
+		line += fmt.Sprintf(" Failing already: %d.", r.Summary.FailingAlready)
+	}
+	return line
 }

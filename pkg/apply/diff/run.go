@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,10 +15,13 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/dryrun"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 )
 
@@ -27,6 +31,8 @@ type run struct {
 	guard       dryrun.Guard
 	startup     *dryrun.Session // what main writes before the manager starts
 	controllers []*controller
+	// watched has an empty object of each kind that the controllers watch.
+	watched sync.Map
 
 	// aborted ends with the first fault that no parent can get past.
 	aborted context.Context
@@ -67,15 +73,15 @@ func (r *run) diff(ctx context.Context, mgr manager.Manager, progress io.Writer)
 	jobs, err := r.listJobs(mgr)
 	r.abort(err)
 	total.Store(int64(len(jobs)))
-	result.add(parentReport{Objects: compareAll(r.startup.Objects(), nil)})
+	result.add(parentReport{Objects: compareAll(r.startup.Objects(), nil, r.guard.Mask)})
 	for _, j := range jobs {
-		if parent := r.reconcile(j); r.aborted.Err() == nil {
+		if parent := r.visit(mgr, j); r.aborted.Err() == nil {
 			result.add(parent)
 			result.Summary.Parents = int(done.Add(1))
 		}
 	}
 	if err := context.Cause(r.aborted); err != nil {
-		result.Error = err.Error()
+		result.Error = r.guard.Mask(err.Error())
 		result.Summary.Errors++
 	}
 	return result
@@ -120,6 +126,30 @@ func (r *run) listJobs(mgr manager.Manager) (jobs []job, err error) {
 	return jobs, nil
 }
 
+// visit leaves out a parent that is being deleted, since its clean-up would act on other systems for real.
+func (r *run) visit(mgr manager.Manager, j job) parentReport {
+	var conditions []string
+	for kind, blank := range r.watched.Range {
+		gvk, live := kind.(schema.GroupVersionKind), blank.(client.Object).DeepCopyObject().(client.Object)
+		// If the controller's kind is not known, any object of that name may be the parent.
+		if !j.kind.Empty() && gvk.GroupKind() != j.kind || mgr.GetCache().Get(r.aborted, j.NamespacedName, live) != nil {
+			continue
+		} else if live.GetDeletionTimestamp() != nil {
+			deleting := newObjectReport(server.Target{GVK: gvk, NamespacedName: j.NamespacedName}.Reference(), skipped)
+			deleting.Message = "it is being deleted, so it is not reconciled"
+			return parentReport{Controller: j.name, Kind: gvk.Kind, Namespace: j.Namespace, Name: j.Name, Objects: []objectReport{deleting}}
+		}
+		fields, _ := content.Of(live) // It was decoded from JSON.
+		for _, condition := range content.AsList(content.Field(fields, "status", "conditions")) {
+			conditions = append(conditions, fmt.Sprint(content.Field(condition, "message")))
+		}
+	}
+	parent, reported := r.reconcile(j), strings.Join(conditions, "\n")
+	failures := parent.failures()
+	parent.IsFailingAlready = failures != nil && !slices.ContainsFunc(failures, func(message string) bool { return !strings.Contains(reported, message) })
+	return parent
+}
+
 // reconcile starts again if an object changes meanwhile, as it may beside the deployed operator.
 func (r *run) reconcile(j job) (parent parentReport) {
 	const tries, delay = 3, 500 * time.Millisecond
@@ -159,7 +189,7 @@ func (r *run) reconcileOnce(j job) parentReport {
 
 	mu.Lock()
 	defer mu.Unlock()
-	parent := parentReport{Controller: j.name, Kind: j.kind.Kind, Namespace: j.Namespace, Name: j.Name, Objects: compareAll(session.Objects(), unwritten)}
+	parent := parentReport{Controller: j.name, Kind: j.kind.Kind, Namespace: j.Namespace, Name: j.Name, Objects: compareAll(session.Objects(), unwritten, r.guard.Mask)}
 	if err != nil {
 		parent.Error = err.Error()
 		for _, o := range session.Objects() {
@@ -168,5 +198,6 @@ func (r *run) reconcileOnce(j job) parentReport {
 			}
 		}
 	}
+	parent.Error = r.guard.Mask(parent.Error)
 	return parent
 }

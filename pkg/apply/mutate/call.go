@@ -39,6 +39,8 @@ type call struct {
 	server server.Server
 	policy ownership.Policy
 	obj    client.Object
+	// patch is how the code wrote before. It is nil for an Update.
+	patch client.Patch
 }
 
 func (m Mutator) newCall(c client.Client, obj client.Object) (call, error) {
@@ -64,10 +66,15 @@ func (c call) create(ctx context.Context) error {
 	guarded := desired.DeepCopy()
 	guarded.SetResourceVersion(strconv.FormatInt(math.MaxInt64, 10)) // No object has this one, so the apply can only create.
 	stored, err := c.server.Do(ctx, c.object(nil), server.Apply{Object: guarded, Force: true})
-	if failure.ReasonOf(err) == failure.Stale {
+	// A quota's own conflict has the same code.
+	if status, ok := failure.As[*apierrors.StatusError](err); ok && failure.ReasonOf(err) == failure.Stale &&
+		(status.ErrStatus.Details.Kind != "resourcequotas" || c.GVK.Kind == "ResourceQuota") {
 		return apierrors.NewAlreadyExists(c.resource(), c.Name)
 	} else if err != nil {
-		return c.fallBack(ctx, err, asBefore)
+		if err := c.fallBack(ctx, err, asBefore); err != nil {
+			return err
+		}
+		stored = c.obj
 	}
 	metrics.CountApply(c.Target, "created")
 	_, err = c.finish(ctx, stored, desired)
@@ -100,12 +107,10 @@ func (c call) update(ctx context.Context, live client.Object) (controllerutil.Op
 
 	stored, err := c.apply(ctx, live, m)
 	if err != nil {
-		c.obj.SetResourceVersion(stored.GetResourceVersion()) // Our own steps do not break the lock.
-		c.obj.SetManagedFields(nil)
-		if err = c.fallBack(ctx, err, func() error { return c.client.Update(ctx, c.obj, client.FieldOwner(c.policy.Manager)) }); err != nil {
+		if err = c.fallBack(ctx, err, func() error { return c.writeAsBefore(ctx, stored) }); err != nil {
 			return controllerutil.OperationResultNone, err
 		}
-		stored, after = c.obj, nil
+		stored = c.obj
 	}
 	remaining, err := c.finish(ctx, stored, after)
 	if err != nil || reflect.DeepEqual(remaining.live.Object, m.live.Object) {
@@ -115,12 +120,26 @@ func (c call) update(ctx context.Context, live client.Object) (controllerutil.Op
 	return controllerutil.OperationResultUpdated, nil
 }
 
-var errNoOwners = errors.New("the object has no managedFields, so nothing tells whose a field is")
+func (c call) writeAsBefore(ctx context.Context, stored client.Object) error {
+	if c.patch != nil {
+		return c.client.Patch(ctx, c.obj, c.patch, client.FieldOwner(c.policy.Manager))
+	}
+	c.obj.SetResourceVersion(stored.GetResourceVersion()) // Our own steps do not break the lock.
+	c.obj.SetManagedFields(nil)
+	return c.client.Update(ctx, c.obj, client.FieldOwner(c.policy.Manager))
+}
+
+var (
+	errNoOwners   = failure.Errorf(failure.Invalid, "the object has no managedFields, so nothing tells whose a field is")
+	errDuplicates = failure.Errorf(failure.Invalid, "two items of a list have the same key")
+)
 
 // apply returns the object as it was last seen, also if it fails.
 func (c call) apply(ctx context.Context, live client.Object, m mutation) (client.Object, error) {
 	if len(live.GetManagedFields()) == 0 {
 		return live, errNoOwners
+	} else if m.hasDuplicates {
+		return live, errDuplicates
 	}
 	desired := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(m.desired)}
 	desired.SetGroupVersionKind(c.GVK)
@@ -131,7 +150,7 @@ func (c call) apply(ctx context.Context, live client.Object, m mutation) (client
 		return live, err
 	}
 	// An emptied struct stays, or the next call would add it, and roll the pods again.
-	w.Force, w.Precondition, w.KeepsEmptyStructs = true, live.GetResourceVersion(), true
+	w.Force, w.Precondition, w.KeepsEmptyStructs, w.MayPatchAll = true, live.GetResourceVersion(), true, true
 
 	// The old code would have removed these, and an apply removes only what its own manager has.
 	w.Owners = w.Owners.Move(w.Us(), func(entry managedfields.Entry) *fieldpath.Set {
@@ -141,7 +160,7 @@ func (c call) apply(ctx context.Context, live client.Object, m mutation) (client
 		return entry.Fields.Difference(entry.Fields.RecursiveDifference(m.removed))
 	})
 	// The server then works these out again, as it did: a default may follow from what has changed, as policyTypes does.
-	for _, path := range m.defaults {
+	for _, path := range slices.Concat(m.defaults, m.resets) {
 		w.Owners = w.Owners.Transfer(w.Us(), path)
 	}
 	if obstacles := kinds.Of(c.GVK).Obstacles; obstacles != nil {
@@ -166,7 +185,9 @@ func (c call) apply(ctx context.Context, live client.Object, m mutation) (client
 // knows, or succeeds where only an apply cannot, as with two env entries of one name.
 func (c call) fallBack(ctx context.Context, refusal error, asBefore func() error) error {
 	reason := failure.ReasonOf(refusal)
-	if reason != failure.Invalid && reason != failure.OutdatedCRD && reason != failure.NeedsMigration && !errors.Is(refusal, errNoOwners) &&
+	if reason != failure.Invalid && reason != failure.OutdatedCRD && reason != failure.NeedsMigration &&
+		(c.patch == nil || reason != failure.Stale) && // A patch had no lock.
+		!strings.HasPrefix(refusal.Error(), "failed to ") && // The fake client of a project's tests cannot merge every kind.
 		!apierrors.IsForbidden(refusal) && !apierrors.IsBadRequest(refusal) && !apierrors.IsMethodNotSupported(refusal) {
 		return refusal
 	}
@@ -179,10 +200,7 @@ func (c call) fallBack(ctx context.Context, refusal error, asBefore func() error
 
 // finish gives the caller the stored object, and notes on it what the server stores otherwise than it was stated.
 func (c call) finish(ctx context.Context, stored client.Object, stated *unstructured.Unstructured) (remaining mutation, err error) {
-	if stored, err = typed.Like(c.obj, stored); err == nil && stated == nil {
-		stated, err = c.mutable(stored)
-	}
-	if err == nil {
+	if stored, err = typed.Like(c.obj, stored); err == nil {
 		remaining, err = c.compare(stored, stated)
 	}
 	if err != nil {

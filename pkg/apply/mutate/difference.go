@@ -1,10 +1,13 @@
 package mutate
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -20,6 +23,11 @@ type difference struct {
 	removed *fieldpath.Set
 	// defaults are the outermost removed fields that nobody owns.
 	defaults []fieldpath.Path
+	// removals are the values of removed, and resets are other managers' fields that were set to zero by name.
+	removals []setValue
+	resets   []fieldpath.Path
+	// hasDuplicates is true if two items of a list have one key, before or after. An apply has no meaning then.
+	hasDuplicates bool
 }
 
 // setValue is a value that was set. Its before is nil for a new one.
@@ -31,7 +39,7 @@ type setValue struct {
 // differenceOf compares two contents of an object. It leaves out the changes that have no effect.
 func differenceOf(
 	entries managedfields.Entries, us managedfields.Applier, isFormer func(managedfields.Entry) bool,
-	before, after content.Map, hasNoEffect func(setValue) bool,
+	before, after content.Map, hasNoEffect func(setValue) bool, isField func(fieldpath.Path) bool,
 ) difference {
 	own, others := entries.Split(us)
 	all := owners{own: own, program: own, anyone: own.Union(others)}
@@ -40,7 +48,7 @@ func differenceOf(
 			all.program = all.program.Union(entry.Fields)
 		}
 	}
-	c := &comparison{difference{removed: &fieldpath.Set{}}, hasNoEffect}
+	c := &comparison{difference: difference{removed: &fieldpath.Set{}}, hasNoEffect: hasNoEffect, isField: isField}
 	c.desired = c.fields(nil, before, after, all)
 	return c.difference
 }
@@ -51,6 +59,10 @@ type owners struct{ own, program, anyone *fieldpath.Set }
 type comparison struct {
 	difference
 	hasNoEffect func(setValue) bool
+	// isField tells a field of a built-in struct from a key of a map.
+	isField func(fieldpath.Path) bool
+	// isReplaced is true below a struct that the function has assigned whole.
+	isReplaced bool
 }
 
 func (c *comparison) note(path fieldpath.Path, before, after content.Value) {
@@ -75,13 +87,16 @@ func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, 
 	path = append(path.Copy(), element)
 	below := owners{o.own.WithPrefix(element), o.program.WithPrefix(element), o.anyone.WithPrefix(element)}
 	changes, stated := len(c.changes), after
+	if name := path.String(); after == nil && (name == ".metadata.annotations" || name == ".metadata.labels") {
+		c.fields(path, content.AsMap(before), nil, below) // Each key goes by itself, since the server may put one back.
+		return nil
+	}
 	switch isWhole := below.anyone.Empty() && path.String() != ".metadata"; {
 	case after == nil:
-		if before != nil && managedfields.Mentions(o.program, element) {
-			c.removed.Insert(path)
-		} else if !managedfields.Mentions(o.anyone, element) {
-			c.noteDefaults(path, before, nil)
-		}
+		c.noteRemoval(path, before, o)
+	case !isWhole && (hasDuplicates(content.AsList(before), below.anyone) || hasDuplicates(content.AsList(after), below.anyone)):
+		c.hasDuplicates = true
+		c.note(path, before, after)
 	case !isWhole && content.AsMap(before) != nil && content.AsMap(after) != nil:
 		removals := c.removed.Size()
 		stated = c.fields(path, content.AsMap(before), content.AsMap(after), below)
@@ -101,7 +116,45 @@ func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, 
 	return stated
 }
 
+func (c *comparison) noteRemoval(path fieldpath.Path, before content.Value, o owners) {
+	element, removal := path[len(path)-1], setValue{path: path.String(), before: before}
+	isScalar := content.AsMap(before) == nil && content.AsList(before) == nil
+	switch {
+	case before == nil || c.hasNoEffect(removal):
+	case managedfields.Mentions(o.program, element):
+		c.removed.Insert(path)
+		c.removals = append(c.removals, removal)
+	case !managedfields.Mentions(o.anyone, element):
+		c.noteDefaults(path, before, nil)
+	case isScalar && !c.isReplaced && c.isField(path):
+		c.resets, c.removals = append(c.resets, path), append(c.removals, removal)
+	}
+}
+
+func hasDuplicates(items content.List, fields *fieldpath.Set) bool {
+	elements := managedfields.ElementsOf(fields)
+	if len(elements) == 0 || elements[0].Key == nil {
+		return false
+	}
+	keys := sets.New[string]()
+	for _, item := range items {
+		var key []content.Value
+		for _, part := range *elements[0].Key {
+			key = append(key, cmp.Or(content.Field(item, part.Name), content.Value(map[string]string{"protocol": "TCP"}[part.Name])))
+		}
+		keys.Insert(fmt.Sprint(key))
+	}
+	return keys.Len() < len(items)
+}
+
 func (c *comparison) fields(path fieldpath.Path, before, after content.Map, o owners) content.Map {
+	// A function that assigns a whole struct also removes the server's defaults from it. One that assigns a field does not.
+	defer func(wasReplaced bool) { c.isReplaced = wasReplaced }(c.isReplaced)
+	for name := range before {
+		element := fieldpath.PathElement{FieldName: &name}
+		isOthers := managedfields.Mentions(o.anyone, element) && !managedfields.Mentions(o.program, element)
+		c.isReplaced = c.isReplaced || len(path) > 0 && after[name] == nil && !isOthers
+	}
 	stated := content.Map{}
 	for name, value := range before {
 		if _, stays := after[name]; !stays {

@@ -45,11 +45,14 @@ func (c call) mutable(obj client.Object) (*unstructured.Unstructured, error) {
 		unstructured.RemoveNestedField(mutable.Object, "metadata", field)
 	}
 	unstructured.RemoveNestedField(mutable.Object, "metadata", "annotations", c.policy.RewrittenAnnotation())
-	if typed.IsBuiltin(obj) {
+	if server.IsBuiltin(c.GVK.Group) {
 		delete(mutable.Object, server.Status)
 		for _, field := range []string{"data", "binaryData"} {
 			for key, value := range content.AsMap(mutable.Object[field]) {
-				content.AsMap(mutable.Object[field])[key] = cmp.Or(value, "") // nil bytes are an empty value, and not none
+				// To an Update nil bytes are an empty value, and to a patch they are none.
+				if content.AsMap(mutable.Object[field])[key] = cmp.Or(value, ""); value == nil && c.patch != nil {
+					delete(content.AsMap(mutable.Object[field]), key)
+				}
 			}
 		}
 		// The server sends these in JSON, and not in protobuf.
@@ -83,7 +86,10 @@ func (c call) compare(live client.Object, after *unstructured.Unstructured) (m m
 		delete(stated.Object, server.Status)
 	}
 	m.difference = differenceOf(m.entries, managedfields.Applier{Manager: c.policy.Manager}, m.isFormer, m.live.Object, stated.Object,
-		func(set setValue) bool { return slices.Contains(m.rewritten, set.fingerprint()) })
+		func(set setValue) bool { return slices.Contains(m.rewritten, set.fingerprint()) },
+		func(path fieldpath.Path) bool {
+			return server.IsBuiltin(c.GVK.Group) && isStructField(reflect.TypeOf(c.obj), path)
+		})
 	return m, nil
 }
 
@@ -101,18 +107,19 @@ func (m mutation) isFormer(entry managedfields.Entry) bool {
 
 // isEmpty reports whether an apply would change nothing. Without managedFields, any field may be the program's.
 func (m mutation) isEmpty() bool {
-	return m.changes == nil && m.removed.Empty() && (len(m.entries) > 0 || reflect.DeepEqual(m.live.Object, m.after.Object))
+	return m.changes == nil && m.removals == nil && (len(m.entries) > 0 || reflect.DeepEqual(m.live.Object, m.after.Object))
 }
 
 // rewrittenNote returns the annotation which says that these changes have no effect, or nil. It is for a mutation that is
 // compared with the reply to its own apply: what still differs there, the server has defaulted or rewritten, and would again.
 func (m mutation) rewrittenNote() map[string]string {
 	const maxFingerprints = 64
-	if m.changes == nil || kinds.Of(m.after.GroupVersionKind()).SecretField != "" || len(m.changes) > maxFingerprints {
+	changes := slices.Concat(m.changes, m.removals)
+	if len(changes) == 0 || kinds.Of(m.after.GroupVersionKind()).SecretField != "" || len(changes) > maxFingerprints {
 		return nil
 	}
 	all := slices.Clone(m.rewritten)
-	for _, set := range m.changes {
+	for _, set := range changes {
 		all = append(all, set.fingerprint())
 	}
 	return map[string]string{m.policy.RewrittenAnnotation(): strings.Join(all[max(len(all)-maxFingerprints, 0):], " ")}
@@ -122,4 +129,23 @@ func (m mutation) rewrittenNote() map[string]string {
 func (v setValue) fingerprint() string {
 	data, _ := json.Marshal(content.List{v.path, v.before, v.after}) // These were decoded from JSON.
 	return ownership.Digest(data)[:12]
+}
+
+// isStructField reports whether a path ends at a field of a Go struct.
+func isStructField(t reflect.Type, path fieldpath.Path) bool {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch {
+	case len(path) == 0:
+		return true
+	case t.Kind() == reflect.Slice:
+		return len(path) > 1 && isStructField(t.Elem(), path[1:])
+	case t.Kind() != reflect.Struct || path[0].FieldName == nil:
+		return false
+	}
+	return slices.ContainsFunc(reflect.VisibleFields(t), func(field reflect.StructField) bool {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		return name == *path[0].FieldName && isStructField(field.Type, path[1:])
+	})
 }

@@ -2,6 +2,7 @@
 package mutate
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"reflect"
@@ -19,7 +20,7 @@ import (
 // shape, the results and the errors of the calls that they replace. It has no state, and needs no setting up.
 //
 // It applies the fields that it owns, and those that were changed, less those that were removed.
-// A removed field that someone else owns stays. If nothing would change, nothing is sent.
+// A field that someone else owns stays when a whole struct is replaced. If nothing would change, nothing is sent.
 type Mutator struct {
 	// FieldOwner is the name in managedFields.
 	FieldOwner string
@@ -31,6 +32,12 @@ type Mutator struct {
 // CreateOrApply takes the place of controllerutil.CreateOrUpdate. The result is "updated" only if content has changed.
 func (m Mutator) CreateOrApply(
 	ctx context.Context, c client.Client, obj client.Object, mutate controllerutil.MutateFn,
+) (controllerutil.OperationResult, error) {
+	return m.createOr(ctx, c, obj, mutate, false)
+}
+
+func (m Mutator) createOr(
+	ctx context.Context, c client.Client, obj client.Object, mutate controllerutil.MutateFn, wasPatch bool,
 ) (controllerutil.OperationResult, error) {
 	key := client.ObjectKeyFromObject(obj)
 	var live client.Object
@@ -52,6 +59,9 @@ func (m Mutator) CreateOrApply(
 	case key != client.ObjectKeyFromObject(obj):
 		err = errors.New("MutateFn cannot mutate object name and/or object namespace")
 	case live != nil:
+		if wasPatch {
+			call.patch = client.MergeFrom(live)
+		}
 		return call.update(ctx, live)
 	default:
 		if err = call.create(ctx); err == nil {
@@ -66,7 +76,7 @@ func (m Mutator) CreateOrApplyWithStatus(
 	ctx context.Context, c client.Client, obj client.Object, mutate controllerutil.MutateFn,
 ) (controllerutil.OperationResult, error) {
 	var before, after content.Map
-	result, err := m.CreateOrApply(ctx, c, obj, func() (err error) {
+	result, err := m.createOr(ctx, c, obj, func() (err error) {
 		if before, err = content.Of(obj.DeepCopyObject()); err == nil && mutate != nil {
 			err = mutate()
 		}
@@ -74,7 +84,7 @@ func (m Mutator) CreateOrApplyWithStatus(
 			after, err = content.Of(obj.DeepCopyObject())
 		}
 		return err
-	})
+	}, true)
 	if err != nil || result == controllerutil.OperationResultCreated || reflect.DeepEqual(before["status"], after["status"]) {
 		return result, err
 	}
@@ -116,6 +126,25 @@ func (m Mutator) Update(ctx context.Context, c client.Client, obj client.Object)
 	}
 	_, err = call.update(ctx, live)
 	return err
+}
+
+// Patch takes the place of a client's Patch with client.MergeFrom, of an object that was read through c.
+func (m Mutator) Patch(ctx context.Context, c client.Client, obj client.Object, patch client.Patch) error {
+	call, err := m.newCall(c, obj)
+	var live client.Object
+	if call.patch = patch; err == nil {
+		live = call.readAgain(ctx)
+	}
+	// An apply means the same only if the patch is all that tells the object from the live one.
+	if live != nil {
+		given, givenErr := patch.Data(obj)
+		whole, wholeErr := client.MergeFrom(live).Data(obj)
+		if givenErr == nil && wholeErr == nil && bytes.Equal(given, whole) {
+			_, err = call.update(ctx, live)
+			return err
+		}
+	}
+	return c.Patch(ctx, obj, patch, client.FieldOwner(m.FieldOwner))
 }
 
 // PatchFinalizers takes the place of the Update that follows AddFinalizer or RemoveFinalizer. It patches only what

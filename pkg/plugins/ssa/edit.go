@@ -9,10 +9,9 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/existing"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/scaffolds"
 )
 
 // edit is the plugin's part of `edit`.
@@ -20,9 +19,8 @@ type edit struct {
 	ssa, strictValidation bool
 	kinds                 list
 
-	onlyMissing        bool
 	config             config.Config
-	support            *scaffolds.Support
+	support            *existing.Support
 	selected, declared []project.Kind
 }
 
@@ -49,23 +47,14 @@ func (e *edit) InjectConfig(cfg config.Config) error {
 	return nil
 }
 
-// AddOnlyWhatIsMissing is for `convert`, which needs internal/apply. A project gets the rest of --ssa
-// only if it has never had it, and has kinds and a Makefile for it.
-func (e *edit) AddOnlyWhatIsMissing() { e.onlyMissing = true }
-
 func (e *edit) PreScaffold(fs machinery.Filesystem) (err error) {
-	if e.onlyMissing && !scaffolds.HasGenerator(fs.FS) {
-		declared, _ := project.Kinds(fs.FS) // without which there is nothing to generate
-		_, err := fs.FS.Stat(makefile.Name)
-		e.ssa = len(declared) > 0 && err == nil
-	}
 	if !e.ssa {
 		if e.kinds != nil {
 			return errors.New("--kinds needs --ssa")
 		}
 		return nil
 	}
-	if e.support, err = scaffolds.PlanSupport(fs.FS); err != nil {
+	if e.support, err = existing.PlanSupport(fs.FS); err != nil {
 		return err
 	}
 	e.selected, e.declared, err = kinds.Select(fs.FS, e.kinds.distinct())
@@ -74,22 +63,20 @@ func (e *edit) PreScaffold(fs machinery.Filesystem) (err error) {
 
 func (e *edit) Scaffold(fs machinery.Filesystem) error {
 	if e.strictValidation {
-		if err := scaffolds.AddStrictValidation(fs.FS); err != nil {
+		if err := existing.AddStrictValidation(fs.FS); err != nil {
 			return err
 		}
 	}
-	if !e.ssa && e.onlyMissing {
-		return scaffolds.RefreshApply(fs.FS)
-	} else if !e.ssa {
+	if !e.ssa {
 		return nil
 	}
-	if err := scaffolds.Enable(fs.FS, e.config, e.selected, e.declared); err != nil {
+	if err := existing.Enable(fs.FS, e.config, e.selected, e.declared); err != nil {
 		return err
 	}
 	if _, err := e.support.Write(fs.FS); err != nil {
 		return err
 	}
-	return scaffolds.ExtendAgentsGuide(fs.FS)
+	return existing.ExtendAgentsGuide(fs.FS)
 }
 
 func (e *edit) PostScaffold() error {

@@ -36,3 +36,6 @@ func (Plugin) GetCreateChildSubcommand() plugin.EditSubcommand { return &createC
 
 // GetEditSubcommand returns the plugin's part of `edit`.
 func (Plugin) GetEditSubcommand() plugin.EditSubcommand { return &edit{} }
+
+// GetCopySubcommand returns the step that copies the packages of apply which a project imports.
+func (Plugin) GetCopySubcommand() plugin.Scaffolder { return copyImported{} }

@@ -19,7 +19,9 @@ import (
 func (c *Change) Apply(ctx context.Context) (client.Object, error) {
 	patched := c.Patched
 	if removals := c.membersOfEmptyStructs(); removals != nil {
-		patched = content.Without(c.Stored, removals...)
+		if patched = content.Without(c.Stored, removals...); c.MayPatchAll {
+			patched, _ = c.merge(c.Owners)
+		}
 		if err := c.checkAccepted(ctx); err != nil {
 			return nil, err
 		}

@@ -5,13 +5,16 @@ package dryrun
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Guard is shared by all the clients of a program.
@@ -22,6 +25,7 @@ type Guard struct {
 	mu      sync.Mutex
 	current *Session
 	schemas schemas
+	secrets secretValues
 }
 
 type sessionKey struct{}
@@ -63,6 +67,10 @@ func (t transport) RoundTrip(original *http.Request) (*http.Response, error) {
 	r, err := newRequest(original, t.next)
 	session := t.guard.sessionOf(original.Context())
 	var answer reply
+	if r.isOfSecrets() {
+		t.guard.secrets.learn(r.fields)
+	}
+	r.secrets = &t.guard.secrets
 	switch {
 	case err != nil:
 		return nil, err
@@ -72,7 +80,7 @@ func (t transport) RoundTrip(original *http.Request) (*http.Response, error) {
 		if answer, isWritten := session.read(r); isWritten {
 			return answer.response(original)
 		}
-		return t.read(original)
+		return t.read(r)
 	case r.resource == "":
 		return nil, errNoDryRun
 	case r.resource == "events" || r.group == "authentication.k8s.io" || r.group == "authorization.k8s.io": // no state of the cluster
@@ -86,8 +94,17 @@ func (t transport) RoundTrip(original *http.Request) (*http.Response, error) {
 	return answer.response(original)
 }
 
-func (t transport) read(original *http.Request) (*http.Response, error) {
+func (t transport) read(r request) (*http.Response, error) {
+	original := r.Request
+	hasValues := r.isOfSecrets() && !strings.Contains(r.Header.Get("Accept"), ";as=") // Otherwise it asks for metadata.
+	if hasValues {
+		original = original.Clone(original.Context())
+		original.Header.Set("Accept", runtime.ContentTypeJSON)
+	}
 	response, err := t.next.RoundTrip(original)
+	if err == nil && hasValues && response.StatusCode == http.StatusOK {
+		response.Body = &learningBody{Closer: response.Body, decoder: json.NewDecoder(response.Body), secrets: r.secrets}
+	}
 	if err != nil || response.StatusCode != http.StatusForbidden || !original.URL.Query().Has("watch") {
 		return response, err
 	}

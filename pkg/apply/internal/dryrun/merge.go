@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"path"
+	"slices"
 	"sync"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -16,40 +17,56 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/kube-openapi/pkg/spec3"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-// schemas holds a managedfields.TypeConverter for each API version, from the server's OpenAPI, which anyone may read.
+// schemas holds the server's OpenAPI document for each API version, which anyone may read.
 type schemas struct{ sync.Map }
 
-func (s *schemas) converterFor(r request) (managedfields.TypeConverter, error) {
+func (s *schemas) documentFor(r request) (*document, error) {
 	target := path.Join("/", r.root, "openapi/v3/apis", r.group, r.version)
 	if r.group == "" {
 		target = path.Join("/", r.root, "openapi/v3/api", r.version)
 	}
 	if known, ok := s.Load(target); ok {
-		return known.(managedfields.TypeConverter), nil
+		return known.(*document), nil
 	}
 	answer, err := r.get(target, nil)
-	data, _ := json.Marshal(answer.fields) // which were decoded from JSON
-	document := spec3.OpenAPI{Components: &spec3.Components{}}
-	if err := errors.Join(err, answer.err(), json.Unmarshal(data, &document)); err != nil {
+	data, _ := json.Marshal(answer.fields) // They were decoded from JSON.
+	api := spec3.OpenAPI{Components: &spec3.Components{}}
+	if err := errors.Join(err, answer.err(), json.Unmarshal(data, &api)); err != nil {
 		return nil, err
 	}
-	converter, err := managedfields.NewTypeConverter(document.Components.Schemas, false)
-	if err == nil {
-		s.Store(target, converter)
+	found := &document{isOfCRDs: api.Info != nil && api.Info.Title == "Kubernetes CRD Swagger"}
+	if found.converter, err = managedfields.NewTypeConverter(api.Components.Schemas, false); err == nil {
+		s.Store(target, found)
 	}
-	return converter, err
+	return found, err
+}
+
+type document struct {
+	converter managedfields.TypeConverter
+	isOfCRDs  bool
+}
+
+// honoursDryRun is true only for what kube-apiserver stores by itself. An aggregated API may ignore dryRun, and act.
+func (s *schemas) honoursDryRun(r request) bool {
+	if server.IsBuiltin(r.group) {
+		return slices.Contains([]string{"", "status", "scale", "eviction", "binding", "token", "finalize", "approval", "resize", "ephemeralcontainers"}, r.subresource)
+	}
+	found, err := s.documentFor(r)
+	return err == nil && found.isOfCRDs
 }
 
 // merge returns what a patch or an update makes of an object, by the server's own field manager.
 func (s *schemas) merge(r request, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	converter, err := s.converterFor(r)
+	found, err := s.documentFor(r)
 	if err != nil {
 		return nil, err
 	}
 	gvk := live.GroupVersionKind()
-	manager, err := managedfields.NewDefaultCRDFieldManager(converter, sameVersion{}, unstructuredscheme.NewUnstructuredDefaulter(),
+	manager, err := managedfields.NewDefaultCRDFieldManager(found.converter, sameVersion{}, unstructuredscheme.NewUnstructuredDefaulter(),
 		unstructuredscheme.NewUnstructuredCreator(), gvk, gvk.GroupVersion(), "", nil)
 	if err != nil {
 		return nil, err

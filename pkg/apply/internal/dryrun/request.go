@@ -12,13 +12,17 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -28,7 +32,8 @@ import (
 // request is one of a client's, which can be changed and sent.
 type request struct {
 	*http.Request
-	next http.RoundTripper
+	next    http.RoundTripper
+	secrets *secretValues
 
 	// root is the server's path, and collection that of the resource. There is no resource unless it is one of the API.
 	root, collection                                       string
@@ -64,11 +69,18 @@ func newRequest(original *http.Request, next http.RoundTripper) (r request, err 
 	return r, err
 }
 
+// protobufDecoder knows the kinds that clients send in that format.
+var protobufDecoder = sync.OnceValue(func() runtime.Decoder {
+	known := runtime.NewScheme()
+	utilruntime.Must(errors.Join(scheme.AddToScheme(known), apiextensionsv1.AddToScheme(known)))
+	return serializer.NewCodecFactory(known).UniversalDeserializer()
+})
+
 func decode(contentType string, data []byte) (fields content.Map, err error) {
 	if !strings.HasPrefix(contentType, runtime.ContentTypeProtobuf) {
 		return fields, utilyaml.Unmarshal(data, &fields)
 	}
-	obj, _, err := scheme.Codecs.UniversalDeserializer().Decode(data, nil, nil)
+	obj, _, err := protobufDecoder().Decode(data, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +90,8 @@ func decode(contentType string, data []byte) (fields content.Map, err error) {
 func (r request) object() *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: r.fields}
 }
+
+func (r request) isOfSecrets() bool { return r.group == "" && r.resource == "secrets" }
 
 func (r request) isApply() bool { return r.contentType == string(types.ApplyYAMLPatchType) }
 
@@ -143,6 +157,9 @@ func (r request) do(method, target string, query url.Values, body []byte) (reply
 	fields, err := decode(runtime.ContentTypeJSON, data)
 	if err != nil {
 		return failure(apierrors.NewGenericServerResponse(response.StatusCode, method, r.groupResource(), r.name, string(data), 0, true)), nil
+	}
+	if r.isOfSecrets() {
+		r.secrets.learn(fields)
 	}
 	return reply{response.StatusCode, fields}, nil
 }

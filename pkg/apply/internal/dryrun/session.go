@@ -43,6 +43,8 @@ type Object struct {
 	// Refusal is the error of the last write, if that failed, and Sent is that write's body.
 	Refusal error
 	Sent    content.Map
+	// Unsent is the method of a request that was not sent, since its API may not honour a dry run.
+	Unsent string
 	// IsStale is true if someone changed the object during the session.
 	IsStale bool
 
@@ -89,7 +91,9 @@ func (s *Session) read(r request) (answer reply, isWritten bool) {
 func (s *Session) write(r request) (reply, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.method == http.MethodDelete && r.name == "" {
+	if !s.schemas.honoursDryRun(r) {
+		return s.pretend(r), nil
+	} else if r.method == http.MethodDelete && r.name == "" {
 		return s.deleteCollection(r)
 	}
 	r.name = cmp.Or(r.name, r.object().GetName())
@@ -115,6 +119,22 @@ func (s *Session) write(r request) (reply, error) {
 		s.record(r, o, answer)
 	}
 	return answer, nil
+}
+
+// pretend notes a request that must not be sent, and answers as if it had succeeded.
+func (s *Session) pretend(r request) reply {
+	if !r.isDryRun() {
+		s.objects = append(s.objects, &Object{Subresource: r.subresource, Unsent: r.method, ObjectReference: corev1.ObjectReference{
+			APIVersion: schema.GroupVersion{Group: r.group, Version: r.version}.String(), Kind: cmp.Or(r.object().GetKind(), r.resource),
+			Namespace: r.namespace, Name: cmp.Or(r.name, r.object().GetName()),
+		}})
+	}
+	if r.method != http.MethodDelete && r.fields["kind"] != nil {
+		return success(r.object())
+	} else if stored, _ := readStored(r); stored != nil && r.name != "" && r.subresource == "" {
+		return success(stored)
+	}
+	return reply{http.StatusOK, content.Map{"apiVersion": "v1", "kind": "Status", "status": "Success"}}
 }
 
 // open returns the session's entry for an object, which starts as the server has it.
@@ -165,7 +185,8 @@ func itemsOf(list reply) (items []*unstructured.Unstructured) {
 func (s *Session) lacksOnlyNewObject(err error) bool {
 	return err != nil && slices.ContainsFunc(s.objects, func(o *Object) bool {
 		return o.Before == nil && o.After != nil &&
-			regexp.MustCompile(`(?i)\b`+regexp.QuoteMeta(o.Kind)+`\S* "`+regexp.QuoteMeta(o.Name)+`" not found`).MatchString(err.Error())
+			(regexp.MustCompile(`(?i)\b`+regexp.QuoteMeta(o.Kind)+`\S* "`+regexp.QuoteMeta(o.Name)+`" not found`).MatchString(err.Error()) ||
+				apierrors.IsNotFound(err) && strings.HasSuffix(err.Error(), `"`+o.Name+`" not found`))
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,11 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
 
 // Cluster is what the reconciles of one controller share. The zero value suits a client that has no cache.
@@ -31,6 +29,11 @@ type Cluster struct {
 // Kind is what a write needs to know of any kind.
 type Kind struct{ IsNamespaced, IsBuiltin bool }
 
+// IsBuiltin reports whether kube-apiserver itself serves an API group.
+func IsBuiltin(group string) bool {
+	return clientgoscheme.Scheme.IsGroupRegistered(group) || group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io"
+}
+
 // Describe asks the REST mapper for a kind's scope, once.
 func (s *Client) Describe(gvk schema.GroupVersionKind) (Kind, error) {
 	if kind, ok := s.cluster.kinds.Load(gvk); ok {
@@ -40,8 +43,7 @@ func (s *Client) Describe(gvk schema.GroupVersionKind) (Kind, error) {
 	if err != nil {
 		return Kind{}, err
 	}
-	isBuiltin := !strings.Contains(gvk.Group, ".") || typed.IsBuiltin(NewObject(s.client.Scheme(), gvk))
-	kind := Kind{IsNamespaced: isNamespaced, IsBuiltin: isBuiltin}
+	kind := Kind{IsNamespaced: isNamespaced, IsBuiltin: IsBuiltin(gvk.Group)}
 	s.cluster.kinds.Store(gvk, kind)
 	return kind, nil
 }

@@ -5,12 +5,15 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Unwritten is one such object. The reason is that of an apply.Error, or Skipped.
 type Unwritten struct {
 	Object          corev1.ObjectReference
 	Reason, Message string
+	// Before and After are set for a child that waits, if a dry run shows what is to come.
+	Before, After *unstructured.Unstructured
 }
 
 // Skipped is the reason for an optional child whose CRD is not installed.
@@ -22,6 +25,9 @@ type key struct{}
 func With(ctx context.Context, observe func(Unwritten)) context.Context {
 	return context.WithValue(ctx, key{}, observe)
 }
+
+// IsActive reports whether this is a diff.
+func IsActive(ctx context.Context) bool { return ctx.Value(key{}) != nil }
 
 // Report does nothing outside a diff.
 func Report(ctx context.Context, u Unwritten) {

@@ -38,11 +38,6 @@ func WholeContent(obj runtime.Object) (content.Map, error) {
 	return fields, err
 }
 
-// IsBuiltin reports whether an object has the Go type of a built-in kind.
-func IsBuiltin(obj runtime.Object) bool {
-	return strings.HasPrefix(reflect.TypeOf(obj).Elem().PkgPath(), "k8s.io/api/")
-}
-
 func contentOf(pointer reflect.Value) (content.Map, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pointer.Interface())
 	// The server decodes a built-in kind into the same Go type, in which a zero and an absent field are one.

@@ -46,6 +46,7 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 		return d.outcome(), cmp.Or(w.forgetReplaced(ctx, req), d.heldBack)
 	case !d.isRepair(): // A repair waits for nothing.
 		if err := d.checkDependencies(); err != nil {
+			d.previewForDiff(ctx)
 			return d.outcome(), err
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 )
 
 // draft is one request's change in the making.
@@ -29,6 +30,7 @@ type draft struct {
 	before, applied client.Object
 	dropped         *fieldpath.Set
 	notice          string
+	preview         *unstructured.Unstructured
 	// heldBack is why a part of the desired state is left for later.
 	heldBack           error
 	hasReferenceToDrop bool
@@ -90,11 +92,19 @@ func (d *draft) apply(ctx context.Context) (err error) {
 	return err
 }
 
+func (d *draft) previewForDiff(ctx context.Context) {
+	if trace.IsActive(ctx) {
+		if preview, err := d.Preview(ctx); err == nil { // A fault shows once the wait is over.
+			d.preview = preview
+		}
+	}
+}
+
 func (d *draft) outcome() Outcome {
 	if d.applied == nil {
-		return Outcome{Before: d.before, Live: d.Live, Dropped: d.dropped, Notice: d.notice}
+		return Outcome{Before: d.before, Live: d.Live, Dropped: d.dropped, Notice: d.notice, Preview: d.preview}
 	}
-	return Outcome{Before: d.before, Live: d.applied, IsWritten: true, Losses: d.losses(), Notice: d.notice}
+	return Outcome{Before: d.before, Live: d.applied, IsWritten: true, Losses: d.losses(), Notice: d.notice, Preview: d.preview}
 }
 
 func (d *draft) losses() []managedfields.Loss {

@@ -29,7 +29,9 @@ func (d *draft) migrateChild() {
 	}
 	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
 		if old.Manager == ownership.HelmManager || d.isOffered() {
-			return old.Fields.RecursiveDifference(ofChart)
+			return managedfields.Filter(old.Fields.RecursiveDifference(ofChart), func(path fieldpath.Path) bool {
+				return !strings.HasSuffix(path.String(), ".caBundle")
+			})
 		}
 		return old.Fields.RecursiveDifference(spared)
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 )
 
 var templatePath = fieldpath.MakePathOrDie("spec", "template")
@@ -35,6 +36,8 @@ func (d *draft) holdRollout(ctx context.Context) error {
 		return d.req.RolloutWaitsFor
 	}
 	content.Copy(d.Desired.Object, running, templatePath)
-	d.heldBack = d.req.RolloutWaitsFor
+	if d.heldBack = d.req.RolloutWaitsFor; err == nil && trace.IsActive(ctx) {
+		d.preview = preview
+	}
 	return nil
 }

@@ -165,7 +165,7 @@ var _ = DescribeTable("The requests for a child", func(outcome string, changes .
 	Entry("and may be replaced", "Apply Get Parent tryCreate Delete Reread Apply", changed, immutable, replaceable),
 	Entry("but not by an invalid one", "Apply Get Parent tryCreate Invalid", changed, immutable, replaceable,
 		func(s *script) { s.errs["tryCreate"] = s.errs["Apply"] }),
-	Entry("unless it is to be kept", "Apply Invalid", changed, immutable, replaceable,
+	Entry("unless it is to be kept", "tryPatch Apply Invalid", changed, immutable, replaceable,
 		func(s *script) { s.live.SetAnnotations(map[string]string{ownership.PruneAnnotation: "disabled"}) }),
 	Entry("that is someone else's", "NotOwned", detached, func(s *script) { s.live.SetLabels(nil) }),
 	Entry("that is being deleted", "", changed, func(s *script) { s.live.SetDeletionTimestamp(&metav1.Time{Time: time.Unix(1, 0)}) }),

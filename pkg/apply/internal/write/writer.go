@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -74,6 +75,8 @@ type Outcome struct {
 	IsOutdated bool
 	// IsProvisional is true if the next apply has work to do, also with the same desired state.
 	IsProvisional bool
+	// Preview is what a child that waits is to become. It is set only in a diff.
+	Preview *unstructured.Unstructured
 	// Notice follows the child's name in a sentence, if a user should know of something that is no failure.
 	Notice string
 	// Losses are what the apply took from other managers, or what it put back.

@@ -36,4 +36,23 @@ func (r *Reconciler) finalize(ctx context.Context, parent *corev1.Namespace) err
 	return r.Update(ctx, parent)
 }
 
+func (r *Reconciler) finalizeByHand(ctx context.Context, parent *corev1.Namespace) {
+	protect(parent)
+	r.Update(ctx, parent)
+	parent.Finalizers = append(parent.Finalizers, "example.com/c")
+	r.Update(ctx, parent)
+}
+
+func protect(obj client.Object) { obj.SetFinalizers(append(obj.GetFinalizers(), "example.com/d")) }
+
+func (r *Reconciler) scale(ctx context.Context, key client.ObjectKey) {
+	child, theirs := &appsv1.Deployment{}, &corev1.Secret{}
+	r.Get(ctx, key, child)
+	patch := client.MergeFrom(child.DeepCopy())
+	child.Spec.Replicas = nil
+	r.Patch(ctx, child, patch)
+	r.Get(ctx, key, theirs)
+	r.Patch(ctx, theirs, client.MergeFrom(theirs.DeepCopy())) // left: a patch
+}
+
 func setDefaults(*corev1.Namespace) {}

@@ -191,3 +191,14 @@ var _ = DescribeTable("A value that has no place is refused, and is not shown", 
 	Entry(nil, "overhead: {cpu: 4711 cores}", "quantity"),
 	Entry(nil, "containers: {name: 4711}", "must be a list"),
 )
+
+var _ = It("A long text stays text, in a bounded number of parts", func() {
+	codeOf := func(text string) string {
+		code, _, err := generate(&manifests.Set{Objects: []*manifests.Object{{Content: manifests.Map{
+			"apiVersion": "v1", "kind": "ConfigMap", "metadata": manifests.Map{"name": "a"}, "data": manifests.Map{"a": text},
+		}}}})
+		return must(code, err).Builders[0].Source
+	}
+	Expect(codeOf("a\n//go:generate touch x\nb\n")).NotTo(ContainSubstring("\n//go:generate"))
+	Expect(strings.Count(codeOf(strings.Repeat("`a`\n", 12_000)), "+\n")).To(BeNumerically("<=", 200))
+})

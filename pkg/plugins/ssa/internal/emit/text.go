@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -39,17 +40,20 @@ func (b *body) text(text string) string {
 // quote returns the literal that reads best. A text of several lines keeps them.
 func quote(text string, hasLines bool) string {
 	isPlain := !strings.ContainsFunc(text, func(r rune) bool { return r == '`' || !unicode.IsPrint(r) && r != '\t' && (r != '\n' || !hasLines) })
-	switch {
+	// go generate would act on such a line, also inside a raw string.
+	switch isPlain = isPlain && !strings.Contains(text, "\n//"); {
 	case isPlain && strings.ContainsAny(text, "\n\"\\"):
 		return "`" + text + "`"
 	case !hasLines || text == "":
 		return strconv.Quote(text)
 	}
-	var lines []string
-	for line := range strings.Lines(text) {
-		lines = append(lines, strconv.Quote(line))
+	const maxParts = 200 // The time that Go's formatter takes for a sum grows with the square of its parts.
+	lines := slices.Collect(strings.Lines(text))
+	var parts []string
+	for chunk := range slices.Chunk(lines, len(lines)/maxParts+1) {
+		parts = append(parts, strconv.Quote(strings.Join(chunk, "")))
 	}
-	return strings.Join(lines, " +\n")
+	return strings.Join(parts, " +\n")
 }
 
 // element is text for a key or a value in a composite literal, where one that is repeated gets a constant.

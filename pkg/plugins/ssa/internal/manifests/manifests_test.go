@@ -172,3 +172,17 @@ func asUTF16(text string) string {
 	}
 	return string(data)
 }
+
+var _ = DescribeTable("A copy of a Secret's value is refused", func(key, value, copied string) {
+	secret := "apiVersion: v1\nkind: Secret\nmetadata: {name: web-db}\nstringData: {" + key + ": '" + value + "'}"
+	Expect(read(service, secret, object("ConfigMap", "data: {a: '"+copied+"'}"))).Error().To(MatchError(ContainSubstring("must not reach the code")))
+},
+	Entry("under any key", "auth", "correct-horse", "requirepass correct-horse"),
+	Entry("in a URL", "password", "a/b@c+d-e-f", "db://u:a%2Fb%40c%2Bd-e-f@host"),
+)
+
+var _ = It("A bundle of the rendering's own certificate is left out", func() {
+	set := mustRead(service, "apiVersion: v1\nkind: Secret\nmetadata: {name: web-tls}\nstringData: {tls.crt: '-----BEGIN CERTIFICATE-----'}",
+		object("Hook", "clientConfig: {caBundle: Y2E=}"))
+	Expect(textOf(set.Objects...)).NotTo(ContainSubstring("caBundle"))
+})

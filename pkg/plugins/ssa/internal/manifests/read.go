@@ -20,6 +20,8 @@ import (
 	"golang.org/x/text/transform"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/yamldoc"
 )
 
 const (
@@ -94,17 +96,15 @@ func readSource(name string, from io.Reader) (Source, error) {
 }
 
 var (
-	separator  = regexp.MustCompile(`(?m)^---(?:[ \t]|$)`)
 	lineNumber = regexp.MustCompile(`.*yaml: (?:line (\d+): )?`)
 	action     = regexp.MustCompile(`\{\{-?\s*(?:\.(?:Values|Release|Chart)\b|include ")`)
 )
 
 // parse gives each value the meaning that kubectl does, so 0755 is octal and "yes" is true.
 func parse(source Source) (objects []*Object, err error) {
-	line := 1
-	for _, text := range separator.Split(source.Text, -1) {
-		doc := document{file: source.Name, first: line, tree: &yaml.Node{}}
-		line += strings.Count(text, "\n")
+	for before, data := range yamldoc.Split([]byte(source.Text)) {
+		text := strings.TrimPrefix(string(data), "---")
+		doc := document{file: source.Name, first: before + 1, tree: &yaml.Node{}}
 		if root := (yaml.Node{}); yaml.Unmarshal([]byte(text), &root) == nil && len(root.Content) > 0 {
 			doc.tree = root.Content[0] // which gives lines, and nothing else
 		}

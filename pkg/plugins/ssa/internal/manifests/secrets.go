@@ -2,7 +2,9 @@ package manifests
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,25 +33,35 @@ func (o *Object) secretValues() map[string]string {
 	return values
 }
 
-// credential matches the keys whose values must be nowhere else. A Secret also holds the names of users and hosts.
-var credential = regexp.MustCompile(`(?i)pass|pwd|secret|token|key$`)
+// publicKey matches the keys of a Secret that hold names, which other objects have too.
+var publicKey = regexp.MustCompile(`(?i)(?:^|[-_.])(?:user|username|host|hostname|database|db|dbname|namespace)$`)
 
-// checkSecrets refuses an object that has a copy of a Secret's credential. A shorter one could be there by chance.
+// minSecretLength is that of the shortest value which is not elsewhere by chance.
+const minSecretLength = 8
+
+// formsOf returns the ways in which a template may have written a value.
+func formsOf(value string) []string {
+	trimmed := strings.TrimSpace(value)
+	quoted, _ := json.Marshal(trimmed) // This cannot fail for a string.
+	return []string{
+		trimmed, base64.StdEncoding.EncodeToString([]byte(value)), string(quoted[1 : len(quoted)-1]),
+		url.QueryEscape(trimmed), url.PathEscape(trimmed), strings.TrimPrefix(url.UserPassword("", trimmed).String(), ":"),
+	}
+}
+
+// checkSecrets refuses an object that has a copy of a Secret's value.
 func checkSecrets(children, all []*Object) (err error) {
-	const minLength = 8
 	for _, secret := range all {
 		values := secret.secretValues()
 		for _, key := range secret.secretKeys() {
-			value := strings.TrimSpace(values[key])
-			if !credential.MatchString(key) || len(value) < minLength {
+			value, forms := strings.TrimSpace(values[key]), formsOf(values[key])
+			if publicKey.MatchString(key) || len(value) < minSecretLength {
 				continue
 			}
-			encoded := base64.StdEncoding.EncodeToString([]byte(values[key]))
 			for _, o := range children {
 				Walk(o.Content, nil, func(path Path, member Value) {
-					text := TextAt(member)
-					if err == nil && !strings.Contains(o.Name(), value) && !isNeverName(path) &&
-						(strings.Contains(text, value) || strings.Contains(text, encoded)) {
+					isCopy := slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(TextAt(member), form) })
+					if err == nil && isCopy && !strings.Contains(o.Name(), value) && !isNeverName(path) {
 						err = o.Errorf(path, "it has the value of %s in %s, which must not reach the code. Refer to the Secret there, "+
 							"or give the Secret another value if they are alike by chance", key, secret.label)
 					}
@@ -58,4 +70,21 @@ func checkSecrets(children, all []*Object) (err error) {
 		}
 	}
 	return err
+}
+
+// dropBundles leaves out each caBundle if a Secret has a certificate. Both are then of this one rendering.
+func (s *Set) dropBundles(all []*Object) {
+	if !slices.ContainsFunc(all, func(o *Object) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(o.secretValues())), func(value string) bool { return strings.Contains(value, "BEGIN CERTIFICATE") })
+	}) {
+		return
+	}
+	for _, o := range s.Objects {
+		Walk(o.Content, nil, func(path Path, value Value) {
+			if TextAt(value, "caBundle") != "" {
+				s.note(o, path.With("caBundle"), "left out, as it fits only this rendering's certificate. A live one stays; for a new parent, have cert-manager inject it")
+				delete(AsMap(value), "caBundle")
+			}
+		})
+	}
 }

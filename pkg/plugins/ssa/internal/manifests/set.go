@@ -46,6 +46,7 @@ func New(sources []Source, instance string, scope Scope) (*Set, error) {
 	for _, o := range s.Objects {
 		s.clean(o)
 	}
+	s.dropBundles(all)
 	if err := errors.Join(checkSecrets(s.Objects, all), s.followParent(instance, all)); err != nil {
 		return nil, err
 	}

@@ -15,7 +15,10 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/copies"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/existing"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
 )
 
 // Addition gives more children to a controller that exists.
@@ -44,8 +47,8 @@ func (a *Addition) Write(files afero.Fs) error {
 		}
 	}
 	var generated []project.Kind
-	if HasGenerator(files) && (missing != nil || slices.ContainsFunc(a.Owned, func(child kinds.Child) bool { return !child.IsBuiltin() })) {
-		if generated, err = generate(files); err != nil {
+	if existing.HasGenerator(files) && (missing != nil || slices.ContainsFunc(a.Owned, func(child kinds.Child) bool { return !child.IsBuiltin() })) {
+		if generated, err = existing.Generate(files); err != nil {
 			return err
 		}
 	}
@@ -67,8 +70,8 @@ func (a *Addition) Write(files afero.Fs) error {
 	if err := errors.Join(err, w.wire()); err != nil {
 		return err
 	}
-	if copies, err := planCopies(files); err == nil && len(copies.write) > 0 {
-		slog.Info(applyDir + " is of another release, and stays so; `edit --ssa` refreshes it")
+	if plan, err := copies.Plan(files); err == nil && len(plan.Write) > 0 {
+		slog.Info(project.ApplyDir + " is of another release, and stays so; `edit --ssa` refreshes it")
 	}
 	return errors.Join(a.Setup.Package.Save(files), writeGoFiles(files, view, goFiles))
 }
@@ -80,7 +83,7 @@ func (a *Addition) newView(files afero.Fs) (view *controllerView, typesFile stri
 		Controller: Controller{Name: s.Name, Owned: a.Owned, Manifests: a.Manifests},
 		Package:    s.Func.File.Name.Name,
 		Prefix:     lowerCamel(cmp.Or(strings.TrimSuffix(s.Type, "Reconciler"), s.Kind)),
-		RBACScope:  rbacScope(a.Config),
+		RBACScope:  roles.Scope(a.Config),
 		stem:       strings.TrimSuffix(strings.TrimSuffix(s.File, ".go"), "_controller"),
 	}
 	declared, loadErr := project.Kinds(files)
@@ -108,7 +111,7 @@ func (a *Addition) newView(files afero.Fs) (view *controllerView, typesFile stri
 }
 
 // missingFields returns those that the new builders read and the spec lacks. They are optional, since the kind may have objects.
-func (v *controllerView) missingFields(existing []kinds.Child) (missing []field) {
+func (v *controllerView) missingFields(earlier []kinds.Child) (missing []field) {
 	if v.spec == nil {
 		return nil
 	}
@@ -116,7 +119,7 @@ func (v *controllerView) missingFields(existing []kinds.Child) (missing []field)
 		v.Fields = append(v.Fields, slices.DeleteFunc(slices.Clone(b.fields), func(f field) bool { return v.spec[f.Name].Type != f.Type })...)
 	}
 	for _, child := range v.Owned {
-		if i := builderIndex(child, slices.Concat(existing, v.Owned)); i < len(builders) && v.canRead(builders[i].fields, true) {
+		if i := builderIndex(child, slices.Concat(earlier, v.Owned)); i < len(builders) && v.canRead(builders[i].fields, true) {
 			for _, f := range builders[i].fields {
 				if f.IsRequired = false; !v.HasField(f.Name) {
 					missing, v.Fields = append(missing, f), append(v.Fields, f)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/existing"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -22,7 +23,7 @@ type API struct {
 	Resource *resource.Resource
 	Catalog  *kinds.Catalog
 
-	support    *Support
+	support    *existing.Support
 	controller *controllerView
 	existing   *project.Kind  // the kind, if it is the project's and is not scaffolded now
 	declared   []project.Kind // all the project's kinds, if there is such a kind
@@ -33,7 +34,7 @@ type API struct {
 
 // Check refuses a project, or an API package, that Write would fail on.
 func (a *API) Check(files afero.Fs) (err error) {
-	if a.support, err = PlanSupport(files); err != nil || !a.Resource.HasAPI() {
+	if a.support, err = existing.PlanSupport(files); err != nil || !a.Resource.HasAPI() {
 		return err
 	}
 	for _, path := range project.SourceFiles(files, filepath.Dir(a.typesFile())) {
@@ -54,7 +55,7 @@ func (a *API) Write(files afero.Fs) error {
 		}
 	}
 	if a.existing != nil {
-		if err := Enable(files, a.Config, []project.Kind{*a.existing}, a.declared); err != nil {
+		if err := existing.Enable(files, a.Config, []project.Kind{*a.existing}, a.declared); err != nil {
 			return err
 		}
 	}
@@ -68,7 +69,7 @@ func (a *API) Write(files afero.Fs) error {
 	if a.controller == nil {
 		return nil
 	}
-	return errors.Join(a.writeController(files, generated), extendDockerfile(files, controllerDir), ExtendAgentsGuide(files))
+	return errors.Join(a.writeController(files, generated), existing.ExtendDockerfiles(files, controllerDir), existing.ExtendAgentsGuide(files))
 }
 
 // explainNeighbours names the kinds that go/v4 opts out, without a word, when their package gets an SSA kind.

@@ -10,8 +10,8 @@ import (
 )
 
 // addOwned adds the children of --owns, in the order of applying. The existing ones are there to be referred to.
-func (v *controllerView) addOwned(existing, added []kinds.Child) {
-	all := slices.Concat(existing, added)
+func (v *controllerView) addOwned(earlier, added []kinds.Child) {
+	all := slices.Concat(earlier, added)
 	rank := func(child kinds.Child) int {
 		if i := builderIndex(child, all); i < len(builders) && v.canRead(builders[i].fields, slices.Contains(added, child)) {
 			return i

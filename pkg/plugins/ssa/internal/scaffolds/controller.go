@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
 )
 
 const controllerDir = "internal/controller"
@@ -53,7 +55,7 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 		isOwnKind:     res.HasAPI() || a.existing != nil,
 		IsNew:         res.HasAPI(),
 		FinalizerName: cmp.Or(a.Config.GetDomain(), a.Config.GetProjectName()) + "/" + options.Name,
-		RBACScope:     rbacScope(a.Config),
+		RBACScope:     roles.Scope(a.Config),
 		stem:          filepath.Join(dir, cmp.Or(resource.NormalizeFileName(options.CustomName), strings.ToLower(res.Kind))),
 		testFile:      filepath.Join(dir, strings.ToLower(res.Kind)+"_controller_test.go"),
 	}
@@ -69,10 +71,12 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 	}
 	view.testBefore, _ = afero.ReadFile(files, view.testFile) // nil if there is none
 	// go/v4 replaces a controller only when it is forced to, and its builders then go with it.
-	builders, err := afero.ReadFile(files, view.childrenFile())
+	hasBuilders, _ := afero.Exists(files, view.childrenFile())
 	replacing, _ := afero.Exists(files, view.stem+"_controller.go")
-	view.hadChildren = replacing && bytes.Contains(builders, []byte("func "+view.Prefix+"Children("))
-	if err == nil && (len(options.Owned) > 0 || options.Manifests != nil) && !view.hadChildren {
+	if builders, err := gosource.Parse(files, view.childrenFile()); err == nil {
+		view.hadChildren = replacing && gosource.Package{builders}.Names().Has(view.Prefix+"Children")
+	}
+	if hasBuilders && (len(options.Owned) > 0 || options.Manifests != nil) && !view.hadChildren {
 		return fmt.Errorf("%s is where the builders of the children go; move or rename it", view.childrenFile())
 	}
 	if options.Manifests != nil && view.IsNew {

@@ -1,2 +1,2 @@
-// Package scaffolds writes what the plugin adds to a project.
+// Package scaffolds renders controllers, builders and tests from templates, and wires new children into a controller.
 package scaffolds

@@ -3,32 +3,33 @@ package scaffolds
 import (
 	"errors"
 	"fmt"
+	"go/ast"
 	"go/token"
 	"maps"
 	"path"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/afero"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
 // GoName returns the name of the field in Go.
 func (f field) GoName() string { return strings.ToUpper(f.Name[:1]) + f.Name[1:] }
 
-// parameterName matches the fields that --from adds to a spec.
-var parameterName = regexp.MustCompile(`^(?:image|replicas)|(?:Image|Replicas)X*$`)
-
 // AddFields notes what a controller of the kind reads from its spec, for the builders of what it owns, and of its manifests.
 // For a controller at another version, that is no more than the spec of that version has.
 func (a *API) AddFields(files afero.Fs, version string, owned []kinds.Child, hasManifests bool) {
 	a.hasReconciler = true
 	spec := readSpec(files, a.typesFileAt(version), a.Resource.Kind)
+	read := fieldsRead(files, filepath.Join(controllerDir, a.groupDir()))
 	var wanted []field
 	if !a.Resource.API.Namespaced && (hasManifests || slices.ContainsFunc(owned, func(child kinds.Child) bool { return child.Namespaced })) {
 		wanted = append(wanted, namespaceField)
@@ -40,7 +41,7 @@ func (a *API) AddFields(files afero.Fs, version string, owned []kinds.Child, has
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec)) {
 		f := parameterField(name, spec[name].Type == imageField.Type)
-		if hasManifests && parameterName.MatchString(name) && f.Type == spec[name].Type {
+		if hasManifests && name != "" && name != namespaceField.Name && read.Has(f.GoName()) && f.Type == spec[name].Type {
 			wanted = append(wanted, f)
 		}
 	}
@@ -53,6 +54,20 @@ func (a *API) AddFields(files afero.Fs, version string, owned []kinds.Child, has
 			a.fields = append(a.fields, f)
 		}
 	}
+}
+
+// fieldsRead returns the names that a package selects from any Spec.
+func fieldsRead(files afero.Fs, dir string) sets.Set[string] {
+	names := sets.New[string]()
+	pkg, _ := gosource.ParsePackage(files, project.SourceFiles(files, dir)) // A file that does not parse is the compiler's to name.
+	for _, file := range pkg {
+		for node := range ast.Preorder(file.File) {
+			if selector, ok := node.(*ast.SelectorExpr); ok && strings.HasSuffix(file.Text(selector.X), ".Spec") {
+				names.Insert(selector.Sel.Name)
+			}
+		}
+	}
+	return names
 }
 
 // readSpec returns the fields of a kind's spec by their names in JSON, or nil if the file has no such struct.
@@ -148,7 +163,7 @@ func (a *API) fillSample(files afero.Fs) error {
 		return err
 	}
 	name := strings.TrimPrefix(a.Resource.Replacer().Replace("%[group]_%[version]_%[kind].yaml"), "_")
-	return editIfPresent(files, filepath.Join("config", "samples", name), func(text string) string {
+	return textfile.EditIfPresent(files, filepath.Join("config", "samples", name), func(text string) string {
 		return strings.Replace(text, "spec:\n  # TODO(user): Add fields here\n", spec, 1)
 	})
 }

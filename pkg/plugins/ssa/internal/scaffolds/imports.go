@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -50,7 +51,7 @@ func newImports(module string) imports {
 		{"client", "sigs.k8s.io/controller-runtime/pkg/client"},
 		{"controllerutil", "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"},
 		{"metricsserver", "sigs.k8s.io/controller-runtime/pkg/metrics/server"},
-		{"apply", module + "/" + applyDir},
+		{"apply", module + "/" + project.ApplyDir},
 	}
 }
 

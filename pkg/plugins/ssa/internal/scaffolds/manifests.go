@@ -15,6 +15,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
 )
 
 // Manifests are the children that come from --from.
@@ -145,7 +146,7 @@ func (v *controllerView) emitManifests() error {
 		child := &v.Children[len(v.Children)-len(code.Builders)+i]
 		var markers []string
 		for _, rule := range m.Grants(child.manifest) {
-			markers = append(markers, rbacMarker(rule, v.RBACScope))
+			markers = append(markers, roles.Marker(rule, v.RBACScope))
 		}
 		if child.Builder, child.source = builder.Name, builder.Source; markers != nil {
 			child.source = "// The operator can grant only what it may do itself, so each rule needs a marker.\n" +

@@ -92,7 +92,7 @@ func findGenerated(kind kinds.Kind, generated []project.Kind) (project.Kind, err
 }
 
 // complete adds the children and the names, which are known only once the apply configurations are generated.
-func (v *controllerView) complete(files afero.Fs, existing []kinds.Child, generated []project.Kind) error {
+func (v *controllerView) complete(files afero.Fs, earlier []kinds.Child, generated []project.Kind) error {
 	module, err := project.ImportPath(files, ".")
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func (v *controllerView) complete(files afero.Fs, existing []kinds.Child, genera
 			owned[i].Package, owned[i].ACPackage = own.Type.Pkg().Path(), own.Configuration.Package
 		}
 	}
-	v.addOwned(existing, owned)
+	v.addOwned(earlier, owned)
 	v.importManifests()
 
 	if v.isOwnKind {

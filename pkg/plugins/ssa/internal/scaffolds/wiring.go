@@ -15,6 +15,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
 )
 
 // wiring gives new children their place in a controller that its author may have edited.
@@ -145,13 +146,13 @@ func (w *wiring) addWatches() error {
 // addMarkers puts them below the file's last, or else above the controller's first function.
 func (w *wiring) addMarkers() {
 	wanted := append(w.Permissions(),
-		permission{w.Parent.Group, w.Parent.Plural, []string{"patch"}, w.RBACScope},
-		permission{w.Parent.Group, w.Parent.Plural + "/finalizers", []string{"update"}, w.RBACScope})
+		roles.Permission{Group: w.Parent.Group, Resource: w.Parent.Plural, Verbs: []string{"patch"}, Scope: w.RBACScope},
+		roles.Permission{Group: w.Parent.Group, Resource: w.Parent.Plural + "/finalizers", Verbs: []string{"update"}, Scope: w.RBACScope})
 	var lines strings.Builder
 	for _, p := range wanted {
 		// The author may have taken delete from a kind that is not to be pruned.
-		isKnown := permission{group: p.group, resource: p.resource, verbs: slices.DeleteFunc(slices.Clone(p.verbs), func(verb string) bool { return verb == "delete" })}
-		if !isKnown.isGrantedBy(w.granted) {
+		isKnown := roles.Permission{Group: p.Group, Resource: p.Resource, Verbs: slices.DeleteFunc(slices.Clone(p.Verbs), func(verb string) bool { return verb == "delete" })}
+		if !isKnown.IsGrantedBy(w.granted) {
 			lines.WriteString("\n" + p.String())
 		}
 	}
