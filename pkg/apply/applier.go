@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/upgrade"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
@@ -24,6 +25,7 @@ type Applier struct {
 	recorder events.EventRecorder
 	parents  parentStates
 	stripped sync.Once
+	upgrades *upgrade.Gate // or nil
 
 	// Children come from the source if there is one, and else from where the client reads.
 	source    *watch.Source
@@ -61,6 +63,9 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 	}
 	w.server = server.New(&a.cluster, c, w.cache)
 	w.write = write.Writer{Server: w.server, Policy: policy, Stripped: &a.stripped}
+	w.turn, w.takeover = a.upgrades.Begin(parent), w.state.takeover.Load().next(policy)
+	w.state.takeover.Store(w.takeover)
+	w.noteHold(w.parent, holdOf(parent))
 	// Without Watch, nothing says that the parent is from a cache that keeps up with the server.
 	w.write.IsNewParent = a.source != nil && w.state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),
 		func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(owner) })
@@ -69,6 +74,7 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 
 // Forget frees what is remembered of a parent that no longer exists.
 func (a *Applier) Forget(parent types.NamespacedName) {
+	a.upgrades.Forget(parent)
 	if a.parents.forget(parent); a.source != nil {
 		a.source.Forget(parent)
 	}

@@ -16,6 +16,7 @@ import (
 // Without client.ForceOwnership, a field that another manager changed gives [ReasonConflict].
 // A resourceVersion in config is a precondition.
 // If config refers to a child that this Writer could not write, a change to it waits, with [ReasonWaiting].
+// A child that is held, queued for an upgrade or not taken over yet stays as it is, with the action [Deferred].
 // A Job runs once for each desired state, or for each value of its [RunAnnotation].
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
@@ -28,6 +29,7 @@ func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, o
 		err = w.checkOrder(ctx, req)
 	}
 	if err == nil {
+		req.Gate = w.gateFor(req)
 		out, err = req.writer.Apply(ctx, req.Request)
 	}
 	if err == nil {

@@ -19,7 +19,7 @@ import (
 const ParentLabel = ownership.ParentLabel
 
 // ChecksumAnnotation is a key for the result of [Checksum].
-const ChecksumAnnotation = "kubebuilder-ssa/config-checksum"
+const ChecksumAnnotation = ownership.ChecksumAnnotation
 
 // RunAnnotation on a Job names its run, such as by the schema version that it migrates to.
 // The Job then runs once for each name, whatever else changes in it.

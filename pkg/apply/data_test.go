@@ -101,7 +101,7 @@ var _ = Describe("Data", withWorkloads, func() {
 		Eventually(func() string { return readyAfter(claim("1Gi")) }).Should(MatchRegexp("^Reconciled: .*is still deleted with its parent"))
 		Expect(readyAfter(claim("1Gi"))).To(ContainSubstring("needs delete"))
 		runAs(server.Admin)
-		Expect(readyAfter(claim("1Gi"))).To(Equal("Reconciled: The desired state is applied"))
+		Expect(readyAfter(claim("1Gi"))).To(Equal("Reconciled: All children are ready"))
 		Expect(get[corev1.PersistentVolumeClaim]().OwnerReferences).To(BeEmpty())
 	})
 

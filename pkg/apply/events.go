@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -48,9 +47,8 @@ func (w *Writer) reportWrite(ctx context.Context, req *request, losses []managed
 
 // wasReady reports whether an earlier reconcile found all of this generation's children ready.
 func (w *Writer) wasReady() bool {
-	conditions, _ := ownership.ConditionsOf(w.write.Policy.Parent)
-	ready := meta.FindStatusCondition(conditions, "Ready")
-	return ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == w.write.Policy.Parent.GetGeneration()
+	ready := ownership.Condition(w.write.Policy.Parent, "Ready")
+	return ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == w.write.Policy.Parent.GetGeneration()
 }
 
 // raiseEvent warns on the parent. Events with the same reason, child and field are one series.

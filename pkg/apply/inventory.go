@@ -53,7 +53,7 @@ func (w *Writer) removeItems(ctx context.Context, isSelected func(ownership.Item
 		if !isSelected(item) {
 			left = append(left, item)
 		} else if itemErr := w.removeItem(ctx, item); itemErr != nil {
-			left, err = append(left, item), errors.Join(err, itemErr)
+			left, err = append(left, item), errors.Join(err, ignorePutOff(itemErr))
 		}
 	}
 	return left, err

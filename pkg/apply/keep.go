@@ -49,6 +49,8 @@ func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (R
 		named := w.fail(ctx, e, err)
 		return e.result(), named
 	}
+	e.hold = holdOf(live)
+	w.noteHold(t, e.hold)
 	e.outcome, e.action, e.object = max(e.outcome, succeeded), Unchanged, live
 	return e.result(), nil
 }

@@ -49,6 +49,9 @@ type entry struct {
 	action    Action
 	object    client.Object
 	preview   *unstructured.Unstructured
+	// hold has the words for the object's own hold. deferral is why a write to it was put off, if one was.
+	hold, deferralWords string
+	deferral            deferral
 	// awaited are the children that its first creation waits for.
 	awaited []objectID
 	// err is the first error, also of a read.
@@ -106,7 +109,14 @@ func (l *ledger) isWanted(t server.Target) bool {
 
 func (l *ledger) isReady(t server.Target) bool {
 	e := l.find(l.idOf(t))
-	return e != nil && (e.outcome == skipped || e.outcome == succeeded && e.readiness.State == kinds.Ready)
+	return e != nil && (e.outcome == skipped || e.deferral == byTakeover || // The others of a takeover are yet to be tried.
+		e.outcome == succeeded && e.readiness.State == kinds.Ready && e.deferral == 0)
+}
+
+func (l *ledger) isAllReady() bool {
+	return !slices.ContainsFunc(l.entries, func(e *entry) bool {
+		return e.intent != tried && (e.outcome == failed || e.readiness.State != kinds.Ready)
+	})
 }
 
 // isCreatedAfter reports whether a child does not exist yet because it waits for another.
@@ -118,7 +128,7 @@ func (l *ledger) isCreatedAfter(t server.Target, other *entry) bool {
 // unwritten returns the children that could not be brought to their desired state.
 func (l *ledger) unwritten() (children []server.Target) {
 	for _, e := range l.entries {
-		if e.intent >= tried && !e.isParent && (e.outcome == failed || e.outcome == outdated) {
+		if e.intent >= tried && !e.isParent && (e.outcome == failed || e.outcome == outdated || e.deferral == byHold) {
 			children = append(children, e.Target)
 		}
 	}
@@ -132,6 +142,8 @@ func (l *ledger) pruneObstacle() error {
 			return errors.New("an object was applied as a dry run only")
 		} else if e.err != nil {
 			return e.err
+		} else if e.deferral != 0 {
+			return errors.New(e.String() + " " + e.deferralWords)
 		}
 	}
 	return nil

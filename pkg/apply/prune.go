@@ -44,7 +44,7 @@ func (w *Writer) Prune(ctx context.Context, ofKinds ...client.Object) error {
 		return errors.Join(errs...)
 	}
 	err := errors.Join(append(errs, w.pruneInventory(ctx, gvks), w.forgetUnwanted(ctx, gvks))...)
-	if err == nil && !w.server.IsDryRun() {
+	if err == nil && !w.server.IsDryRun() && w.ledger.pruneObstacle() == nil { // A removal may have been put off.
 		w.state.mayHaveUnlabelled.Store(false)
 	}
 	return err
@@ -86,8 +86,10 @@ func (w *Writer) pruneChild(ctx context.Context, t server.Target, kind server.Ki
 	case slices.ContainsFunc(policy.Inventory(), isListed): // It goes with its item.
 	case !metav1.IsControlledBy(child, policy.Parent) && ownership.MadeFor(child) != policy.Parent.GetUID():
 	case obstacle == nil:
-		return w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: policy.Mode}, child)
+		return ignorePutOff(w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: policy.Mode}, child))
 	case policy.MayDelete(child):
+		// If this is part of an upgrade, it is to wait also once the obstacle is gone.
+		_ = w.checkQueue(ctx, &request{Request: write.Request{Target: t}, entry: &entry{}}, write.Proposal{Purpose: write.Removal})
 		logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
 	}
 	return nil
@@ -114,7 +116,9 @@ func (w *Writer) forgetUnwanted(ctx context.Context, pruned []schema.GroupVersio
 	status := w.parent
 	status.Subresource = server.Status
 	statusID := w.ledger.idOf(status)
-	w.state.keepOnly(func(id objectID) bool { return id == statusID || w.ledger.find(id) != nil })
+	w.state.keepOnly(func(id objectID) bool {
+		return id == statusID || id == w.ledger.idOf(w.parent) || w.ledger.find(id) != nil
+	})
 	policy, unwanted := w.write.Policy, map[string]string{}
 	prunesJobs := slices.ContainsFunc(pruned, func(gvk schema.GroupVersionKind) bool { return kinds.Of(gvk).RunsOnce })
 	for key := range policy.Notes {

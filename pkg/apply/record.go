@@ -15,6 +15,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
@@ -34,6 +35,15 @@ func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, er
 	if e.preview = out.Preview; !isDryRun && e.action != Unchanged {
 		w.reportWrite(ctx, req, out.Losses)
 	}
+	if !e.isParent && !isDryRun {
+		e.hold = holdOf(out.Live)
+		w.noteHold(req.Target, e.hold)
+		w.takeover.hasChildren = w.takeover.hasChildren || out.Before != nil && ownership.MadeFor(out.Before) == w.write.Policy.Parent.GetUID()
+	}
+	if err = w.resolveDeferral(ctx, e, out.Live, err); e.deferral != 0 && e.action == Unchanged {
+		e.action = Deferred
+	}
+	req.isReadOnly = e.deferral != 0 || e.hold != "" || holdOf(w.write.Policy.Parent) != ""
 	if err == nil && out.Live != nil && (req.Mode.IsChild() || req.options.isReady != nil) { // A Job that has completed and is gone is ready.
 		e.readiness, err = w.readinessOf(ctx, req, out.Live)
 	}
@@ -45,7 +55,7 @@ func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, er
 		return e.result(), named
 	}
 
-	if e.outcome = succeeded; isDryRun {
+	if e.outcome = succeeded; isDryRun || e.deferral != 0 {
 		return e.result(), nil
 	}
 	metrics.CountApply(req.Target, string(e.action))
@@ -64,7 +74,8 @@ func (w *Writer) fail(ctx context.Context, e *entry, err error) *Error {
 		err = failure.ErrDeleting
 	}
 	named := newError(e.Target, err)
-	if e.outcome, e.err = failed, cmp.Or(e.err, error(named)); e.intent != tried && !w.server.IsDryRun() {
+	w.takeover.hasFailed = w.takeover.hasFailed || !e.isParent && e.intent != tried && named.Reason != ReasonWaiting
+	if e.outcome, e.err = failed, cmp.Or(e.err, error(named)); e.intent != tried && e.deferral == 0 && !w.server.IsDryRun() {
 		unwritten := trace.Unwritten{Object: e.Reference(), Reason: string(named.Reason), Message: named.Err.Error()}
 		if e.preview != nil {
 			before, _ := content.Of(e.object) // It was decoded from JSON.

@@ -1,7 +1,9 @@
 package apply
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
@@ -10,10 +12,18 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// remove deletes a child, or withdraws fields, if they are the parent's.
+// remove deletes a child, or withdraws fields, if they are the parent's. It returns errPutOff if a gate is shut.
 func (w *Writer) remove(ctx context.Context, req write.Request, live client.Object) error {
+	req.Gate = func(ctx context.Context, p write.Proposal) error { // Only an object that is to go gets an entry.
+		e := w.ledger.enter(req.Target)
+		err := w.gateFor(&request{Request: req, entry: e})(ctx, p)
+		w.noteHold(req.Target, e.hold)
+		return cmp.Or(w.resolveDeferral(ctx, e, live, err), err)
+	}
 	out, err := w.write.Remove(ctx, req, live)
-	if err != nil {
+	if errors.Is(err, errPutOff) {
+		return err
+	} else if err != nil {
 		return w.fail(ctx, w.ledger.enter(req.Target), err)
 	}
 	if out.IsWritten && !w.server.IsDryRun() {
@@ -25,4 +35,11 @@ func (w *Writer) remove(ctx context.Context, req write.Request, live client.Obje
 		w.state.retryRejections()
 	}
 	return nil
+}
+
+func ignorePutOff(err error) error {
+	if errors.Is(err, errPutOff) {
+		return nil
+	}
+	return err
 }

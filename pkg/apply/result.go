@@ -17,6 +17,8 @@ const (
 	Created    Action = "created"
 	Configured Action = "configured"
 	Unchanged  Action = "unchanged"
+	// Deferred is for a child whose change is held, queued for an upgrade, or waits for a takeover.
+	Deferred Action = "deferred"
 	// Skipped is for an [Optional] child whose CRD is not installed.
 	Skipped Action = "skipped"
 )
@@ -37,7 +39,7 @@ type Result struct {
 	// Action is empty if the apply failed.
 	Action Action
 	// Object is the object as it now is: typed if the client's scheme knows its kind, else unstructured.
-	// It is nil after a failure, for a child that was skipped, and for a Job that has completed and is gone.
+	// It is nil after a failure, for a child that was skipped, and for a Job that has completed and is gone, or is queued.
 	Object client.Object
 	// IsReady is true if the object has reached its desired state, as [Writer.Ready] judges it.
 	IsReady bool
@@ -57,7 +59,7 @@ func (w *Writer) Results() (results []Result) {
 }
 
 func (e *entry) result() Result {
-	r := Result{Kind: e.GVK.Kind, Namespace: e.Namespace, Name: e.Name, State: StateProgressing, Message: cmp.Or(e.readiness.Words, e.notice)}
+	r := Result{Kind: e.GVK.Kind, Namespace: e.Namespace, Name: e.Name, State: StateProgressing, Message: cmp.Or(e.readiness.Words, e.deferralWords, e.hold, e.notice)}
 	if e.outcome == failed {
 		if r.Message = strings.TrimPrefix(e.err.Error(), e.String()+": "); ReasonOf(e.err) != ReasonWaiting {
 			r.State = StateFailed
@@ -66,7 +68,9 @@ func (e *entry) result() Result {
 	}
 	switch r.Action, r.Object = e.action, e.object; e.readiness.State {
 	case kinds.Ready:
-		r.IsReady, r.State = true, StateReady
+		if r.IsReady = e.deferral == 0 || e.object != nil; r.IsReady {
+			r.State = StateReady
+		}
 	case kinds.Failed:
 		r.State = StateFailed
 	}

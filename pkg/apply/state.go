@@ -6,10 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
@@ -33,7 +35,7 @@ func (all *parentStates) of(parent client.Object) *parentState {
 			all.byName = map[types.NamespacedName]*parentState{}
 		}
 		if ok {
-			all.watched.Remove(state.uid)
+			all.remove(state)
 		}
 		all.watched.Add(parent.GetUID(), name)
 		state = &parentState{uid: parent.GetUID(), lastApplies: map[objectID]lastApply{}}
@@ -47,9 +49,14 @@ func (all *parentStates) forget(parent types.NamespacedName) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if state, ok := all.byName[parent]; ok {
-		all.watched.Remove(state.uid)
+		all.remove(state)
 		delete(all.byName, parent)
 	}
+}
+
+func (all *parentStates) remove(state *parentState) {
+	all.watched.Remove(state.uid)
+	state.keepOnly(func(objectID) bool { return false })
 }
 
 // markTerminating marks the parents, and not the namespace, which may be made again.
@@ -69,10 +76,14 @@ type parentState struct {
 	isInTerminatingNamespace atomic.Bool
 	// mayHaveUnlabelled is true until the children of an operator before us have been looked for.
 	mayHaveUnlabelled atomic.Bool
+	takeover          atomic.Pointer[takeover]
 
 	mu          sync.Mutex
 	lastApplies map[objectID]lastApply
 	lastFailure *failureMessage
+	holds       map[objectID]string
+	// name is set once there is a hold.
+	name server.Target
 }
 
 // recheckDelay is how long an outcome is relied on. A policy that denied the object may be changed,
@@ -142,6 +153,26 @@ func (s *parentState) keepOnly(isWanted func(objectID) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.lastApplies, func(id objectID, _ lastApply) bool { return !isWanted(id) })
+	if len(s.holds) > 0 {
+		maps.DeleteFunc(s.holds, func(id objectID, _ string) bool { return !isWanted(id) })
+		metrics.SetHolds(s.name, len(s.holds))
+	}
+}
+
+// setHold takes no words for an object without a hold. It reports whether they are new.
+func (s *parentState) setHold(parent server.Target, id objectID, words string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holds[id] == words {
+		return false
+	} else if s.holds == nil {
+		s.holds, s.name = map[objectID]string{}, parent
+	}
+	if s.holds[id] = words; words == "" {
+		delete(s.holds, id)
+	}
+	metrics.SetHolds(parent, len(s.holds))
+	return true
 }
 
 // failureMessage is what the Ready condition last said of errors that are retried.

@@ -78,7 +78,7 @@ var _ = Describe("Watch", func() {
 		})
 		Eventually(readyMessage).Should(MatchRegexp("^Reconciled: .*Monitor .* is skipped, as its CRD is not installed"))
 		install(anotherCRD("Monitor", "monitors"))
-		Eventually(readyMessage).Should(Equal("Reconciled: The desired state is applied"))
+		Eventually(readyMessage).Should(Equal("Reconciled: All children are ready"))
 		Expect(admin.Delete(ctx, fetch("test.example.com/v1", "Monitor"))).To(Succeed())
 		Eventually(func() error { return admin.Get(ctx, key(), monitor.DeepCopy()) }).Should(Succeed())
 	})

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/upgrade"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
@@ -21,6 +22,10 @@ type Writer struct {
 	cache  watch.Cache
 	server *server.Client
 	write  write.Writer
+
+	turn     *upgrade.Turn // nil unless upgrades are limited
+	takeover *takeover
+	verdict  verdict
 
 	parent    server.Target
 	parentErr error // if the scheme lacks the parent's type
@@ -72,3 +77,6 @@ func (w *Writer) GetAndWatch(ctx context.Context, key client.ObjectKey, obj clie
 	e.err = cmp.Or(e.err, client.IgnoreNotFound(err))
 	return err
 }
+
+// verdict is what Ready last said.
+type verdict struct{ isGiven, isReady, isComplete bool }

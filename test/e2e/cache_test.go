@@ -116,7 +116,7 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		Eventually(uids).WithArguments("jobs").Should(BeEmpty())
 
 		w.kubectl("create -f -", monitorCRD)
-		Eventually(w.conditions(cache)).Should(HaveSuffix("The desired state is applied"))
+		Eventually(w.conditions(cache)).Should(HaveSuffix("All children are ready"))
 		Expect(uids(children)).To(HaveLen(6))
 		Expect(jobsMade()).To(Equal(1))
 	})

@@ -49,6 +49,8 @@ func compareAll(written []dryrun.Object, unwritten []trace.Unwritten, mask func(
 			if r.Action = waiting; u.After != nil {
 				r.RollsPods = rollsPods(dryrun.Object{ObjectReference: u.Object, Before: u.Before, After: u.After})
 			}
+		case trace.Differs:
+			r.Action, r.Message = waiting, r.Message+", so nothing is taken over"
 		case trace.Skipped:
 			r.Action = skipped
 		}

@@ -70,6 +70,11 @@ func prepareJob(ctx context.Context, c Child) (err error) {
 	return nil
 }
 
+// NoteCompleted keeps a Job from being run.
+func NoteCompleted(ctx context.Context, c Child) error {
+	return c.Notes.SetNote(ctx, c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Stated))
+}
+
 func runName(job metav1.Object) string { return job.GetAnnotations()[ownership.RunAnnotation] }
 
 // runOf returns what the parent notes of a run.

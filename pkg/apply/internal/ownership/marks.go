@@ -19,6 +19,12 @@ const (
 	PruneAnnotation = "kubebuilder-ssa/prune"
 	// AdoptAnnotation names the parent that may take an object over.
 	AdoptAnnotation = "kubebuilder-ssa/adopt"
+	// TakeoverAnnotation on a parent, with the value "overwrite", lets a takeover change values.
+	TakeoverAnnotation = "kubebuilder-ssa/takeover"
+	// ChecksumAnnotation sums up a pod template's configuration.
+	ChecksumAnnotation = "kubebuilder-ssa/config-checksum"
+	// FirstChecksumAnnotation holds, on a workload, the checksum that it was taken over with.
+	FirstChecksumAnnotation = "kubebuilder-ssa/first-config-checksum"
 	// RunAnnotation names what a Job does.
 	RunAnnotation = "kubebuilder-ssa/run"
 	// StorageAnnotation holds the sizes that a StatefulSet's claims are to have, where its claim templates have others.

@@ -5,7 +5,9 @@ import (
 	"reflect"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -51,4 +53,10 @@ func ConditionsOf(obj client.Object) (conditions []metav1.Condition, isStandard 
 		}
 	}
 	return reflect.TypeAssert[[]metav1.Condition](value)
+}
+
+// Condition returns one of those, or the zero value.
+func Condition(obj client.Object, conditionType string) metav1.Condition {
+	conditions, _ := ConditionsOf(obj)
+	return ptr.Deref(meta.FindStatusCondition(conditions, conditionType), metav1.Condition{})
 }

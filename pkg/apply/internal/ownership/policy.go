@@ -74,10 +74,20 @@ func (p Policy) HowToOffer(obj metav1.Object) string {
 
 // IsOffered reports whether an annotation names the parent, or Helm's name a release that the parent succeeds.
 func (p Policy) IsOffered(obj metav1.Object) bool {
-	annotations := obj.GetAnnotations()
-	return annotations[AdoptAnnotation] == p.nameFrom(obj) || slices.Contains(p.MigrateFrom, HelmManager) &&
-		annotations["meta.helm.sh/release-name"] == p.Parent.GetName() &&
-		annotations["meta.helm.sh/release-namespace"] == cmp.Or(p.Parent.GetNamespace(), obj.GetNamespace())
+	return obj.GetAnnotations()[AdoptAnnotation] == p.nameFrom(obj) || p.IsOfRelease(obj)
+}
+
+// IsOfRelease reports whether an object is of the Helm release that the parent succeeds. A hook has only its chart's labels.
+func (p Policy) IsOfRelease(obj metav1.Object) bool {
+	annotations, name, namespace := obj.GetAnnotations(), p.Parent.GetName(), cmp.Or(p.Parent.GetNamespace(), obj.GetNamespace())
+	return slices.Contains(p.MigrateFrom, HelmManager) &&
+		(annotations["meta.helm.sh/release-name"] == name && annotations["meta.helm.sh/release-namespace"] == namespace ||
+			annotations["helm.sh/hook"] != "" && obj.GetLabels()["app.kubernetes.io/instance"] == name && obj.GetNamespace() == namespace)
+}
+
+// MayOverwrite reports whether a takeover may change values.
+func (p Policy) MayOverwrite() bool {
+	return p.Parent.GetAnnotations()[TakeoverAnnotation] == "overwrite"
 }
 
 // nameFrom returns the parent as Kind/name, with its namespace between them if that is not the object's.

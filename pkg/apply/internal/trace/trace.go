@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Unwritten is one such object. The reason is that of an apply.Error, or Skipped.
+// Unwritten is one such object. The reason is that of an apply.Error, or one of those below.
 type Unwritten struct {
 	Object          corev1.ObjectReference
 	Reason, Message string
@@ -16,8 +16,12 @@ type Unwritten struct {
 	Before, After *unstructured.Unstructured
 }
 
-// Skipped is the reason for an optional child whose CRD is not installed.
-const Skipped = "Skipped"
+const (
+	// Skipped is the reason for a child that is held, or is optional and lacks its CRD.
+	Skipped = "Skipped"
+	// Differs is the reason for a value that keeps a takeover from going on.
+	Differs = "Differs"
+)
 
 type key struct{}
 

@@ -42,9 +42,13 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 	switch {
 	case req.Mode.IsChild() && live.GetDeletionTimestamp() != nil: // It is made again once it is gone.
 		return Outcome{Before: live, Live: live, IsOutdated: !isUpToDate}, nil
-	case isUpToDate:
-		return d.outcome(), cmp.Or(w.forgetReplaced(ctx, req), d.heldBack)
-	case !d.isRepair(): // A repair waits for nothing.
+	case isUpToDate && d.heldBack == nil:
+		return d.outcome(), w.forgetReplaced(ctx, req)
+	}
+	if err := req.Gate.ask(ctx, d.proposal()); err != nil || isUpToDate {
+		return d.outcome(), cmp.Or(err, d.heldBack)
+	}
+	if !d.isRepair() { // A repair waits for no other child.
 		if err := d.checkDependencies(); err != nil {
 			d.previewForDiff(ctx)
 			return d.outcome(), err

@@ -24,6 +24,11 @@ func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
 	} else if err != nil {
 		return Outcome{}, err
 	}
+	if err := req.Gate.ask(ctx, d.proposal()); errors.Is(err, ErrHasRun) {
+		return Outcome{}, kinds.NoteCompleted(ctx, d.Child)
+	} else if err != nil {
+		return Outcome{}, err
+	}
 	if err := cmp.Or(d.checkDependencies(), req.CreateWaitsFor); err != nil {
 		return Outcome{}, err
 	}

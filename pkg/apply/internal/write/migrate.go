@@ -22,15 +22,18 @@ func (d *draft) migrateChild() {
 	if content.At(d.Desired.Object, replicasPath) == nil {
 		spared.Insert(replicasPath)
 	}
-	// No pod rolls for what only a chart sets, and a value that it generated may exist nowhere else. See reclaim for what we state.
-	ofChart := spared.Union(fieldpath.NewSet(fieldpath.MakePathOrDie("spec", "template")))
+	// A value that a chart has generated may exist nowhere else. See reclaim for what we state.
+	ofChart := spared.Union(&fieldpath.Set{})
 	if d.kind.SecretField != "" {
 		ofChart.Insert(fieldpath.MakePathOrDie(d.kind.SecretField))
+	}
+	if !d.isOffered() { // Only an adoption has been checked for what it does to the pods.
+		ofChart.Insert(templatePath)
 	}
 	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
 		if old.Manager == ownership.HelmManager || d.isOffered() {
 			return managedfields.Filter(old.Fields.RecursiveDifference(ofChart), func(path fieldpath.Path) bool {
-				return !strings.HasSuffix(path.String(), ".caBundle")
+				return !strings.HasSuffix(path.String(), ".caBundle") && !isChartsOwn(path)
 			})
 		}
 		return old.Fields.RecursiveDifference(spared)

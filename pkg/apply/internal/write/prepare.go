@@ -25,6 +25,7 @@ func (w *Writer) prepare(ctx context.Context, req Request, live client.Object) (
 			return nil, err
 		}
 	}
+	d.leaveOutChecksum()
 	if err := d.holdRollout(ctx); err != nil {
 		return nil, err
 	}

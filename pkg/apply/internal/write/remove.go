@@ -25,7 +25,9 @@ func (w *Writer) Remove(ctx context.Context, req Request, live client.Object) (O
 	if err != nil || !w.policyFor(req).MayDelete(live) {
 		return unchanged(live), err
 	}
-	_, err = w.Server.Do(ctx, w.object(req, live), server.Delete{})
+	if err = req.Gate.ask(ctx, Proposal{Purpose: Removal, Live: live}); err == nil {
+		_, err = w.Server.Do(ctx, w.object(req, live), server.Delete{})
+	}
 	return Outcome{Before: live, Live: live, IsWritten: err == nil}, err
 }
 
@@ -36,6 +38,8 @@ func (w *Writer) withdraw(ctx context.Context, req Request, live client.Object) 
 	}
 	if own, _ := d.Owners.Split(d.Us()); own.Empty() {
 		return unchanged(live), nil
+	} else if err := req.Gate.ask(ctx, Proposal{Purpose: Removal, Live: live}); err != nil {
+		return unchanged(live), err
 	}
 	if err = cmp.Or(d.adjust(ctx), d.takeFields(ctx)); err == nil {
 		err = d.apply(ctx)

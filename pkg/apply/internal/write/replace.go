@@ -50,6 +50,7 @@ func (w *Writer) replace(ctx context.Context, d *draft) (Outcome, error) {
 	if live != nil { // It is made again once it is gone.
 		return Outcome{Before: live, Live: live, IsOutdated: true}, nil
 	}
+	d.req.Gate = nil // It has allowed the change, of which this is the second half.
 	out, err := w.create(ctx, d.req)
 	if errors.Is(err, errExists) {
 		err = failure.ErrChanged

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
@@ -41,6 +43,7 @@ func (w *Writer) Status(ctx context.Context, req Request) (Outcome, error) {
 		if d.Desired = req.Blank(); status != nil {
 			d.Desired.Object[server.Status] = status
 		}
+		d.addCondition()
 		d.reportUnknownFields(unknownFields, outdatedCRD)
 		d.completeConditions()
 		d.migrateStatus()
@@ -105,6 +108,14 @@ func dropEverywhere(node content.Value, names []string) {
 
 func conditionsOf(obj content.Map) content.List {
 	return content.AsList(content.Field(obj, server.Status, "conditions"))
+}
+
+func (d *draft) addCondition() {
+	if c := d.req.Condition; c.Type != "" {
+		others := slices.DeleteFunc(conditionsOf(d.Desired.Object), func(item content.Value) bool { return content.Field(item, "type") == c.Type })
+		added := content.Map{"type": c.Type, "status": string(c.Status), "reason": c.Reason, "message": c.Message}
+		_ = unstructured.SetNestedSlice(d.Desired.Object, append(others, added), server.Status, "conditions") // The server names a status of the wrong shape.
+	}
 }
 
 // completeConditions adds the fields that the server requires and the caller left out.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,6 +47,9 @@ type Request struct {
 	// These are the reasons to wait, if the caller has ordered this child after another: with any change,
 	// with its creation, or with a change to its pod template.
 	WaitsFor, CreateWaitsFor, RolloutWaitsFor error
+	Gate                                      Gate
+	// Condition is added to a status, if it has a type.
+	Condition metav1.Condition
 
 	Last Last
 }

@@ -22,13 +22,13 @@ var dataResources = map[string]string{
 // upgradeNotes says what a new copy of apply changes for each controller, if the project's copy is of an earlier format.
 func upgradeNotes(files afero.Fs) (notes []string) {
 	old, _ := gosource.ParsePackage(files, project.SourceFiles(files, project.ApplyDir)) // What does not parse is about to be replaced.
-	if names := old.Names(); !names.Has("Writer") || names.Has("DeleteWithParent") {
+	if names := old.Names(); !names.Has("Writer") || names.Has("UpgradeLimits") {
 		return nil
 	}
 	controllers, _ := project.Controllers(files) // The command has read the project before.
 	for _, c := range controllers {
 		if setup, err := c.ReadSetup(files); err == nil && c.UsesApply {
-			if lines := controllerNotes(setup); lines != nil {
+			if lines := append(controllerNotes(setup), gateNote(setup)...); lines != nil {
 				notes = append(notes, c.File+":\n  "+strings.Join(lines, "\n  "))
 			}
 		}
@@ -74,4 +74,16 @@ func controllerNotes(setup project.Setup) (lines []string) {
 		}
 	}
 	return lines
+}
+
+func gateNote(setup project.Setup) []string {
+	for _, file := range setup.Package {
+		if file.Path == setup.File && gosource.Calls(file.File, "Ready") != nil {
+			return []string{
+				"To have a new build change a few parents at a time, add this line before Complete in SetupWithManager:",
+				"  WatchesRawSource(r.applier.LimitUpgrades(apply.UpgradeLimits{First: 1, Percent: 10, MinReadySeconds: 30})).",
+			}
+		}
+	}
+	return nil
 }

@@ -108,7 +108,7 @@ func addFields(file *gosource.File, from, to token.Pos, fields []field) error {
 }
 
 // conditionsComment replaces go/v4's, which describes conditions that our reconciler does not write.
-const conditionsComment = `// conditions has the type "Ready", which is True once the desired state is applied and the children are ready.
+const conditionsComment = `// conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
 	// Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
 	// +listType=map
 	// +listMapKey=type
@@ -118,6 +118,7 @@ const conditionsComment = `// conditions has the type "Ready", which is True onc
 const printColumns = `
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=".status.conditions[?(@.type=='Ready')].reason"
+// +kubebuilder:printcolumn:name=Up-To-Date,type=string,JSONPath=".status.conditions[?(@.type=='UpToDate')].status"
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=".metadata.creationTimestamp"
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=".status.conditions[?(@.type=='Ready')].message"`
 

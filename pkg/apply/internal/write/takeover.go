@@ -1,0 +1,124 @@
+package write
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
+)
+
+// helmKeys are the labels and annotations by which Helm and charts keep their books. A pod template keeps them.
+var helmKeys = regexp.MustCompile(`^((meta\.)?helm\.sh/.*|chart|heritage|app\.kubernetes\.io/managed-by|checksum[/-].*|.*[/-]checksum)$`)
+
+// isBookkeeping reports whether a label or annotation says only who manages an object.
+func isBookkeeping(key string) bool {
+	return helmKeys.MatchString(key) || gitOpsAnnotations[key] != "" || key == corev1.LastAppliedConfigAnnotation ||
+		strings.HasPrefix(key, "kubebuilder-ssa/") && key != ownership.ChecksumAnnotation
+}
+
+// isChartsOwn reports whether a field of a pod template is such a key, whose removal would only restart the pods.
+func isChartsOwn(path fieldpath.Path) bool {
+	last := path[len(path)-1].FieldName
+	return strings.HasPrefix(path.String(), ".spec.template.metadata.") && last != nil && helmKeys.MatchString(*last)
+}
+
+// differences tries an adoption twice. A patch shows what goes, since a dry run cannot move fields to us before
+// an apply. The apply shows the order that the server would give to lists.
+func (d *draft) differences(ctx context.Context) ([]string, error) {
+	trial, copied := *d, *d.Change
+	trial.Change = &copied
+	err := trial.takeFields(ctx)
+	var patched *unstructured.Unstructured
+	if err == nil {
+		merged, _ := trial.Owners.Merge(d.Us(), d.Desired.Object, d.Stored)
+		patched, err = d.Server.Try(ctx, d.Object, server.Patch{From: d.Stored, To: merged})
+	}
+	if isImmutable(err) && (d.req.Replace || d.kind.RunsOnce) {
+		return []string{"would be replaced: " + err.Error()}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	found := d.compareWith(patched)
+	if applied, err := d.Preview(ctx); err == nil && found == nil {
+		found = d.compareWith(applied)
+	}
+	autoscaler, err := d.autoscaler(ctx)
+	if autoscaler != "" {
+		found = append(found, "spec.replicas is managed by "+autoscaler+"; leave it out of the parent's spec")
+	}
+	return found, err
+}
+
+func (d *draft) compareWith(reply *unstructured.Unstructured) []string {
+	visible := func(obj content.Map) content.Map {
+		obj = maps.Clone(obj)
+		metadata := content.Map{}
+		for _, name := range []string{"labels", "annotations"} {
+			keys := maps.Clone(content.AsMap(content.Field(obj, "metadata", name)))
+			maps.DeleteFunc(keys, func(key string, _ content.Value) bool { return isBookkeeping(key) })
+			metadata[name] = keys
+		}
+		obj["metadata"], obj["apiVersion"], obj["kind"], obj[server.Status] = metadata, nil, nil, nil
+		return obj
+	}
+	// The reply goes through the Go type that the live object has, which leaves out the same zero values.
+	after := reply.Object
+	if like, err := typed.Like(d.Live, reply); err == nil {
+		after, _ = content.Of(like) // It was decoded from JSON.
+	}
+	return content.Differences(visible(d.Stored), visible(after))
+}
+
+// autoscaler names what manages a replica count that the desired state also sets, or returns nothing.
+func (d *draft) autoscaler(ctx context.Context) (string, error) {
+	if content.At(d.Desired.Object, replicasPath) == nil {
+		return "", nil
+	}
+	list := &autoscalingv2.HorizontalPodAutoscalerList{}
+	err := d.Server.List(ctx, list, client.InNamespace(d.Namespace))
+	for _, autoscaler := range list.Items {
+		if target := autoscaler.Spec.ScaleTargetRef; target.Kind == d.GVK.Kind && target.Name == d.Name {
+			return "HorizontalPodAutoscaler " + autoscaler.Name, nil
+		}
+	}
+	if !apierrors.IsForbidden(err) && !runtime.IsNotRegisteredError(err) {
+		return "", err
+	}
+	// Without the list, an autoscaler shows only once it has scaled.
+	if slices.Contains(d.StoredOwners.OtherManagers(d.Us(), replicasPath), "kube-controller-manager") {
+		return "an autoscaler", nil
+	}
+	return "", nil
+}
+
+// leaveOutChecksum keeps our checksum out of a pod template that was taken over without one,
+// until the configuration changes. Adding it would restart the pods for nothing.
+func (d *draft) leaveOutChecksum() {
+	path := append(templatePath.Copy(), annotationPath(ownership.ChecksumAnnotation)...)
+	checksum, isStated := content.At(d.Desired.Object, path).(string)
+	if !isStated || d.Live == nil || content.At(d.Stored, path) != nil {
+		return
+	}
+	if d.isOffered() && !d.Policy.MayOverwrite() || d.Live.GetAnnotations()[ownership.FirstChecksumAnnotation] == checksum {
+		if len(content.AsMap(content.At(d.Desired.Object, path[:len(path)-1]))) == 1 {
+			path = path[:len(path)-1]
+		}
+		d.Desired.Object = content.Without(d.Desired.Object, path)
+		d.Desired.SetAnnotations(labels.Merge(d.Desired.GetAnnotations(), labels.Set{ownership.FirstChecksumAnnotation: checksum}))
+	}
+}
