@@ -20,7 +20,7 @@ import (
 // A Job runs once for each desired state, or for each value of its [RunAnnotation].
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
-	req, err := w.begin(config, "", opts)
+	req, err := w.begin(ctx, config, "", opts)
 	var out write.Outcome
 	if err == nil && req.Mode == ownership.FieldsOnly {
 		err = w.cache.Follow(ctx, req.Target)

@@ -21,6 +21,10 @@ const ParentLabel = ownership.ParentLabel
 // ChecksumAnnotation is a key for the result of [Checksum].
 const ChecksumAnnotation = ownership.ChecksumAnnotation
 
+// AutoChecksum as the value of [ChecksumAnnotation] stands for a checksum of the child ConfigMaps and Secrets that
+// the pods use. They must be applied before the workload.
+const AutoChecksum = "auto"
+
 // RunAnnotation on a Job names its run, such as by the schema version that it migrates to.
 // The Job then runs once for each name, whatever else changes in it.
 const RunAnnotation = ownership.RunAnnotation

@@ -191,7 +191,7 @@ var _ = Describe("Apply", func() {
 
 	Context("once the parent's deletion has begun", func() {
 		BeforeEach(func() {
-			applied(configMap(onlyA))
+			becomes("Reconciled", configMap(onlyA))
 			Expect(admin.Delete(ctx, owner, client.PropagationPolicy(metav1.DeletePropagationForeground))).To(Succeed())
 			Expect(admin.Delete(ctx, get[corev1.ConfigMap]())).To(Succeed())
 		})

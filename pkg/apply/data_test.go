@@ -121,6 +121,7 @@ var _ = Describe("Data", withWorkloads, func() {
 		Expect(get[corev1.PersistentVolumeClaim]().Annotations).To(HaveKeyWithValue("argocd.argoproj.io/sync-options", ContainSubstring("Prune=false")))
 		Expect(admin.Create(ctx, manifest("v1", "ConfigMap",
 			"metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps}, annotations: {kubebuilder-ssa/adopt: Parent/app}}"))).To(Succeed())
+		Expect(applied(configMap(onlyA))).To(Equal(apply.Deferred))
 		applied(configMap(onlyA))
 		Expect(get[corev1.ConfigMap]().Annotations).To(HaveKeyWithValue("kustomize.toolkit.fluxcd.io/prune", "disabled"))
 	})

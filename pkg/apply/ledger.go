@@ -47,6 +47,7 @@ type entry struct {
 	readiness kinds.Readiness
 	notice    string
 	action    Action
+	desired   []byte // as JSON
 	object    client.Object
 	preview   *unstructured.Unstructured
 	// hold has the words for the object's own hold. deferral is why a write to it was put off, if one was.
@@ -133,6 +134,16 @@ func (l *ledger) unwritten() (children []server.Target) {
 		}
 	}
 	return children
+}
+
+// unfinishedJob returns one of those that were applied before an object, or nil.
+func (l *ledger) unfinishedJob(before *entry) *entry {
+	for _, e := range l.entries {
+		if e != before && e.intent >= kept && e.GVK.Group == "batch" && e.GVK.Kind == "Job" && !l.isReady(e.Target) {
+			return e
+		}
+	}
+	return nil
 }
 
 // pruneObstacle returns why an old child may be all that there is, or nil.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"runtime/pprof"
+	"strings"
 	"sync"
 	"time"
 
@@ -60,7 +62,11 @@ func run(mgr manager.Manager) (stop func()) {
 	go func() { done <- mgr.Start(running) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
-		Expect(<-done).To(Succeed())
+		Expect(<-done).To(Succeed(), func() string { // The stacks show what did not stop.
+			var stacks strings.Builder
+			_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1)
+			return stacks.String()
+		})
 	})
 	DeferCleanup(stop)
 	return stop

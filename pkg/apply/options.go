@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,6 +37,11 @@ const (
 
 	// DeleteWithParent turns that default off.
 	DeleteWithParent
+	// AfterJobs is [After] for each Job that was applied before this child, such as a migration.
+	AfterJobs
+	// AfterSecrets holds back a workload's creation, and each change to it, until the Secrets that its pods need exist.
+	// The operator needs get, list and watch on Secrets.
+	AfterSecrets
 )
 
 // ApplyToApply makes it a client.ApplyOption, which a plain client ignores.
@@ -73,13 +79,39 @@ const (
 
 func (order) ApplyToApply(*client.ApplyOptions) {}
 
+const generatedLength = 26
+
 // GenerateOnce gives each of these keys of a Secret a random value of 26 letters and digits, unless it has a value.
 // A value that someone changes is kept. The Secret outlives its parent, as with [Retain].
-func GenerateOnce(keys ...string) client.ApplyOption { return generateOnce(keys) }
+func GenerateOnce(keys ...string) client.ApplyOption {
+	return GenerateOnceWithLength(generatedLength, keys...)
+}
 
-type generateOnce []string
+// GenerateOnceWithLength is [GenerateOnce] for software that needs a value of a certain length, such as a cipher's key.
+func GenerateOnceWithLength(length int, keys ...string) client.ApplyOption {
+	return generateOnce{max(length, 1), keys}
+}
+
+type generateOnce struct {
+	length int
+	keys   []string
+}
 
 func (generateOnce) ApplyToApply(*client.ApplyOptions) {}
+
+// ExpandSecret replaces $(name) in the stringData of a child Secret with a value from another Secret in the
+// child's namespace, so that a spec can name a password without holding it. A nil selector gives an empty value.
+// The child waits until the value exists, and follows it. The operator needs get, list and watch on Secrets.
+func ExpandSecret(name string, from *corev1.SecretKeySelector) client.ApplyOption {
+	return secretVariable{name, from}
+}
+
+type secretVariable struct {
+	name string
+	from *corev1.SecretKeySelector
+}
+
+func (secretVariable) ApplyToApply(*client.ApplyOptions) {}
 
 // ReadyWhen gives a child a readiness test of its own, such as for a kind whose controller reports no status.
 // T is a pointer to the child's Go type, or *unstructured.Unstructured.
@@ -122,7 +154,8 @@ type options struct {
 	client.ApplyOptions
 	flags     Option
 	orders    []order
-	generated []string
+	generated map[string]int
+	secrets   []secretVariable
 	// isReady is nil unless the child has a test of its own.
 	isReady readyWhen
 }
@@ -135,7 +168,14 @@ func newOptions(lists ...[]client.ApplyOption) (all options) {
 		case order:
 			all.orders = append(all.orders, opt)
 		case generateOnce:
-			all.generated = append(all.generated, opt...)
+			for _, key := range opt.keys {
+				if all.generated == nil {
+					all.generated = map[string]int{}
+				}
+				all.generated[key] = opt.length
+			}
+		case secretVariable:
+			all.secrets = append(all.secrets, opt)
 		case readyWhen:
 			all.isReady = opt
 		default:

@@ -11,6 +11,18 @@ import (
 
 // checkOrder tells a request which of its steps have to wait for other children.
 func (w *Writer) checkOrder(ctx context.Context, req *request) error {
+	if req.options.has(AfterJobs) {
+		if job := w.ledger.unfinishedJob(req.entry); job != nil {
+			req.WaitsFor = failure.Errorf(failure.Waiting, "waits for Job %s to complete", job.Name)
+		}
+	}
+	if req.options.has(AfterSecrets) {
+		if missing, err := w.missingSecret(ctx, req.Target, req.JSON); err != nil {
+			return err
+		} else if missing != "" {
+			req.WaitsFor = failure.Errorf(failure.Waiting, "waits for Secret %s, which does not exist", missing)
+		}
+	}
 	for _, o := range req.options.orders {
 		for _, config := range o.others {
 			other, _, _ := w.identify(config) // One that names nothing is never ready.

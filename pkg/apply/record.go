@@ -52,7 +52,7 @@ func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, er
 		if !isDryRun {
 			w.rememberFailure(ctx, req, out.Live, named)
 		}
-		return e.result(), named
+		return Result{}, named
 	}
 
 	if e.outcome = succeeded; isDryRun || e.deferral != 0 {

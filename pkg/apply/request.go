@@ -2,6 +2,7 @@ package apply
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ type request struct {
 }
 
 // begin enters the object in the ledger, and does the little else that a reconcile with nothing to do has to pay for.
-func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, opts []client.ApplyOption) (*request, error) {
+func (w *Writer) begin(ctx context.Context, config runtime.ApplyConfiguration, subresource string, opts []client.ApplyOption) (*request, error) {
 	config, attached := unwrap(config)
 	req := &request{options: newOptions(opts, attached), writer: &w.write}
 	var err error
@@ -52,6 +53,11 @@ func (w *Writer) begin(config runtime.ApplyConfiguration, subresource string, op
 		return req, failure.Errorf(failure.Invalid, "%w", err)
 	}
 
+	if req.JSON, err = w.expandSecrets(ctx, req.Target, req.JSON, req.options.secrets); err != nil {
+		return req, err
+	}
+	req.JSON = w.ledger.fillChecksum(req.Target, req.JSON)
+	req.entry.desired = req.JSON
 	req.Force, req.Replace = ptr.Deref(req.options.Force, false), req.options.has(ReplaceIfImmutable)
 	req.WasRead, req.ReadVersion = req.entry.wasRead, req.entry.readVersion
 	req.Unwritten = w.ledger.unwritten()

@@ -33,7 +33,7 @@ const (
 	StateFailed      State = "Failed"
 )
 
-// Result is what became of one child.
+// Result is what became of one child. With an error, Apply returns none; [Writer.Results] has that child too.
 type Result struct {
 	Kind, Namespace, Name string
 	// Action is empty if the apply failed.

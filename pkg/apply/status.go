@@ -40,7 +40,7 @@ func (s StatusWriter) Apply(
 	ctx context.Context, config runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption,
 ) (Result, error) {
 	options := new(client.SubResourceApplyOptions).ApplyOpts(opts)
-	req, err := s.w.begin(config, server.Status, []client.ApplyOption{&options.ApplyOptions})
+	req, err := s.w.begin(ctx, config, server.Status, []client.ApplyOption{&options.ApplyOptions})
 	var out write.Outcome
 	if err = cmp.Or(err, s.w.checkView()); err == nil {
 		if err = req.writer.RestoreNotes(ctx); apierrors.IsForbidden(err) { // The status then goes on holding them.

@@ -82,7 +82,10 @@ func (w *Writer) checkTakeover(ctx context.Context, req *request, p write.Propos
 	case write.Creation, write.Run:
 		if isTakeover, err := w.isTakingOver(ctx); err != nil || !isTakeover {
 			return err
-		} else if p.Purpose == write.Creation {
+		} else if err := p.CheckMissing(ctx); err != nil {
+			return err
+		}
+		if p.Purpose == write.Creation {
 			t.creations = append(t.creations, req.String()+": would be created")
 			if !t.isApproved {
 				found = []string{"would be created"}

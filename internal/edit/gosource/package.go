@@ -59,19 +59,6 @@ func (p Package) Names() sets.Set[string] {
 	return names
 }
 
-// Strings counts the string literals, by value.
-func (p Package) Strings() map[string]int {
-	counts := map[string]int{}
-	for _, file := range p {
-		for node := range ast.Preorder(file.File) {
-			if text, ok := String(node); ok {
-				counts[text]++
-			}
-		}
-	}
-	return counts
-}
-
 // String returns the value of a string literal.
 func String(node ast.Node) (value string, ok bool) {
 	literal, ok := node.(*ast.BasicLit)

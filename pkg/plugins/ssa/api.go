@@ -27,16 +27,16 @@ type createAPI struct {
 func (*createAPI) UpdateMetadata(cli plugin.CLIMetadata, meta *plugin.SubcommandMetadata) {
 	meta.Description += `
 With --ssa, "make generate" also yields apply configurations for the kind, and the controller
-writes the status, and the objects named by --owns or --from, through Server-Side Apply.
+writes the status, and the objects named by --owns, --from or --chart, through Server-Side Apply.
 `
 	meta.Examples += fmt.Sprintf(`
   # Create an operator that applies a Deployment, a Service and a ConfigMap for each Application
   %[1]s create api --group apps --version v1 --kind Application --resource --controller \
     --ssa --owns Deployment,Service,ConfigMap
 
-  # Create one that applies what a chart renders, and takes over its releases
-  helm template ./chart | %[1]s create api --group apps --version v1 --kind Web --resource --controller \
-    --ssa --from - --migrate-from helm
+  # Create one whose spec has a chart's values, and that takes over its releases
+  %[1]s create api --group apps --version v1 --kind Web --resource --controller \
+    --ssa --chart ./chart --values dev.yaml --values prod.yaml --migrate-from helm
 `, cli.CommandName)
 }
 
@@ -59,7 +59,7 @@ func (c *createAPI) InjectResource(res *resource.Resource) error {
 	case c.ssa && res.HasAPI():
 		res.API.SSA = true // which makes go/v4 write the markers
 	}
-	return c.check()
+	return c.check(res)
 }
 
 // PreScaffold checks all that can be checked before go/v4 writes.
@@ -97,6 +97,11 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 	// and those at another version, whose fields have to survive a conversion to this one.
 	for _, e := range c.record.Resources {
 		if res.HasAPI() && e.QualifiedGroup() == res.QualifiedGroup() && e.Kind == res.Kind && e.FieldOwner != "" {
+			if e.Chart != "" && c.chart == "" && e.Version == res.Version {
+				return fmt.Errorf("the spec of %s comes from the chart %s, and would be lost; pass --chart again, or --resource=false", e.Kind, e.Chart)
+			} else if e.Chart != "" && c.chart == "" {
+				slog.Warn(fmt.Sprintf("The spec at %s comes from a chart. Copy its fields to %s, or a conversion will lose them", e.Version, res.Version))
+			}
 			owned, err := c.scaffold.Catalog.Resolve(e.Owns)
 			if err != nil {
 				return err
@@ -125,7 +130,12 @@ func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, err
 		return e, fmt.Errorf("--owns: %w", err)
 	}
 	from, err := c.readManifests(c.scaffold.Catalog)
-	if e.Owns = nil; err == nil {
+	if c.chart != "" {
+		if from, err = c.scaffold.ReadChart(fs.FS, scaffolds.ChartOptions{Dir: c.chart, Values: c.values.distinct(), Expose: c.expose}); err != nil {
+			return e, fmt.Errorf("--chart: %w", err)
+		}
+	}
+	if e.Owns, e.Chart = nil, from.ChartName(); err == nil {
 		err = e.addChildren(owned, from)
 	}
 	if err != nil {

@@ -2,12 +2,14 @@ package ssa
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 )
@@ -15,16 +17,21 @@ import (
 // options are the flags of `create api`.
 type options struct {
 	childOptions
-	ssa         bool
-	finalizer   bool
-	fieldOwner  string
-	migrateFrom list
+	chart          string
+	values, expose list
+	ssa            bool
+	finalizer      bool
+	fieldOwner     string
+	migrateFrom    list
 }
 
 func (o *options) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.ssa, "ssa", false,
 		"Use Server-Side Apply: generate apply configurations for the kind, and a reconciler that applies")
 	o.childOptions.bind(flags, "With --ssa, the")
+	flags.StringVar(&o.chart, "chart", "", "With --ssa, the folder of a Helm chart whose objects the reconciler creates, and whose values become the spec")
+	flags.Var(&o.values, "values", "With --chart, a values file. Each key that it sets becomes a field of the spec, and the file a sample. May be repeated")
+	flags.Var(&o.expose, "expose", "With --chart, more keys for the spec (e.g., image.tag,resources)")
 	flags.BoolVar(&o.finalizer, "finalizer", false,
 		"With --ssa, add a finalizer and a hook that cleans up before the object is deleted")
 	flags.StringVar(&o.fieldOwner, "field-owner", "",
@@ -42,6 +49,8 @@ func (o *options) controllerFlag() string {
 		return "--from"
 	case o.instance != "":
 		return "--instance"
+	case o.chart != "":
+		return "--chart"
 	case o.finalizer:
 		return "--finalizer"
 	case o.fieldOwner != "":
@@ -52,13 +61,25 @@ func (o *options) controllerFlag() string {
 	return ""
 }
 
+func (o *options) check(res *resource.Resource) error {
+	switch {
+	case o.chart == "" && (o.values != nil || o.expose != nil):
+		return errors.New("--values and --expose need --chart")
+	case o.chart != "" && (o.from != "" || o.owns != nil):
+		return errors.New("--chart cannot be given with --from or --owns; add other children afterwards with `create child`")
+	case o.chart != "" && !res.HasAPI():
+		return errors.New("--chart writes the spec, so it needs --resource")
+	}
+	return o.childOptions.check()
+}
+
 // resolve fills in a controller's entry. A controller that is scaffolded again keeps its
 // field owner unless it is given another, since a new name would strand its fields.
 func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, error) {
 	earlier := rec.find(e)
 	if !o.ssa && earlier.Manifests != nil {
 		return e, fmt.Errorf("the controller of %s has children from manifests, which would be lost; "+
-			"pass --ssa with --from again, or --controller=false", e.Kind)
+			"pass --ssa with --from or --chart again, or --controller=false", e.Kind)
 	} else if !o.ssa {
 		e.Owns, e.Finalizer, e.MigrateFrom = earlier.Owns, earlier.Finalizer, earlier.MigrateFrom
 	} else {

@@ -21,7 +21,8 @@ type entry struct {
 	Controller   string   `json:"controller,omitempty"` // the value of --controller-name
 	FieldOwner   string   `json:"fieldOwner,omitempty"`
 	Owns         []string `json:"owns,omitempty"`
-	Manifests    []string `json:"manifests,omitempty"` // the children of --from
+	Manifests    []string `json:"manifests,omitempty"` // the children of --from or --chart
+	Chart        string   `json:"chart,omitempty"`     // the name of the one that the spec comes from
 	Finalizer    bool     `json:"finalizer,omitempty"`
 	MigrateFrom  []string `json:"migrateFrom,omitempty"`
 }

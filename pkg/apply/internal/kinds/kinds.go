@@ -71,8 +71,8 @@ type Child struct {
 	Stated *unstructured.Unstructured
 	Policy ownership.Policy
 	Notes  Notes
-	// Generated are the keys of a Secret that are filled once.
-	Generated []string
+	// Generated are the keys of a Secret that are filled once, with their lengths.
+	Generated map[string]int
 }
 
 // Notes are what the parent remembers about its children.

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,10 +34,14 @@ func foldStringData(desired *unstructured.Unstructured) error {
 
 // generateValues states the live value of each generated key, or else a new one.
 func generateValues(_ context.Context, c Child) error {
-	for _, key := range c.Generated {
+	for key, length := range c.Generated {
 		value := content.Field(c.Stored, "data", key)
 		if content.IsZero(value) {
-			value = base64.StdEncoding.EncodeToString([]byte(rand.Text()))
+			var text []byte
+			for len(text) < length {
+				text = append(text, rand.Text()...)
+			}
+			value = base64.StdEncoding.EncodeToString(text[:length])
 		}
 		if content.Field(c.Desired.Object, "data", key) == nil {
 			_ = unstructured.SetNestedField(c.Desired.Object, value, "data", key) // The server names data of the wrong shape.
@@ -55,7 +58,7 @@ func replaceSecret(_ context.Context, c Child) (metav1.DeletionPropagation, erro
 	for key := range content.AsMap(c.Stored["data"]) {
 		isOthers := content.Field(c.Stated.Object, "data", key) == nil && content.Field(c.Stated.Object, "stringData", key) == nil &&
 			c.Owners.OtherManagers(c.Us(), fieldpath.MakePathOrDie("data", key)) != nil
-		if isOthers || slices.Contains(c.Generated, key) {
+		if isOthers || c.Generated[key] > 0 {
 			return "", failure.Errorf(failure.Invalid, "cannot change, and is not replaced, as it has values that exist nowhere else")
 		}
 	}

@@ -59,7 +59,7 @@ func dropUnset(value reflect.Value, encoded content.Value, isBuiltin bool) {
 		for entry := value.MapRange(); entry.Next(); {
 			dropUnset(entry.Value(), members[entry.Key().String()], isBuiltin)
 		}
-	case kind == reflect.Struct && members != nil && !reflect.PointerTo(value.Type()).Implements(reflect.TypeFor[json.Marshaler]()):
+	case kind == reflect.Struct && members != nil && !isMarshaler(value.Type()):
 		dropUnsetFields(value, members, isBuiltin)
 	}
 }

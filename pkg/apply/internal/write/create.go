@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
@@ -24,10 +26,18 @@ func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	if err := req.Gate.ask(ctx, d.proposal()); errors.Is(err, ErrHasRun) {
+	var hidden client.Object
+	proposal := d.proposal()
+	proposal.CheckMissing = func(ctx context.Context) (err error) {
+		if hidden, err = w.Server.Get(ctx, req.Target); hidden != nil {
+			return errExists
+		}
+		return err
+	}
+	if err := req.Gate.ask(ctx, proposal); errors.Is(err, ErrHasRun) {
 		return Outcome{}, kinds.NoteCompleted(ctx, d.Child)
 	} else if err != nil {
-		return Outcome{}, err
+		return unchanged(hidden), err
 	}
 	if err := cmp.Or(d.checkDependencies(), req.CreateWaitsFor); err != nil {
 		return Outcome{}, err

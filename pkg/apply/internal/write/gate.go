@@ -20,6 +20,8 @@ type Proposal struct {
 	// Live is nil for an object that does not exist.
 	Live         client.Object
 	RestartsPods bool
+	// CheckMissing, for a Creation or a Run, fails if the object exists out of the cache's sight. A Gate returns that error.
+	CheckMissing func(context.Context) error
 	// Differences tries an Adoption, and returns a sentence for each value that it would change.
 	Differences func(context.Context) ([]string, error)
 }

@@ -38,7 +38,7 @@ type Request struct {
 	Force, Replace bool
 	// Retain is true for a child that is to outlive the parent, and Generated are the keys of a Secret to fill once.
 	Retain    bool
-	Generated []string
+	Generated map[string]int
 	// WasRead is true if the desired state depends on a read, which gave the object at ReadVersion, or none.
 	WasRead     bool
 	ReadVersion string

@@ -3,12 +3,14 @@ package emit
 import (
 	"errors"
 	"fmt"
+	"go/token"
 	"go/types"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/gobuffalo/flect"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
@@ -24,21 +26,34 @@ type body struct {
 	// isUntyped is set by a value that no setter can take as it is, such as a time or raw JSON.
 	isUntyped bool
 	err       error
+
+	// These tell where in its ifs and loops the next statement is.
+	depth     int
+	guards    []manifests.Condition
+	itemNames map[*manifests.Key]string
+	// options are the child's. With hasMoreOptions, statements add to them.
+	options        []string
+	hasMoreOptions bool
 }
 
+// reserved are the names of the packages that builders may use, and of their one fixed variable.
+var reserved = strings.Fields("apply client cmp context errors intstr labels maps meta ptr resource runtime slices strconv strings time unstructured options")
+
 func (g *generator) newBody(o *manifests.Object) *body {
-	return &body{generator: g, object: o, locals: g.Declared.Clone().Insert(g.Var)}
+	return &body{generator: g, object: o, locals: g.Declared.Clone().Insert(g.Var).Insert(reserved...), itemNames: map[*manifests.Key]string{}}
 }
 
 // build returns the builder of one object.
 func (g *generator) build(o *manifests.Object, name string) (string, error) {
+	b := g.newBody(o)
 	if config := g.library.configs[o.GroupVersionKind()]; config != nil {
-		b := g.newBody(o)
 		if source := b.typedBuilder(name, config); b.err != nil || !b.isUntyped {
 			return source, b.err
 		}
 	}
-	return g.newBody(o).unstructuredBuilder(name), nil
+	b = g.newBody(o)
+	source := b.unstructuredBuilder(name)
+	return source, b.err
 }
 
 func (b *body) typedBuilder(name string, config *types.Named) string {
@@ -48,17 +63,32 @@ func (b *body) typedBuilder(name string, config *types.Named) string {
 	delete(fields, "kind")
 	delete(metadata, "name")
 	delete(metadata, "namespace")
-
 	arguments := []string{b.text(b.object.Name())}
 	if b.object.IsNamespaced {
 		arguments = append(arguments, b.text(b.object.Namespace()))
 	}
-	start := strings.TrimSuffix(b.typeName(config), configSuffix) + "(" + strings.Join(arguments, ", ") + ")"
-	result := strings.Join(append([]string{start}, b.calls(config, config, fields, nil)...), ".\n")
+	var all setters
+	b.setFields(&all, config, config, fields, nil)
+	result := strings.Join(append([]string{list(strings.TrimSuffix(b.typeName(config), configSuffix)+"(", arguments, ")")}, all.calls...), ".\n")
+	if all.later != nil {
+		result = b.variable(b.object.GroupVersionKind().Kind, result, all)
+	}
 	if field := b.object.ReplicasField; field != "" {
 		result = b.local("workload", result)
-		b.statements = append(b.statements, fmt.Sprintf("%s.Spec.Replicas = %s.Spec.%s // while it is nil, the count is an autoscaler's to set",
-			result, b.parent(), field))
+		b.add(fmt.Sprintf("%s.Spec.Replicas = %s.Spec.%s // while it is nil, the count is an autoscaler's to set", result, b.parent(), field))
+	}
+	if b.hasMoreOptions {
+		declaration := "var options []" + b.Import(clientPackage) + ".ApplyOption"
+		if b.options != nil {
+			declaration = "options := " + list("[]"+b.Import(clientPackage)+".ApplyOption{", b.options, "}")
+		}
+		b.statements, b.options = append([]string{declaration}, b.statements...), []string{"options..."}
+	}
+	if b.options != nil {
+		if strings.Contains(result, "\n") {
+			result = b.local("secret", result)
+		}
+		return b.finish(name, b.Import(runtimePackage)+".ApplyConfiguration", list(b.Apply+".With(", append([]string{result}, b.options...), ")"))
 	}
 	return b.finish(name, "*"+b.typeName(config), result)
 }
@@ -72,19 +102,63 @@ func (b *body) parent() string {
 	return b.Var
 }
 
+const maxLocalName = 28
+
+func (b *body) localName(name string) string {
+	if name = LowerCamel(name); token.IsKeyword(name) || types.Universe.Lookup(name) != nil || slices.Contains(reserved, name) {
+		name += "Value"
+	}
+	return freeName(b.locals, "", []string{name})
+}
+
+// LowerCamel lowers a name's first word, which may be an acronym.
+func LowerCamel(name string) string {
+	end := strings.IndexFunc(name, unicode.IsLower)
+	if end < 0 {
+		end = len(name)
+	} else if end > 1 {
+		end--
+	}
+	return strings.ToLower(name[:end]) + name[end:]
+}
+
 // local puts an expression into a variable, so that what holds it is less deep.
 func (b *body) local(name, expression string) string {
-	name = freeName(b.locals, "", []string{name})
-	b.statements = append(b.statements, name+" := "+expression)
+	name = b.localName(name)
+	b.add(name + " := " + expression)
+	return name
+}
+
+// variable is local, with the statements that go on to fill it.
+func (b *body) variable(name, expression string, all setters) string {
+	name = b.local(name, expression)
+	for _, write := range all.later {
+		write(name)
+	}
 	return name
 }
 
 func (b *body) typeName(t types.Type) string {
-	return types.TypeString(t, func(pkg *types.Package) string { return b.Import(pkg.Path()) })
+	return types.TypeString(t, func(pkg *types.Package) string {
+		if b.Spec != nil && pkg == b.Spec.pkg {
+			return b.API
+		}
+		return b.Import(pkg.Path())
+	})
 }
 
+// refuse blames the key that switches a fault on, if there is one.
 func (b *body) refuse(path manifests.Path, format string, args ...any) string {
-	b.err = errors.Join(b.err, b.object.Errorf(path, format, args...))
+	err := errors.New("the chart's default is not valid")
+	if b.object != nil {
+		err = b.object.Errorf(path, format, args...)
+		for _, test := range slices.Concat(slices.Concat(append([]manifests.Condition{b.object.When}, b.guards...)...)...) {
+			if test.Key != nil {
+				err = &manifests.KeyError{Key: test.Key, Reason: b.object.Describe(path, format, args...)}
+			}
+		}
+	}
+	b.err = errors.Join(b.err, err)
 	return "nil"
 }
 
@@ -92,64 +166,23 @@ func (b *body) refuse(path manifests.Path, format string, args ...any) string {
 func (b *body) config(config *types.Named, fields manifests.Map, path manifests.Path) string {
 	short := strings.TrimSuffix(config.Obj().Name(), configSuffix)
 	start := strings.TrimSuffix(b.typeName(config), configSuffix) + "()"
-	if slices.ContainsFunc(membersOf(config), func(m member) bool { return m.key == "metadata" }) &&
-		slices.ContainsFunc(membersOf(config), func(m member) bool { return m.key == "apiVersion" }) {
+	if memberType(config, "metadata") != nil && memberType(config, "apiVersion") != nil {
 		start = "new(" + b.typeName(config) + ")" // a kind's constructor would set more than the manifest does
 	}
-	expression := chain(start, b.calls(config, config, fields, path))
-	switch name := manifests.Camel(manifests.TextAt(fields, "name")); {
-	case short == "PodSpec":
-		return b.local("podSpec", expression)
-	case short == "Container" && name != "" && unicode.IsLetter(rune(name[0])):
-		return b.local(strings.ToLower(name[:1])+strings.TrimSuffix(name[1:], short)+short, expression)
-	case short == "Container":
-		return b.local("container", expression)
-	}
-	return expression
-}
-
-// calls returns those of config's setters that set the fields of within, which is config or its metadata.
-func (b *body) calls(config *types.Named, within types.Type, fields manifests.Map, path manifests.Path) (calls []string) {
-	members := membersOf(within)
-	for _, key := range sortedKeys(fields) {
-		if i := slices.IndexFunc(members, func(m member) bool { return strings.EqualFold(m.key, key) }); fields[key] == nil {
-			continue
-		} else if i < 0 {
-			b.refuse(path.With(key), "there is no such field; correct it, or upgrade the project's k8s.io/client-go if it is new")
-		} else if members[i].key != key {
-			b.refuse(path.With(key), "there is no such field; did you mean %s?", members[i].key)
-		}
-	}
-	for _, m := range members {
-		value, at := fields[m.key], path.With(m.key)
-		switch setter := setterOf(config, m); {
-		case value == nil:
-		case m.Embedded() && manifests.AsMap(value) == nil:
-			b.refuse(at, "it must be a map")
-		case m.Embedded():
-			calls = append(calls, b.calls(config, m.Type(), manifests.AsMap(value), at)...)
-		case setter == nil:
-			b.isUntyped = true
-		default:
-			if arguments := b.arguments(setter, value, at); arguments != nil {
-				calls = append(calls, list("With"+m.Name()+"(", arguments, ")"))
-			}
-		}
-	}
-	return calls
-}
-
-// arguments returns none for an empty list or map, which a server stores as it does an absent one.
-func (b *body) arguments(setter *types.Signature, value manifests.Value, path manifests.Path) []string {
-	param := setter.Params().At(0).Type()
-	_, isMap := param.Underlying().(*types.Map)
+	var all setters
+	b.setFields(&all, config, config, fields, path)
+	name := manifests.Camel(manifests.TextAt(fields, "name"))
 	switch {
-	case isMap && manifests.AsMap(value) != nil && len(manifests.AsMap(value)) == 0:
-		return nil
-	case !setter.Variadic():
-		return []string{b.value(param, value, path)}
-	case isBytes(param):
-		return []string{b.value(param, value, path) + "..."}
+	case short == "Container" && name != "" && unicode.IsLetter(rune(name[0])) && len(name+short) <= maxLocalName:
+		name = strings.TrimSuffix(name, short) + short
+	case short == "Container" || short == "PodSpec":
+		name = short
+	case all.later == nil:
+		return chain(start, all.calls)
+	case len(short) > maxLocalName/2:
+		name = flect.Singularize(manifests.Camel(path.Field(0)))
+	default:
+		name = short
 	}
-	return b.items(param.(*types.Slice).Elem(), value, path)
+	return b.variable(name, chain(start, all.calls), all)
 }

@@ -1,9 +1,11 @@
 package emit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,9 +23,11 @@ type Target struct {
 	Var, Type, Namespace string
 	// Import returns the name of a package in the code.
 	Import func(path string) string
-	// Declared are the names that the package has already, and Literals counts its strings.
+	// Declared are the names that the package has already.
 	Declared sets.Set[string]
-	Literals map[string]int
+	// Spec is nil unless the objects are a chart's. API and Apply are the names of the project's two packages.
+	Spec       *Spec
+	API, Apply string
 }
 
 // Declaration is a function, with its source. That is not formatted.
@@ -33,8 +37,12 @@ type Declaration struct{ Name, Source string }
 type Code struct {
 	// Builders has one for each object, in the set's order.
 	Builders []Declaration
-	// Shared declares the labels and the constants that they use.
+	// Conditions has, for each object, the expression under which it exists, or nothing.
+	Conditions []string
+	// Shared declares the labels, the names and the constants that they use.
 	Shared string
+	// Defaults names the function that gives a parent a chart's defaults, if there are any.
+	Defaults string
 }
 
 // generator holds what the builders share.
@@ -43,47 +51,82 @@ type generator struct {
 	library   *Library
 	set       *manifests.Set
 	labelSets []*labelSet
-	repeated  sets.Set[string]  // the strings that get a constant
-	counts    map[string]int    // of the strings in composite literals
 	constants map[string]string // names, by value
+	// counts says how often each term was needed, and repeated has those that get a function.
+	counts        map[string]int
+	repeated      sets.Set[string]
+	functionNames map[string]string
+	functions     []string
+	functionErr   error
 }
 
 // Generate writes the code, or names each field that client-go has no place for.
 func (l *Library) Generate(set *manifests.Set, target Target) (Code, error) {
-	// The first run shows which strings are repeated so often that a project's linter asks for a constant.
-	const minCount, minLength = 3, 3
+	// The first run shows which terms are needed in several places.
 	first := l.newGenerator(set, target)
 	if _, err := first.run(); err != nil {
 		return Code{}, err
 	}
 	second := l.newGenerator(set, target)
-	for text, count := range first.counts {
-		if count+target.Literals[text] >= minCount && len(text) >= minLength {
-			second.repeated.Insert(text)
+	for term, count := range first.counts {
+		// One that is only ever the rest of another's chain stays in that function.
+		if count > 1 && count > first.countAsRest(term) {
+			second.repeated.Insert(term)
 		}
 	}
 	return second.run()
 }
 
+func (g *generator) countAsRest(term string) (most int) {
+	for other, count := range g.counts {
+		if g.set.Terms.Of(other).(*manifests.Choice).Else == term {
+			most = max(most, count)
+		}
+	}
+	return most
+}
+
 func (l *Library) newGenerator(set *manifests.Set, target Target) *generator {
 	target.Declared = target.Declared.Clone().Insert(target.Prefix+"Children", target.Prefix+"FieldOwner", target.Prefix+"Finalizer")
-	return &generator{Target: target, library: l, set: set, repeated: sets.New[string](), counts: map[string]int{}, constants: map[string]string{}}
+	return &generator{Target: target, library: l, set: set, repeated: sets.New[string](), counts: map[string]int{}, constants: map[string]string{},
+		functionNames: map[string]string{}}
 }
 
 func (g *generator) run() (code Code, err error) {
 	names := make([]string, len(g.set.Objects))
 	for i, o := range g.set.Objects {
-		kind := o.GroupVersionKind().Kind
-		names[i] = g.declare(manifests.Camel(g.set.ShortName(o))+kind, manifests.Camel(o.Name())+kind)
+		names[i] = g.declare(g.nameFor(o))
 	}
 	g.findLabelSets()
 	for i, o := range g.set.Objects {
 		source, faults := g.build(o, names[i])
 		code.Builders, err = append(code.Builders, Declaration{names[i], source}), errors.Join(err, faults)
+		b := g.newBody(o)
+		if code.Conditions = append(code.Conditions, ""); o.When != nil {
+			code.Conditions[i] = b.condition(o.When)
+		}
+		err = errors.Join(err, b.err)
 	}
-	functions := g.labelFunctions() // which may use constants
-	code.Shared = g.constantBlock() + functions
-	return code, err
+	defaults := g.defaults()
+	code.Defaults, code.Shared = defaults.Name, g.constantBlock()+strings.Join(slices.Concat([]string{defaults.Source}, g.functions, []string{g.labelFunctions()}), "\n")
+	return code, errors.Join(err, g.functionErr)
+}
+
+var longKinds = map[string]string{"HorizontalPodAutoscaler": "Autoscaler", "PersistentVolumeClaim": "Claim", "PodDisruptionBudget": "DisruptionBudget",
+	"MutatingWebhookConfiguration": "MutatingWebhook", "ValidatingWebhookConfiguration": "ValidatingWebhook"}
+
+// nameFor returns that of a builder. A long one loses its first words.
+func (g *generator) nameFor(o *manifests.Object) string {
+	const maxLength = 40
+	kind, words := o.GroupVersionKind().Kind, strings.Split(g.set.ShortName(o), "-")
+	name := func() string { return strings.TrimSuffix(manifests.Camel(strings.Join(words, "-")), kind) + kind }
+	if len(g.Prefix+name()) > maxLength {
+		kind = cmp.Or(longKinds[kind], kind)
+	}
+	for len(words) > 1 && len(g.Prefix+name()) > maxLength {
+		words = words[1:]
+	}
+	return name()
 }
 
 // declare returns a name for the package: the prefix and the first of the choices that is free.
@@ -130,7 +173,18 @@ func (g *generator) function(name, result, body string, usesParent bool) string 
 	if !usesParent {
 		param = "_"
 	}
-	return fmt.Sprintf("func %s(%s %s) %s {\n%s\n}\n", name, param, g.Type, result, body)
+	return ComplexityDirective(body) + fmt.Sprintf("func %s(%s %s) %s {\n%s\n}\n", name, param, g.Type, result, body)
+}
+
+var branching = regexp.MustCompile(`\b(if|for) |&&|\|\|`)
+
+// ComplexityDirective returns the line that a project's linter needs above a function with many branches, or nothing.
+func ComplexityDirective(body string) string {
+	const maxBranches = 29
+	if len(branching.FindAllString(body, -1)) > maxBranches {
+		return "//nolint:gocyclo // It has the branches that the chart has.\n"
+	}
+	return ""
 }
 
 func sortedKeys(fields manifests.Map) []string { return slices.Sorted(maps.Keys(fields)) }

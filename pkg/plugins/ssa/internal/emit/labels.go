@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"errors"
 	"go/types"
 	"maps"
 	"slices"
@@ -29,6 +30,16 @@ func isLabels(path manifests.Path, fields manifests.Map) bool {
 	return len(fields) > 0 && (path.Field(0) == "labels" || manifests.IsSelector(path))
 }
 
+// fixedLabels returns the entries that a map always has. It returns none if they are inside a loop.
+func (g *generator) fixedLabels(value manifests.Value) manifests.Map {
+	entries := maps.Clone(manifests.AsMap(value))
+	maps.DeleteFunc(entries, func(_ string, member manifests.Value) bool { return isDynamic(member) })
+	if g.set.Terms.ReadsItems(entries) {
+		return nil
+	}
+	return entries
+}
+
 func (g *generator) findLabelSets() {
 	var all []*labelSet
 	add := func(entries manifests.Map, user *manifests.Object, isSelector bool) {
@@ -43,9 +54,9 @@ func (g *generator) findLabelSets() {
 		add(common, o, false)
 	}
 	for _, o := range g.set.Objects {
-		manifests.Walk(o.Content, nil, func(path manifests.Path, value manifests.Value) {
-			if isLabels(path, manifests.AsMap(value)) {
-				add(manifests.AsMap(value), o, manifests.IsSelector(path))
+		g.set.Terms.Visit(o.Content, nil, func(path manifests.Path, value manifests.Value) {
+			if entries := g.fixedLabels(value); isLabels(path, entries) {
+				add(entries, o, manifests.IsSelector(path))
 			}
 		})
 	}
@@ -66,7 +77,7 @@ func (g *generator) findLabelSets() {
 // commonLabels returns those that are on every object that has any, and those objects if there are several.
 func (g *generator) commonLabels() (common manifests.Map, labelled []*manifests.Object) {
 	for _, o := range g.set.Objects {
-		if own := manifests.AsMap(manifests.At(o.Content, "metadata", "labels")); isLabels(manifests.Path{"labels"}, own) {
+		if own := g.fixedLabels(manifests.At(o.Content, "metadata", "labels")); isLabels(manifests.Path{"labels"}, own) {
 			if labelled = append(labelled, o); common == nil {
 				common = maps.Clone(own)
 			}
@@ -111,7 +122,8 @@ func (b *body) labelsOn(entries manifests.Map, isSelector bool, maxBase int) str
 	}
 	if base.source == "" {
 		own := b.newBody(b.object)
-		base.source = own.finish(base.name, stringMap, own.labelsOn(base.entries, base.isSelector, len(base.entries)-1))
+		entries := own.labelsOn(base.entries, base.isSelector, len(base.entries)-1)
+		base.source, b.err = own.finish(base.name, stringMap, entries), errors.Join(b.err, own.err)
 	}
 	call := base.name + "(" + b.parent() + ")"
 	if len(rest) == 0 {

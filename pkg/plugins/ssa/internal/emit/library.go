@@ -23,19 +23,20 @@ const (
 // Library is the project's own version of client-go, which is what the code has to compile with.
 type Library struct {
 	packages map[string]*types.Package
-	configs  map[schema.GroupVersionKind]*types.Named
+	// configs has each kind's apply configuration, and objects its type in k8s.io/api.
+	configs, objects map[schema.GroupVersionKind]*types.Named
 }
 
 // Load reads the types of the built-in ones among some kinds, in the module of the working directory.
 func Load(all []kinds.Kind) (*Library, error) {
-	patterns := []string{corePackage, metaPackage}
+	patterns := []string{corePackage, metaPackage, runtimePackage}
 	for _, kind := range all {
 		if kind.IsBuiltin() {
 			patterns = append(patterns, kind.Package, kind.ACPackage)
 		}
 	}
 	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, patterns...)
-	library := &Library{map[string]*types.Package{}, map[schema.GroupVersionKind]*types.Named{}}
+	library := &Library{map[string]*types.Package{}, map[schema.GroupVersionKind]*types.Named{}, map[schema.GroupVersionKind]*types.Named{}}
 	for _, pkg := range loaded {
 		if library.packages[pkg.PkgPath] = pkg.Types; len(pkg.Errors) > 0 {
 			err = errors.Join(err, pkg.Errors[0])
@@ -46,10 +47,20 @@ func Load(all []kinds.Kind) (*Library, error) {
 	}
 	for _, kind := range all {
 		if kind.IsBuiltin() {
-			library.configs[kind.GroupVersionKind] = library.packages[kind.ACPackage].Scope().Lookup(kind.Kind + configSuffix).Type().(*types.Named)
+			library.configs[kind.GroupVersionKind] = library.named(kind.ACPackage, kind.Kind+configSuffix)
+			library.objects[kind.GroupVersionKind] = library.named(kind.Package, kind.Kind)
 		}
 	}
 	return library, nil
+}
+
+// Has reports whether the library has been loaded with a kind, or does not need to be.
+func (l *Library) Has(kind kinds.Kind) bool {
+	return l != nil && (!kind.IsBuiltin() || l.configs[kind.GroupVersionKind] != nil)
+}
+
+func (l *Library) named(pkg, name string) *types.Named {
+	return l.packages[pkg].Scope().Lookup(name).Type().(*types.Named)
 }
 
 // constant returns the one that a named type has for a value, or nil.

@@ -16,20 +16,22 @@ import (
 const (
 	resourcePackage = "k8s.io/apimachinery/pkg/api/resource"
 	intstrPackage   = "k8s.io/apimachinery/pkg/util/intstr"
+	runtimePackage  = "k8s.io/apimachinery/pkg/runtime"
+	clientPackage   = "sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // value returns the expression for a value of a type. A refusal never shows the value.
 func (b *body) value(t types.Type, value manifests.Value, path manifests.Path) string {
-	if parameter, ok := value.(*manifests.Parameter); ok {
-		return b.parameter(parameter)
+	if expression := b.fromSpec(t, value); expression != "" {
+		return expression
 	}
 	switch t.String() {
-	case resourcePackage + ".Quantity":
+	case quantityType:
 		if _, err := resource.ParseQuantity(fmt.Sprint(value)); err != nil {
 			return b.refuse(path, "it must be a quantity, such as 500m or 1Gi")
 		}
 		return fmt.Sprintf("%s.MustParse(%q)", b.Import(resourcePackage), fmt.Sprint(value))
-	case intstrPackage + ".IntOrString":
+	case intOrStringType:
 		if text, ok := value.(string); ok {
 			return b.Import(intstrPackage) + ".FromString(" + b.text(text) + ")"
 		}
@@ -64,6 +66,32 @@ func (b *body) value(t types.Type, value manifests.Value, path manifests.Path) s
 		}
 	}
 	b.isUntyped = true
+	return ""
+}
+
+// fromSpec returns nothing unless all of a value is read from the spec.
+func (b *body) fromSpec(t types.Type, value manifests.Value) string {
+	if reference, isWhole := b.set.Terms.Of(manifests.TextAt(value)).(*manifests.Reference); isWhole {
+		value = reference
+	}
+	switch value := value.(type) {
+	case *manifests.Parameter:
+		return b.parameter(value)
+	case *manifests.Reference:
+		return b.converted(value, t)
+	case *manifests.Choice:
+		if isBoolean(value) && t.Underlying().String() == "bool" {
+			return b.boolean(value)
+		}
+	case manifests.Map:
+		if key := manifests.CopyIn(value); key != nil {
+			return b.copied(key, t)
+		}
+	case string:
+		if !isText(t) && t.String() != intOrStringType && b.refuseKeysIn(value, "the chart makes text of it for a field that is not text") {
+			return "nil"
+		}
+	}
 	return ""
 }
 
@@ -107,7 +135,7 @@ func (b *body) typedText(t types.Type, text string) string {
 		return b.text(text)
 	} else if c := b.library.constant(named, text); c != nil {
 		return b.Import(c.Pkg().Path()) + "." + c.Name()
-	} else if strings.ContainsAny(text, placeholders) {
+	} else if strings.ContainsFunc(text, manifests.IsPlaceholder) {
 		return b.typeName(t) + "(" + b.text(text) + ")"
 	}
 	return b.text(text)
@@ -134,30 +162,30 @@ func (b *body) items(t types.Type, value manifests.Value, path manifests.Path) (
 	return items
 }
 
+// mapLiteral is for a map that a setter takes whole.
 func (b *body) mapLiteral(t types.Type, fields manifests.Map, path manifests.Path) string {
-	shape := t.Underlying().(*types.Map)
+	shape, segments := t.Underlying().(*types.Map), b.segments(fields)
+	element := func(value manifests.Value, key string) string {
+		if value == nil && isText(shape.Elem()) { // The server reads null as empty.
+			value = ""
+		}
+		return b.value(shape.Elem(), value, path.With(key))
+	}
 	var entries []string
-	for _, key := range sortedKeys(fields) {
-		text, isText := fields[key].(string)
-		var value string
-		if shape.Elem().String() == "string" && (isText || fields[key] == nil) { // the server reads null as empty
-			value = b.element(text, valueName(key, text))
-		} else {
-			value = b.value(shape.Elem(), fields[key], path.With(key))
+	if len(segments) > 0 && !isDynamic(segments[0]) {
+		first := manifests.AsMap(segments[0])
+		for _, key := range sortedKeys(first) {
+			entries = append(entries, b.typedText(shape.Key(), key)+": "+element(first[key], key))
 		}
-		name := b.typedText(shape.Key(), key)
-		if name == b.text(key) {
-			name = b.element(key, lastWords(key)+"Key")
-		}
-		entries = append(entries, name+": "+value)
+		segments = segments[1:]
 	}
-	return list(b.typeName(t)+"{", entries, "}")
-}
-
-func valueName(key, value string) string {
-	const maxLength = 24
-	if name := manifests.Camel(value); name != "" && len(name) <= maxLength && !strings.ContainsAny(name[:1], "0123456789") {
-		return name + "Value"
+	literal := list(b.typeName(t)+"{", entries, "}")
+	if len(segments) == 0 {
+		return literal
 	}
-	return lastWords(key) + "Value"
+	name := b.local(goName(path.Field(0)), literal)
+	for _, segment := range segments {
+		b.extend(name, false, segment, element)
+	}
+	return name
 }

@@ -96,6 +96,11 @@ func (c *Catalog) CheckServed(resolved []Child) error {
 
 var kindName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 
+// AggregatorAPIs are those that Kubernetes serves, and client-go lacks.
+var AggregatorAPIs = []string{
+	"apiregistration.k8s.io/v1", "apiregistration.k8s.io/v1/APIService", "apiextensions.k8s.io/v1", "apiextensions.k8s.io/v1/CustomResourceDefinition",
+}
+
 // OfManifest describes the kind of a manifest. One that is not built in has no Package.
 func (c *Catalog) OfManifest(gvk schema.GroupVersionKind) (Kind, error) {
 	builtins, err := c.Builtins()
@@ -106,6 +111,9 @@ func (c *Catalog) OfManifest(gvk schema.GroupVersionKind) (Kind, error) {
 		return builtins[i], checkServed(builtins[i], builtins)
 	}
 	kind := Kind{GroupVersionKind: gvk, Plural: resource.RegularPlural(gvk.Kind)}
+	if i := slices.IndexFunc(AggregatorAPIs, func(api string) bool { return strings.HasPrefix(api, gvk.Group+"/") }); i >= 0 && gvk.GroupVersion().String() != AggregatorAPIs[i] {
+		return kind, fmt.Errorf("%s is no longer served; use %s", kind, AggregatorAPIs[i])
+	}
 	// A CRD's group has a dot, and is none of Kubernetes' own.
 	if !strings.Contains(gvk.Group, ".") || slices.ContainsFunc(builtins, func(k Kind) bool { return k.Group == gvk.Group }) ||
 		validation.IsDNS1123Subdomain(gvk.Group) != nil || validation.IsDNS1123Label(gvk.Version) != nil || !kindName.MatchString(gvk.Kind) {

@@ -12,7 +12,9 @@ const crdKind = "CustomResourceDefinition.apiextensions.k8s.io"
 // leaveOut reports whether an object is no child, and notes why.
 func (s *Set) leaveOut(o *Object, all []*Object) bool {
 	var reason string
-	switch hook := TextAt(o.annotations(), "helm.sh/hook"); {
+	switch hook := TextAt(o.annotations(), hookAnnotation); {
+	case hook != "" && o.tree == nil:
+		reason = "only Jobs of install and upgrade hooks, and what they need, become children; this one is for " + hook
 	case hook != "":
 		reason = "it is a Helm hook (" + hook + "). If the others need it, take that annotation off, and add it with `create child`"
 	case o.is(crdKind):
@@ -21,13 +23,13 @@ func (s *Set) leaveOut(o *Object, all []*Object) bool {
 		reason = "the children go where the parent is"
 	case o.isMadeByCluster(all):
 		reason = "the cluster makes it"
-	case len(o.secretKeys()) > 0:
+	case len(o.secretKeys()) > 0 && !o.hasFoldedData:
 		s.Secrets = append(s.Secrets, Secret{o.Name(), o.secretKeys()})
 		reason = "it has values, which do not belong in code. Create it for each new parent; a release that is taken over keeps its own"
 	default:
 		return false
 	}
-	s.note(o, nil, "left out, as %s", reason)
+	s.Note(o, nil, "left out, as %s", reason)
 	return true
 }
 
@@ -54,6 +56,7 @@ var (
 	serverMetadata = []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "ownerReferences",
 		"selfLink", "deletionTimestamp", "deletionGracePeriodSeconds"}
 	toolMarks = regexp.MustCompile(`^(kubectl\.kubernetes\.io/(last-applied-configuration|restartedAt)|deployment\.kubernetes\.io/revision|` +
+		`argocd\.argoproj\.io/(tracking-id|instance|installation-id)|(kustomize|helm)\.toolkit\.fluxcd\.io/(name|namespace)|` +
 		`deprecated\.daemonset\.template\.generation|(meta\.helm\.sh|pv\.kubernetes\.io|kubebuilder-ssa)/.*|` +
 		`volume\.(beta\.)?kubernetes\.io/(storage-provisioner|selected-node))$`)
 	jobLabel = regexp.MustCompile(`^(batch\.kubernetes\.io/)?(controller-uid|job-name)$`)
@@ -79,9 +82,6 @@ func (s *Set) clean(o *Object) {
 		fields := AsMap(value)
 		for _, key := range slices.Sorted(maps.Keys(fields)) {
 			switch field := path.Field(0); {
-			case field == annotationsField && len(path) > 2 && checksum.MatchString(key):
-				s.note(o, path.With(key), "left out, as it holds only for this rendering. To roll the pods on a change, set apply.Checksum there")
-				delete(fields, key)
 			case (field == annotationsField || field == labelsField) && toolMarks.MatchString(key) && !strings.HasSuffix(key, "/prune"),
 				field == labelsField && hasJobLabels && jobLabel.MatchString(key),
 				field == metadataField && key == "creationTimestamp", field == "volumeClaimTemplates" && key == "status":
@@ -95,8 +95,33 @@ func (s *Set) clean(o *Object) {
 		}
 	})
 	if removed != nil {
-		s.note(o, nil, "left out what the cluster or a tool had set: %s", strings.Join(removed, ", "))
+		s.Note(o, nil, "left out what the cluster or a tool had set: %s", strings.Join(removed, ", "))
 	}
+}
+
+// These are apply.ChecksumAnnotation and apply.AutoChecksum.
+const (
+	ChecksumAnnotation = "kubebuilder-ssa/config-checksum"
+	AutoChecksum       = "auto"
+)
+
+var digest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// replaceChecksums has the writer compute what a chart did, since a checksum holds for one rendering only.
+func (o *Object) replaceChecksums() {
+	Walk(o.Content, nil, func(path Path, value Value) {
+		if path.Field(0) != annotationsField {
+			return
+		}
+		annotations := AsMap(value)
+		for key, sum := range maps.Clone(annotations) {
+			if isOfPods := len(path) > 2; isOfPods && checksum.MatchString(key) || digest.MatchString(TextAt(sum)) && (isOfPods || checksum.MatchString(key)) {
+				if delete(annotations, key); path.Field(2) == "template" && path.Field(3) == specField && !o.is("Job.batch", "CronJob.batch") {
+					annotations[ChecksumAnnotation] = AutoChecksum
+				}
+			}
+		}
+	})
 }
 
 func isContainer(path Path) bool {

@@ -165,9 +165,9 @@ func (f *follower) report(o *Object, path Path, text, result string, hasKept boo
 	}
 	for line := range strings.Lines(result) {
 		if strings.ContainsAny(line, ParentName+ParentNamespace) {
-			f.note(o, path, "now %s", excerpt(line))
+			f.Note(o, path, "now %s", excerpt(line))
 		} else if hasKept && wordIndex(line, f.instance) >= 0 {
-			f.note(o, path, "stays %s", excerpt(line))
+			f.Note(o, path, "stays %s", excerpt(line))
 		}
 	}
 }

@@ -34,10 +34,10 @@ func (s *Set) followParent(instance string, all []*Object) error {
 		}
 		o.Content = AsMap(mapTexts(o.Content, nil, func(path Path, text string, isKey bool) string { return f.follow(o, path, text, isKey) }))
 		if o.IsNamespaced && o.Namespace() != ParentNamespace {
-			s.note(o, nil, "it stays in its namespace, as %q is taken for the parent's", f.namespace)
+			s.Note(o, nil, "it stays in its namespace, as %q is taken for the parent's", f.namespace)
 		}
 		if !strings.Contains(o.Name(), ParentName) && instance != "" {
-			s.note(o, nil, "its name does not have the instance's, so two parents would both want it")
+			s.Note(o, nil, "its name does not have the instance's, so two parents would both want it")
 		}
 	}
 	for i, secret := range s.Secrets {

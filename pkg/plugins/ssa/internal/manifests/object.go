@@ -28,6 +28,14 @@ type Object struct {
 	// ReplicasField is the field of the spec for a count that the manifest does not state.
 	ReplicasField string
 
+	// These are for an object of a chart, whose Content depends on the spec.
+	When Condition
+	Hook Hook
+	// Examples are what it is with some values, and NeedsSecrets is true if its pods may use one that is no child.
+	Examples      []*Object
+	NeedsSecrets  bool
+	hasFoldedData bool
+
 	document
 	within Path // its place in a List
 	label  string
@@ -48,6 +56,19 @@ func (o *Object) GroupVersionKind() schema.GroupVersionKind {
 // Name returns the object's name.
 func (o *Object) Name() string { return TextAt(o.Content, metadataField, nameField) }
 
+// HasName reports whether the object has a name, or has it with some values.
+func (o *Object) HasName(name string) bool {
+	return o.Name() == name || slices.ContainsFunc(o.Examples, func(example *Object) bool { return example.Name() == name })
+}
+
+// Example returns the object as it is with a chart's defaults, or else with the first values that give it.
+func (o *Object) Example() *Object {
+	if o.Examples == nil {
+		return o
+	}
+	return o.Examples[0]
+}
+
 // Namespace returns the object's namespace.
 func (o *Object) Namespace() string { return TextAt(o.Content, metadataField, namespaceField) }
 
@@ -60,6 +81,10 @@ func (o *Object) annotations() Map { return AsMap(At(o.Content, metadataField, a
 
 // Describe starts a message with the file, the line and the object. The line is that of the path, as far as it leads.
 func (o *Object) Describe(path Path, format string, args ...any) string {
+	where := strings.TrimSpace(o.label + " " + path.String())
+	if o.tree == nil {
+		return fmt.Sprintf("%s: %s: %s", o.file, where, Display(fmt.Sprintf(format, args...)))
+	}
 	line, node := 1, o.tree
 	for _, element := range o.within.With(path...) {
 		i, err := strconv.Atoi(element)
@@ -80,7 +105,6 @@ func (o *Object) Describe(path Path, format string, args ...any) string {
 	if len(o.within)+len(path) == 0 {
 		line = max(line, node.Line)
 	}
-	where := strings.TrimSpace(o.label + " " + path.String())
 	return fmt.Sprintf("%s:%d: %s: %s", o.file, o.first+line-1, where, Display(fmt.Sprintf(format, args...)))
 }
 

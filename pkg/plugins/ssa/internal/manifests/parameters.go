@@ -36,12 +36,12 @@ func Camel(text string) string {
 // ShortName returns what tells an object's name from those of the others, such as "headless". It may be empty.
 func (s *Set) ShortName(o *Object) string {
 	words := func(o *Object) []string {
-		return strings.FieldsFunc(o.Name(), func(r rune) bool { return strings.ContainsRune("-.:"+ParentName+ParentNamespace, r) })
+		return strings.FieldsFunc(o.Example().Name(), func(r rune) bool { return strings.ContainsRune("-.:"+ParentName+ParentNamespace, r) })
 	}
 	own := words(o)
 	common := len(own)
 	for _, other := range s.Objects {
-		if strings.Contains(other.Name(), ParentName) == strings.Contains(o.Name(), ParentName) {
+		if strings.Contains(other.Example().Name(), ParentName) == strings.Contains(o.Example().Name(), ParentName) {
 			for theirs := words(other); common > len(theirs) || !slices.Equal(own[:common], theirs[:common]); {
 				common--
 			}
@@ -62,12 +62,12 @@ func (s *Set) LeaveCountsToAutoscalers() (fixed []*Object) {
 		if name := TextAt(o.Content, specField, "scaleTargetRef", nameField); name != "" && !slices.ContainsFunc(s.Objects, func(other *Object) bool {
 			return other != o && other.Name() == name && other.is("Deployment.apps", "StatefulSet.apps")
 		}) {
-			s.note(o, nil, "it scales %s, which is not among these. If that has a builder, take WithReplicas out of it, or the two will fight", name)
+			s.Note(o, nil, "it scales %s, which is not among these. If that has a builder, take WithReplicas out of it, or the two will fight", name)
 		}
 		if !isScaled && o.is("Deployment.apps", "StatefulSet.apps") {
 			fixed = append(fixed, o)
 		} else if isScaled && At(o.Content, specField, replicasField) != nil {
-			s.note(o, Path{specField, replicasField}, "left out, as an autoscaler manages it")
+			s.Note(o, Path{specField, replicasField}, "left out, as an autoscaler manages it")
 			delete(AsMap(o.Content[specField]), replicasField)
 		}
 	}

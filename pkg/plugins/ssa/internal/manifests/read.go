@@ -45,7 +45,7 @@ func Read(path string) ([]Source, error) {
 	if err != nil {
 		return nil, err
 	} else if !info.IsDir() {
-		source, err := readFile(path)
+		source, err := ReadFile(path)
 		return []Source{source}, err
 	}
 	var sources []Source
@@ -56,14 +56,14 @@ func Read(path string) ([]Source, error) {
 		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
 		case entry.Name() == "Chart.yaml":
-			return fmt.Errorf("%s is a chart; pipe `helm template` to --from -", filepath.Join(path, filepath.Dir(name)))
+			return fmt.Errorf("%s is a chart; give it to --chart, or pipe `helm template` to --from -", filepath.Join(path, filepath.Dir(name)))
 		case strings.HasPrefix(entry.Name(), "kustomization."):
 			return fmt.Errorf("%s is a kustomization; pipe `kustomize build` to --from -", filepath.Join(path, filepath.Dir(name)))
 		case entry.IsDir() || strings.HasPrefix(entry.Name(), ".") ||
 			!slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 			return nil
 		}
-		source, err := readFile(filepath.Join(path, name))
+		source, err := ReadFile(filepath.Join(path, name))
 		sources = append(sources, source)
 		return err
 	})
@@ -73,7 +73,8 @@ func Read(path string) ([]Source, error) {
 // readStandardInput may be called twice, since a chain may have the plugin twice.
 var readStandardInput = sync.OnceValues(func() (Source, error) { return readSource("stdin", os.Stdin) })
 
-func readFile(path string) (Source, error) {
+// ReadFile returns the text of one, however an editor saved it.
+func ReadFile(path string) (Source, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return Source{}, err
@@ -162,8 +163,8 @@ func (d document) objectsIn(value Value, within Path) (objects []*Object, err er
 	}
 	o.label = strings.TrimSpace(gvk.Kind + " " + o.Name())
 	mapTexts(o.Content, nil, func(path Path, text string, _ bool) string {
-		if strings.ContainsAny(text, ParentName+ParentNamespace) {
-			err = o.Errorf(path, "it has U+FDD0 or U+FDD1, which are not characters")
+		if strings.ContainsFunc(text, IsReserved) {
+			err = o.Errorf(path, "it has one of U+FDD0 to U+FDD3, which are not characters, or one of the private plane 15")
 		} else if action.MatchString(text) && !o.is("ConfigMap", "Secret") { // which may hold another program's templates
 			err = o.Errorf(path, "this is a template; render it first, as with `helm template`")
 		}

@@ -36,6 +36,9 @@ func (o *Object) secretValues() map[string]string {
 // publicKey matches the keys of a Secret that hold names, which other objects have too.
 var publicKey = regexp.MustCompile(`(?i)(?:^|[-_.])(?:user|username|host|hostname|database|db|dbname|namespace)$`)
 
+// IsPublicName reports whether a value of this name is no secret, though it is in a Secret.
+func IsPublicName(name string) bool { return publicKey.MatchString(name) }
+
 // minSecretLength is that of the shortest value which is not elsewhere by chance.
 const minSecretLength = 8
 
@@ -82,7 +85,7 @@ func (s *Set) dropBundles(all []*Object) {
 	for _, o := range s.Objects {
 		Walk(o.Content, nil, func(path Path, value Value) {
 			if TextAt(value, "caBundle") != "" {
-				s.note(o, path.With("caBundle"), "left out, as it fits only this rendering's certificate. A live one stays; for a new parent, have cert-manager inject it")
+				s.Note(o, path.With("caBundle"), "left out, as it fits only this rendering's certificate. A live one stays; for a new parent, have cert-manager inject it")
 				delete(AsMap(value), "caBundle")
 			}
 		})

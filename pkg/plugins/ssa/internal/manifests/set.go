@@ -19,6 +19,10 @@ type Set struct {
 	Secrets []Secret
 	// Notes say what was left out, cleaned or replaced.
 	Notes []string
+
+	// Keys are the values of a chart that the objects depend on, and Terms stand for them in texts.
+	Keys  []*Key
+	Terms *Terms
 }
 
 // Scope tells whether a kind is namespaced, if that is known.
@@ -45,6 +49,7 @@ func New(sources []Source, instance string, scope Scope) (*Set, error) {
 	}
 	for _, o := range s.Objects {
 		s.clean(o)
+		o.replaceChecksums()
 	}
 	s.dropBundles(all)
 	if err := errors.Join(checkSecrets(s.Objects, all), s.followParent(instance, all)); err != nil {
@@ -60,8 +65,11 @@ func New(sources []Source, instance string, scope Scope) (*Set, error) {
 	return s, nil
 }
 
-func (s *Set) note(o *Object, path Path, format string, args ...any) {
-	s.Notes = append(s.Notes, o.Describe(path, format, args...))
+// Note tells the user of something that was done to an object, once.
+func (s *Set) Note(o *Object, path Path, format string, args ...any) {
+	if note := o.Describe(path, format, args...); !slices.Contains(s.Notes, note) {
+		s.Notes = append(s.Notes, note)
+	}
 }
 
 var clusterScopedKind = regexp.MustCompile(`^Cluster.|Class$|^APIService$`)

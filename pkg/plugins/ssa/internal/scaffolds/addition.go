@@ -16,6 +16,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/copies"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/existing"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
@@ -82,7 +83,7 @@ func (a *Addition) newView(files afero.Fs) (view *controllerView, typesFile stri
 	view = &controllerView{
 		Controller: Controller{Name: s.Name, Owned: a.Owned, Manifests: a.Manifests},
 		Package:    s.Func.File.Name.Name,
-		Prefix:     lowerCamel(cmp.Or(strings.TrimSuffix(s.Type, "Reconciler"), s.Kind)),
+		Prefix:     emit.LowerCamel(cmp.Or(strings.TrimSuffix(s.Type, "Reconciler"), s.Kind)),
 		RBACScope:  roles.Scope(a.Config),
 		stem:       strings.TrimSuffix(strings.TrimSuffix(s.File, ".go"), "_controller"),
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
@@ -63,6 +64,18 @@ func (v *controllerView) Unconditional() []childView {
 
 // Conditional returns the others.
 func (v *controllerView) Conditional() []childView { return v.children(childView.isConditional) }
+
+// ListDirective returns what the linter needs above the function that lists the children.
+func (v *controllerView) ListDirective() string {
+	var statements []string
+	for _, child := range v.Conditional() {
+		statements = append(statements, child.Append("", ""))
+	}
+	if directive := emit.ComplexityDirective(strings.Join(statements, "\n")); directive != "" {
+		return "//\n" + directive
+	}
+	return ""
+}
 
 // kinds returns the first child of each kind.
 func (v *controllerView) kinds(keep func(childView) bool) (firsts []childView) {

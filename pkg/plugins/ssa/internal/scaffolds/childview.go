@@ -18,7 +18,7 @@ type childView struct {
 	Builder  string // the function's name
 	Template string // the kind, if there is a working builder for it
 
-	manifest   *manifests.Object // for a child of --from
+	manifest   *manifests.Object // for a child of --from or --chart
 	source     string            // of the builder, if no template gives it
 	conditions []string          // tests of the spec, which %s stands for, under which the child exists
 	isExisting bool              // the controller has it already
@@ -48,7 +48,14 @@ func (c childView) HasPassword() bool {
 // isOptional reports whether the kind is a third party's, whose CRD may be absent.
 func (c childView) isOptional() bool { return c.Package == "" }
 
-func (c childView) isConditional() bool { return c.IsBlank() || c.conditions != nil }
+// isConditional is also true for a chart's child that comes after such a one, since it may refer to that.
+func (c childView) isConditional() bool {
+	if c.manifest != nil {
+		objects := c.Of.Manifests.Objects
+		return slices.ContainsFunc(objects[:slices.Index(objects, c.manifest)+1], func(o *manifests.Object) bool { return o.When != nil })
+	}
+	return c.IsBlank() || c.conditions != nil
+}
 
 // ObjectName returns the expression for the child's name.
 func (c childView) ObjectName() string {
@@ -92,10 +99,27 @@ func (c childView) withOptions(child string) string {
 	} else if c.IsBuiltin() && c.Kind.Kind == "Secret" {
 		arguments += ", apply.Retain"
 	}
+	if c.waitsForJobs() {
+		arguments += ", apply.AfterJobs"
+	}
+	if c.manifest != nil && c.manifest.NeedsSecrets {
+		arguments += ", apply.AfterSecrets"
+	}
 	if arguments == child {
 		return child
 	}
 	return "apply.With(" + arguments + ")"
+}
+
+// waitsForJobs is true for what runs pods, and comes after a hook's Job.
+func (c childView) waitsForJobs() bool {
+	if c.manifest == nil || !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"}, c.Kind.Kind) {
+		return false
+	}
+	objects := c.Of.Manifests.Objects
+	return slices.ContainsFunc(objects[:slices.Index(objects, c.manifest)], func(o *manifests.Object) bool {
+		return o.Hook.Stage != 0 && o.GroupVersionKind().Kind == "Job"
+	})
 }
 
 // Append returns the statement that adds the child to a list, if it is to exist.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
 )
@@ -30,7 +31,7 @@ type Controller struct {
 	Finalizer   bool
 	MigrateFrom []string
 	Owned       []kinds.Child
-	Manifests   *Manifests // nil without --from
+	Manifests   *Manifests // nil without --from or --chart
 }
 
 // PlanController checks the options, and notes which files exist before go/v4 writes.
@@ -50,7 +51,7 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 		Controller:    options,
 		Package:       "controller",
 		Type:          typeName,
-		Prefix:        lowerCamel(strings.TrimSuffix(typeName, "Reconciler")),
+		Prefix:        emit.LowerCamel(strings.TrimSuffix(typeName, "Reconciler")),
 		Parent:        kindView{Kind: parent},
 		isOwnKind:     res.HasAPI() || a.existing != nil,
 		IsNew:         res.HasAPI(),
@@ -79,7 +80,7 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 	if hasBuilders && (len(options.Owned) > 0 || options.Manifests != nil) && !view.hadChildren {
 		return fmt.Errorf("%s is where the builders of the children go; move or rename it", view.childrenFile())
 	}
-	if options.Manifests != nil && view.IsNew {
+	if options.Manifests != nil && options.Manifests.chart == nil && view.IsNew {
 		a.fields = options.Manifests.parameterize(sets.New(namespaceField.Name))
 	}
 	return view.checkChildren()
@@ -132,5 +133,8 @@ func (a *API) writeController(files afero.Fs, generated []project.Kind) error {
 	if err != nil {
 		return err
 	}
-	return writeGoFiles(files, view, goFiles)
+	if err := writeGoFiles(files, view, goFiles); err != nil || !a.hasChart() {
+		return err
+	}
+	return view.Manifests.printTable()
 }

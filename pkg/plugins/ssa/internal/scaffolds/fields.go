@@ -131,10 +131,14 @@ func (a *API) extendTypes(files afero.Fs) error {
 	if spec == nil || status == nil {
 		return fmt.Errorf("%s: the spec and status that go/v4 scaffolds are not there", file.Path)
 	}
-	if a.fields != nil {
-		if err := addFields(file, spec.Fields.Opening+1, spec.Fields.Closing, a.fields); err != nil {
-			return err
-		}
+	var nameLimit string
+	if a.hasChart() {
+		nameLimit, err = a.controller.Manifests.addChartFields(file, spec, a.fields)
+	} else if a.fields != nil {
+		err = addFields(file, spec.Fields.Opening+1, spec.Fields.Closing, a.fields)
+	}
+	if err != nil {
+		return err
 	}
 	for _, declared := range status.Fields.List {
 		if len(declared.Names) == 1 && declared.Names[0].Name == "Conditions" && declared.Doc != nil {
@@ -149,22 +153,29 @@ func (a *API) extendTypes(files afero.Fs) error {
 	}
 	for declared, markers := range file.Types() {
 		if root := markers.Find(gosource.RootMarker); declared.Name.Name == a.Resource.Kind && root != nil {
-			file.Insert(root.End(), printColumns)
+			file.Insert(root.End(), printColumns+nameLimit)
 		}
 	}
 	return file.Save(files)
 }
 
+func (a *API) hasChart() bool { return a.controller != nil && a.controller.Manifests.ChartName() != "" }
+
+func (a *API) sampleFile() string {
+	return filepath.Join("config", "samples", strings.TrimPrefix(a.Resource.Replacer().Replace("%[group]_%[version]_%[kind].yaml"), "_"))
+}
+
 func (a *API) fillSample(files afero.Fs) error {
-	if a.fields == nil && (a.controller == nil || a.controller.Manifests == nil) {
+	if a.hasChart() {
+		return a.writeChartSamples(files)
+	} else if a.fields == nil && (a.controller == nil || a.controller.Manifests == nil) {
 		return nil
 	}
 	spec, err := render("sample.yaml.tmpl", a.fields)
 	if err != nil {
 		return err
 	}
-	name := strings.TrimPrefix(a.Resource.Replacer().Replace("%[group]_%[version]_%[kind].yaml"), "_")
-	return textfile.EditIfPresent(files, filepath.Join("config", "samples", name), func(text string) string {
+	return textfile.EditIfPresent(files, a.sampleFile(), func(text string) string {
 		return strings.Replace(text, "spec:\n  # TODO(user): Add fields here\n", spec, 1)
 	})
 }

@@ -30,7 +30,10 @@ func newImports(module string) imports {
 		{"cmp", "cmp"},
 		{"context", "context"},
 		{"errors", "errors"},
+		{"maps", "maps"},
 		{"slices", "slices"},
+		{"strconv", "strconv"},
+		{"strings", "strings"},
 		{"time", "time"},
 		{"appsv1", "k8s.io/api/apps/v1"},
 		{"corev1", "k8s.io/api/core/v1"},
@@ -52,6 +55,7 @@ func newImports(module string) imports {
 		{"controllerutil", "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"},
 		{"metricsserver", "sigs.k8s.io/controller-runtime/pkg/metrics/server"},
 		{"apply", module + "/" + project.ApplyDir},
+		{"applytest", module + "/" + project.ApplyDir + "/applytest"},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,18 +13,24 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/chart"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
 )
 
-// Manifests are the children that come from --from.
+// Manifests are the children that come from --from or --chart.
 type Manifests struct {
 	*manifests.Set
+	catalog *kinds.Catalog
 	kinds   []kinds.Kind // one for each object
 	library *emit.Library
 	scaled  []*manifests.Object // the workloads whose count is no autoscaler's
+
+	// These are nil for --from.
+	chart *chart.Result
+	spec  *emit.Spec
 }
 
 // ReadManifests refuses all that cannot become code, before anything is written.
@@ -35,46 +42,62 @@ func ReadManifests(catalog *kinds.Catalog, path, instance string) (*Manifests, e
 	if _, err := catalog.Builtins(); err != nil {
 		return nil, err
 	}
-	set, err := manifests.New(sources, instance, func(gvk schema.GroupVersionKind) (isNamespaced, isKnown bool) {
-		kind, _ := catalog.OfManifest(gvk) // whose error is given below, with its line
-		return kind.Namespaced, kind.IsBuiltin()
-	})
-	if err != nil {
+	m := &Manifests{catalog: catalog}
+	if m.Set, err = manifests.New(sources, instance, m.scope); err != nil {
 		return nil, err
 	}
-	m := &Manifests{Set: set, scaled: set.LeaveCountsToAutoscalers()}
-	for _, o := range set.Objects {
-		kind, kindErr := catalog.OfManifest(o.GroupVersionKind())
+	m.scaled = m.LeaveCountsToAutoscalers()
+	if err := m.findKinds(); err != nil {
+		return nil, err
+	}
+	return m, m.tryCode()
+}
+
+func (m *Manifests) scope(gvk schema.GroupVersionKind) (isNamespaced, isKnown bool) {
+	kind, _ := m.catalog.OfManifest(gvk) // whose error findKinds gives, with its line
+	return kind.Namespaced, kind.IsBuiltin()
+}
+
+// findKinds also reads their types in client-go.
+func (m *Manifests) findKinds() (err error) {
+	m.kinds = nil
+	for _, o := range m.Objects {
+		kind, kindErr := m.catalog.OfManifest(o.GroupVersionKind())
 		kind.Namespaced, kind.Plural = o.IsNamespaced, cmp.Or(o.Plural, kind.Plural)
 		if kindErr != nil {
 			err = errors.Join(err, o.Errorf(manifests.Path{"kind"}, "%v", kindErr))
 		} else if !kind.IsBuiltin() {
-			set.Notes = append(set.Notes, o.Describe(nil, "it is not built in, so it is unstructured, and is skipped while its CRD is absent"))
+			m.Note(o, nil, "it is not built in, so it is unstructured, and is skipped while its CRD is absent")
 			if o.Plural == "" {
-				set.Notes = append(set.Notes, o.Describe(nil, "its CRD is not among these, so its resource is taken to be %s, with namespaced=%t", kind.Plural, kind.Namespaced))
+				m.Note(o, nil, "its CRD is not among these, so its resource is taken to be %s, with namespaced=%t", kind.Plural, kind.Namespaced)
 			}
 		}
 		m.kinds = append(m.kinds, kind)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil && slices.ContainsFunc(m.kinds, func(kind kinds.Kind) bool { return !m.library.Has(kind) }) {
+		slog.Info("Reading client-go (a few minutes if it has not been built before)")
+		m.library, err = emit.Load(m.kinds)
 	}
-	slog.Info("Reading client-go (a few minutes if it has not been built before)")
-	if m.library, err = emit.Load(m.kinds); err != nil {
-		return nil, err
-	}
-	_, err = m.library.Generate(set, emit.Target{Import: func(path string) string { return path }})
-	return m, err
+	return err
+}
+
+func (m *Manifests) tryCode() error {
+	_, err := m.library.Generate(m.Set, emit.Target{Var: "parent", Import: path.Base, Spec: m.spec})
+	return err
 }
 
 // Children names each as PROJECT does, such as v1/Service=<name>-headless.
 func (m *Manifests) Children() (names []string) {
 	for i, o := range m.Objects {
+		o = o.Example()
 		name := o.Name()
 		if o.IsNamespaced && o.Namespace() != manifests.ParentNamespace {
 			name = o.Namespace() + "/" + name
 		}
-		names = append(names, m.kinds[i].String()+"="+manifests.Display(name))
+		// A chart may have two ways to make one object.
+		if name = m.kinds[i].String() + "=" + manifests.Display(name); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
 	}
 	return names
 }
@@ -137,13 +160,16 @@ func (v *controllerView) emitManifests() error {
 	}
 	code, err := m.library.Generate(m.Set, emit.Target{
 		Prefix: v.Prefix, Var: v.Var, Type: "*" + v.Parent.API + "." + v.Parent.Kind.Kind, Namespace: v.Namespace(),
-		Import: v.Imports.nameOf, Declared: v.declared, Literals: v.literals,
+		Import: v.Imports.nameOf, Declared: v.declared, Spec: m.spec, API: v.Parent.API, Apply: "apply",
 	})
 	if err != nil {
 		return err
 	}
 	for i, builder := range code.Builders {
 		child := &v.Children[len(v.Children)-len(code.Builders)+i]
+		if code.Conditions[i] != "" {
+			child.conditions = []string{code.Conditions[i]}
+		}
 		var markers []string
 		for _, rule := range m.Grants(child.manifest) {
 			markers = append(markers, roles.Marker(rule, v.RBACScope))
@@ -153,7 +179,7 @@ func (v *controllerView) emitManifests() error {
 				strings.Join(slices.Compact(markers), "\n") + "\n\n" + child.source
 		}
 	}
-	v.shared = secretsComment(m.Secrets) + code.Shared
+	v.shared, v.Defaults = secretsComment(m.Secrets)+code.Shared, code.Defaults
 	for _, note := range m.Notes {
 		slog.Info(note)
 	}

@@ -1,6 +1,10 @@
 package scaffolds
 
-import "github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
+import (
+	"slices"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
+)
 
 // Permissions returns what the operator needs for its children.
 func (v *controllerView) Permissions() (all []roles.Permission) {
@@ -11,10 +15,21 @@ func (v *controllerView) Permissions() (all []roles.Permission) {
 		}
 		all = append(all, roles.Permission{Group: child.Group, Resource: child.Plural, Verbs: verbs, Scope: v.RBACScope})
 	}
+	if v.readsSecrets() && len(v.children(func(c childView) bool { return c.IsBuiltin() && c.Kind.Kind == "Secret" })) == 0 {
+		all = append(all, roles.Permission{Resource: "secrets", Verbs: []string{"get", "list", "watch"}, Scope: v.RBACScope})
+	}
+	if slices.Contains(v.MigrateFrom, "helm") && len(v.children(func(c childView) bool { return slices.Contains(workloads, c.Kind.Kind) })) > 0 &&
+		len(v.children(func(c childView) bool { return c.Kind.Kind == "HorizontalPodAutoscaler" })) == 0 { // A takeover looks for the release's.
+		all = append(all, roles.Permission{Group: "autoscaling", Resource: "horizontalpodautoscalers", Verbs: []string{"list"}, Scope: v.RBACScope})
+	}
 	var resources []string
 	for _, child := range v.kinds(childView.IsBuiltin) {
 		resources = append(resources, child.Plural)
 	}
 	hasTemplates := len(v.children(childView.hasClaimTemplates)) > 0
 	return append(all, roles.ForInspection(resources, hasTemplates, v.RBACScope)...)
+}
+
+func (v *controllerView) readsSecrets() bool {
+	return len(v.children(func(c childView) bool { return c.manifest != nil && c.manifest.NeedsSecrets })) > 0
 }

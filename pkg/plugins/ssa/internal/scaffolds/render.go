@@ -53,12 +53,16 @@ func writeGoFiles(files afero.Fs, view *controllerView, goFiles []goFile) error 
 	goimports.LocalPrefix = view.module // as kubebuilder sets it, but only in its own process
 	for _, file := range goFiles {
 		slog.Info(file.path)
+		directive := ""
+		if view.Manifests != nil && strings.HasPrefix(file.path, view.stem+"_children") {
+			directive = "//nolint:goconst // Strings repeat as they do in the manifests.\n"
+		}
 		candidates := view.Imports
 		if strings.HasSuffix(file.path, "_test.go") {
 			candidates = append(slices.Clone(candidates), importSpec{".", "github.com/onsi/ginkgo/v2"}, importSpec{".", "github.com/onsi/gomega"})
 		}
 		// This drops the imports that the file does not use.
-		src, err := goimports.Process(file.path, fmt.Appendf(nil, "%s\n\npackage %s\n\n%s\n\n%s", licence, view.Package, candidates.block(), file.body), nil)
+		src, err := goimports.Process(file.path, fmt.Appendf(nil, "%s\n\n%spackage %s\n\n%s\n\n%s", licence, directive, view.Package, candidates.block(), file.body), nil)
 		if err == nil {
 			err = atomicfile.Write(files, file.path, src, machinery.DefaultFilePermission)
 		}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/afero"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -16,6 +15,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/applygen"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -30,6 +30,7 @@ type controllerView struct {
 	IsNew         bool                   // the kind is scaffolded now, so its spec is known
 	Fields        []field
 	Children      []childView
+	Defaults      string // the function that gives a parent a chart's defaults
 	FinalizerName string
 	RBACScope     string
 	Imports       imports
@@ -42,7 +43,6 @@ type controllerView struct {
 	spec           map[string]field // by name, of a kind that gets children later
 	shared         string           // the code that the builders of manifests share
 	declared       sets.Set[string] // the names in the package
-	literals       map[string]int   // how often it has each string
 }
 
 type kindView struct {
@@ -57,6 +57,9 @@ func (k kindView) RBACGroup() string { return cmp.Or(k.Group, "core") }
 func (v *controllerView) Param() string {
 	return v.Var + " *" + v.Parent.API + "." + v.Parent.Kind.Kind
 }
+
+// GoldenDir returns the folder of the tests' golden files, from that of the package.
+func (v *controllerView) GoldenDir() string { return "testdata/" + filepath.Base(v.stem) }
 
 // Labels returns the expression for the children's labels.
 func (v *controllerView) Labels() string { return v.Prefix + "Labels(" + v.Var + ")" }
@@ -99,7 +102,7 @@ func (v *controllerView) complete(files afero.Fs, earlier []kinds.Child, generat
 	}
 	v.module, v.Imports = module, newImports(module)
 	pkg, _ := gosource.ParsePackage(files, project.SourceFiles(files, filepath.Dir(v.stem))) // a file that does not parse is the compiler's to name
-	v.declared, v.literals = pkg.Names(), pkg.Strings()
+	v.declared = pkg.Names()
 	owned := slices.Clone(v.Owned)
 	for i, child := range owned {
 		if !child.IsBuiltin() {
@@ -122,7 +125,7 @@ func (v *controllerView) complete(files afero.Fs, earlier []kinds.Child, generat
 	}
 	v.Parent = v.Imports.add(v.Parent.Kind)
 
-	v.Var = lowerCamel(v.Parent.Kind.Kind)
+	v.Var = emit.LowerCamel(v.Parent.Kind.Kind)
 	if token.IsKeyword(v.Var) || types.Universe.Lookup(v.Var) != nil || v.Imports.has(v.Var) ||
 		slices.Contains(templateNames, v.Var) {
 		v.Var = "parent"
@@ -136,14 +139,3 @@ func (v *controllerView) complete(files afero.Fs, earlier []kinds.Child, generat
 var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
 	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey
 	objects all backend maxReplicas mgrCtx stop stopped result service claim`)
-
-// lowerCamel lowers a name's first word, which may be an acronym.
-func lowerCamel(name string) string {
-	end := strings.IndexFunc(name, unicode.IsLower)
-	if end < 0 {
-		end = len(name)
-	} else if end > 1 {
-		end--
-	}
-	return strings.ToLower(name[:end]) + name[end:]
-}

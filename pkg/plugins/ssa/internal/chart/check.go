@@ -1,0 +1,169 @@
+package chart
+
+import (
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+// example is settings that the model is made from. If it differs from an earlier one in one key, it says so.
+type example struct {
+	settings
+	base    int // the index of that one, or -1
+	flipped *manifests.Key
+}
+
+// model merges the renderings of some examples. Those that the chart refuses are left out.
+func (l *learner) model(examples []example) []*manifests.Object {
+	renderings := inParallel(examples, func(e example) (objects manifests.List) {
+		if r, err := l.renderSettings(e.settings); err == nil {
+			objects = manifests.List{}
+			for _, o := range r.abstract {
+				objects = append(objects, o)
+			}
+		}
+		return objects
+	})
+	m := merger{terms: l.terms, choices: new([]string)}
+	var all []observation
+	for i, e := range examples {
+		if renderings[i] != nil {
+			all = append(all, observation{i, l.inputs(e.settings), renderings[i]})
+		}
+		if e.base >= 0 {
+			m.flips = append(m.flips, flip{e.base, i, e.flipped})
+		}
+	}
+	var tests []manifests.Test
+	for _, key := range switchesFirst(l.keys) {
+		tests = append(tests, testsOf(key, l.facts[key].words)...)
+	}
+	m.conditions = m.with(append(tests, manifests.Test{Operator: manifests.NameContains, Operand: l.chartName()}), all)
+	return m.objects(all, l.isBuiltin)
+}
+
+func switchesFirst(keys []*manifests.Key) []*manifests.Key {
+	isNoSwitch := func(key *manifests.Key) bool { return key.Shape != manifests.Switch }
+	return slices.Concat(slices.DeleteFunc(slices.Clone(keys), isNoSwitch), slices.DeleteFunc(slices.Clone(keys), func(key *manifests.Key) bool { return !isNoSwitch(key) }))
+}
+
+// isRight reports whether a model gives what Helm does. Where the chart refuses the settings, any model is.
+func (l *learner) isRight(model []*manifests.Object, s settings) bool {
+	r, err := l.renderSettings(s)
+	return err != nil || differences(r.actual, l.evaluate(model, l.inputs(s))) == nil
+}
+
+// marksExplain reports whether the places at which some keys' marks land are all that their values reach.
+func (l *learner) marksExplain(s settings, keys []*manifests.Key) bool {
+	examples := []example{{l.marking(s, keys), -1, nil}}
+	for _, key := range keys {
+		for _, variant := range l.facts[key].marked[1:] {
+			if examples[0].states[key].isMarked {
+				examples = append(examples, example{examples[0].with(key, variant), 0, key})
+			}
+		}
+	}
+	return l.isRight(l.model(examples), s)
+}
+
+// culprits returns keys without which a check would not fail, by halving. Of several that fail only together, it returns the last.
+func culprits(keys []*manifests.Key, fails func([]*manifests.Key) bool) []*manifests.Key {
+	if len(keys) <= 1 {
+		return keys
+	}
+	halves := [][]*manifests.Key{keys[:len(keys)/2], keys[len(keys)/2:]}
+	found := slices.Concat(inParallel(halves, func(half []*manifests.Key) []*manifests.Key {
+		if !fails(half) {
+			return nil
+		}
+		return culprits(half, fails)
+	})...)
+	if found == nil {
+		return culprits(halves[1], func(some []*manifests.Key) bool { return fails(slices.Concat(halves[0], some)) })
+	}
+	return found
+}
+
+var (
+	word       = regexp.MustCompile(`^[A-Za-z][A-Za-z-]*$`)
+	smallCount = []manifests.Value{int64(1), int64(2)}
+)
+
+// checkValues finds the keys whose values a chart does not just copy, and reports whether all is well.
+// A word or a small count that the chart treats in its own way is learned. Any other such key is removed.
+func (l *learner) checkValues(all []settings) bool {
+	// The items of the others were checked when they were added, at the price of a rendering for each field.
+	keys := slices.DeleteFunc(switchesFirst(l.keys), func(key *manifests.Key) bool { return key.Shape == manifests.Switch || len(l.facts[key].marked) > 1 })
+	for chunk := range slices.Chunk(all, cap(l.slots)*2) {
+		explains := inParallel(chunk, func(s settings) bool { return l.marksExplain(s, keys) })
+		if i := slices.Index(explains, false); i >= 0 {
+			s := chunk[i]
+			marked := slices.DeleteFunc(slices.Clone(keys), func(key *manifests.Key) bool { return !l.marking(s, []*manifests.Key{key}).states[key].isMarked })
+			found := culprits(marked, func(some []*manifests.Key) bool { return !l.marksExplain(s, some) })
+			for _, key := range found {
+				if !l.learnWord(key, s) {
+					l.add(l.remove(key, ""))
+				}
+			}
+			return found == nil
+		}
+	}
+	return true
+}
+
+func (l *learner) learnWord(key *manifests.Key, s settings) bool {
+	value, facts := s.valueOf(key), l.facts[key]
+	if key.IsCollection() || credential.MatchString(key.Path[len(key.Path)-1]) {
+		return false
+	}
+	_, err := l.renderSettings(l.marking(s, []*manifests.Key{key}))
+	switch text := manifests.TextAt(value); {
+	case err != nil && word.MatchString(text) && text != unseenText: // The chart takes some words, and no others.
+		facts.words = appendNew(facts.words, slices.DeleteFunc(append(slices.Clone(key.Examples), key.Default), manifests.IsEmpty)...)
+		key.Enum = facts.words
+		return !slices.ContainsFunc(key.Enum, func(other manifests.Value) bool { return !word.MatchString(manifests.TextAt(other)) })
+	case slices.Contains(smallCount, value) || word.MatchString(text) && strings.Contains(l.source.templates, strconv.Quote(text)):
+		facts.words = append(facts.words, value)
+		return true
+	}
+	return false
+}
+
+// blame returns the keys for which a model is wrong with some settings.
+func (l *learner) blame(model []*manifests.Object, wrong settings) []*manifests.Key {
+	right := l.marking(wrong, l.keys)
+	for _, other := range l.contexts() {
+		if _, err := l.renderSettings(right); err == nil && l.isRight(model, right) {
+			break
+		}
+		wrong, right = l.marking(wrong, l.keys), l.marking(other, l.keys)
+	}
+	right.hasChartName = wrong.hasChartName
+	differing := slices.DeleteFunc(switchesFirst(l.keys), func(key *manifests.Key) bool { return reflect.DeepEqual(right.valueOf(key), wrong.valueOf(key)) })
+	return culprits(differing, func(some []*manifests.Key) bool {
+		s := right
+		for _, key := range some {
+			s = s.with(key, wrong.states[key])
+		}
+		return !l.isRight(model, s)
+	})
+}
+
+// leftMarks returns the keys whose marks are in a model, since it has no way to refer to them there.
+func (l *learner) leftMarks(model []*manifests.Object) (faults []error) {
+	for _, o := range model {
+		l.terms.Visit(o.Content, nil, func(_ manifests.Path, value manifests.Value) {
+			switch value.(type) {
+			case string, int64:
+				for _, part := range l.marks.in(value) {
+					faults = append(faults, &manifests.KeyError{Key: part.key.Root(), Reason: notUnderstood})
+				}
+			}
+		})
+	}
+	return faults
+}

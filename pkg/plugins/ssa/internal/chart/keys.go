@@ -1,0 +1,199 @@
+package chart
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+// facts is what is known of a key besides its description.
+type facts struct {
+	// marked has its value with marks. If a loop reads its items' fields, more follow, each without one of those.
+	marked []state
+	// words are the values that the chart compares it with.
+	words     []manifests.Value
+	isExposed bool
+}
+
+var credential = regexp.MustCompile(`(?i)(password|passwd|pass|token|secret|credentials?|(api|access|private|secret|license|encryption)[-_]?key)$`)
+
+// newKey describes the key at a path, by what the chart and the files have there.
+func (l *learner) newKey(path manifests.Path, isExposed bool) *manifests.Key {
+	key := &manifests.Key{Path: path, Default: lookUp(l.source.defaults, path), Comment: l.source.comments[strings.Join(path, ".")]}
+	for _, file := range l.files {
+		if value := lookUp(file.values, path); value != nil {
+			key.Examples = appendNew(key.Examples, value)
+		}
+	}
+	all := append(slices.Clone(key.Examples), key.Default)
+	key.Shape = shapeOf(all)
+	describeItems(key, all)
+	isCredential := credential.MatchString(path[len(path)-1])
+	switch text := manifests.TextAt(key.Default); {
+	case key.Shape == manifests.Dictionary:
+		key.Default, _ = withoutNulls(manifests.AsMap(key.Default), nil)
+	// Such a default is no value that the builders could use. They get what the chart makes of it.
+	case strings.Contains(text, "{{") || isCredential && text != "",
+		key.Shape != manifests.Text && shapeOf([]manifests.Value{key.Default}) != key.Shape, key.Shape == manifests.Text && manifests.IsEmpty(key.Default):
+		key.Default = nil
+	}
+	key.CanBeEmpty = key.Shape == manifests.Text && key.Default != nil && slices.Contains(key.Examples, "")
+	l.facts[key] = &facts{marked: []state{{l.marks.mark(key, nil), true}}, isExposed: isExposed}
+	if key.Shape == manifests.Text && !isCredential {
+		l.facts[key].words = l.source.wordsFor(path)
+	}
+	return key
+}
+
+// partsOf returns the keys one level below a path that a file sets, or that are exposed.
+func (l *learner) partsOf(path manifests.Path, isExposed bool) (keys []*manifests.Key) {
+	names := manifests.Map{}
+	for _, file := range l.files {
+		maps.Copy(names, manifests.AsMap(lookUp(manifests.Map{"": file.values}, manifests.Path{""}.With(path...))))
+	}
+	if isExposed {
+		maps.Copy(names, manifests.AsMap(lookUp(l.source.defaults, path)))
+	}
+	exposed := sets.New[string]()
+	for _, other := range l.exposed {
+		if len(other) > len(path) && slices.Equal(other[:len(path)], path) {
+			if names[other[len(path)]] = true; len(other) == len(path)+1 {
+				exposed.Insert(other[len(path)])
+			}
+		}
+	}
+	for _, name := range sortedNames(names) {
+		keys = append(keys, l.newKey(path.With(name), isExposed || exposed.Has(name)))
+	}
+	return keys
+}
+
+// add takes keys into the spec. A map is one key if the chart takes it as a whole, and else each of its entries is.
+func (l *learner) add(keys []*manifests.Key) {
+	for len(keys) > 0 {
+		l.keys = append(l.keys, keys...)
+		isWhole := inParallel(keys, func(key *manifests.Key) bool { return !key.IsCollection() || l.probe(key) })
+		var parts []*manifests.Key
+		for i, key := range keys {
+			if !isWhole[i] {
+				parts = append(parts, l.remove(key, "")...)
+			}
+		}
+		keys = parts
+	}
+	slices.SortFunc(l.keys, func(a, b *manifests.Key) int { return slices.Compare(a.Path, b.Path) })
+}
+
+// remove takes a key out of the spec. It returns the parts to try in its place, if it has any.
+func (l *learner) remove(key *manifests.Key, reason string) (parts []*manifests.Key) {
+	if key.Shape == manifests.Dictionary {
+		parts = l.partsOf(key.Path, l.facts[key].isExposed)
+	}
+	if parts == nil && (key.Shape != manifests.Dictionary || l.facts[key].isExposed) {
+		l.inexact = append(l.inexact, Row{Name: key.String(), Reason: cmp.Or(reason, notUnderstood), Places: l.placesOf(key), path: key.Path})
+	}
+	l.keys = slices.DeleteFunc(l.keys, func(other *manifests.Key) bool { return other == key })
+	return parts
+}
+
+const notUnderstood = "the chart does more with it than to copy it or to test it"
+
+// usesOf returns some of the files that set a key, or else contexts in which it may matter.
+func (l *learner) usesOf(key *manifests.Key) (all []settings) {
+	const maxFiles = 3
+	for _, file := range l.files {
+		if lookUp(file.values, key.Path) != nil && len(all) < maxFiles {
+			all = append(all, l.ofFile(file.values))
+		}
+	}
+	if all == nil {
+		return []settings{l.ofFile(nil), l.allOn()}
+	}
+	return all
+}
+
+// probe reports whether the chart copies a collection, or loops over it.
+func (l *learner) probe(key *manifests.Key) bool {
+	var isUsed, readsFields bool
+	uses := l.usesOf(key)
+	for _, s := range uses {
+		marked, _ := l.renderSettings(s.with(key, l.facts[key].marked[0])) // A failure shows again below.
+		for _, o := range marked.abstract {
+			l.terms.Visit(o.Content, nil, func(_ manifests.Path, value manifests.Value) {
+				if read := manifests.KeyOf(value); read != nil && read.Root() == key {
+					isUsed, readsFields = true, readsFields || read.Parent != nil && read.Parent.Shape == manifests.Group
+				}
+			})
+		}
+	}
+	if readsFields {
+		for _, field := range optionalFields(key) {
+			l.facts[key].marked = append(l.facts[key].marked, state{l.marks.mark(key, field), true})
+		}
+	}
+	return (isUsed || key.Shape == manifests.Sequence || manifests.IsEmpty(key.Default)) &&
+		!slices.ContainsFunc(uses, func(s settings) bool { return !l.marksExplain(s, []*manifests.Key{key}) })
+}
+
+// optionalFields returns those in a key's items that may be absent or off.
+func optionalFields(key *manifests.Key) (fields []*manifests.Key) {
+	if key.Item != nil {
+		return optionalFields(key.Item)
+	}
+	for _, field := range key.Fields {
+		if fields = append(fields, optionalFields(field)...); field.IsOptional || field.Shape == manifests.Switch {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+// placesOf returns what changes with a key.
+func (l *learner) placesOf(key *manifests.Key) (places []string) {
+	for _, s := range l.usesOf(key) {
+		other := state{}
+		if s.states[key].value == nil {
+			other = l.facts[key].marked[0]
+		}
+		places = append(places, l.changes(s.values(), s.with(key, other).values())...)
+	}
+	slices.Sort(places)
+	return slices.Compact(places)
+}
+
+// changes returns the places at which the chart gives something else for two sets of values.
+func (l *learner) changes(a, b manifests.Map) []string {
+	first, firstErr := l.objects(markedRelease, a)
+	second, secondErr := l.objects(markedRelease, b)
+	if firstErr != nil || secondErr != nil {
+		return []string{"the chart's own checks"}
+	}
+	return differences(first.actual, second.actual)
+}
+
+// replaceNulls takes them out of a file, since a spec has none. Where one unsets a default, an empty value may do the same.
+func (l *learner) replaceNulls(file *file) {
+	given := file.values
+	var nulls []manifests.Path
+	file.values, nulls = withoutNulls(given, nil)
+	for _, path := range nulls {
+		standard := lookUp(l.source.defaults, path)
+		if standard == nil || l.changes(given, merged(given, nested(path, standard))) == nil {
+			continue
+		}
+		empty := map[manifests.Shape]manifests.Value{manifests.Text: "", manifests.Number: int64(0), manifests.Switch: false, manifests.Sequence: manifests.List{}}[shapeOf([]manifests.Value{standard})]
+		if empty != nil && l.changes(given, merged(given, nested(path, empty))) == nil {
+			file.values = merged(file.values, nested(path, empty))
+			continue
+		}
+		file.hasNull = true
+		l.inexact = append(l.inexact, Row{Name: strings.Join(path, ".") + ": null", Reason: "a spec cannot unset a default",
+			Places: l.changes(given, merged(given, nested(path, standard)))})
+	}
+}

@@ -1,0 +1,265 @@
+package chart
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+// Options say what to learn, and for which project.
+type Options struct {
+	Dir string
+	// Files are values files, and Expose has more keys, with dots between their parts.
+	Files, Expose []string
+	// APIs are those that Kubernetes serves, as a chart asks for them.
+	APIs      []string
+	Scope     manifests.Scope
+	CheckKind func(schema.GroupVersionKind) error
+	// CheckCode fails if no Go can be written for a model. A manifests.KeyError among the errors removes that key.
+	CheckCode func(*manifests.Set) error
+}
+
+type file struct {
+	path    string
+	values  manifests.Map
+	hasNull bool // which the spec cannot say
+}
+
+// learner narrows the keys down until it has a model that is right for all of them.
+type learner struct {
+	*renderer
+	source  *source
+	files   []*file
+	exposed []manifests.Path
+	keys    []*manifests.Key
+	facts   map[*manifests.Key]*facts
+	inexact []Row
+}
+
+// Learn returns a chart's objects as they depend on some of its values.
+func Learn(options Options) (*Result, error) {
+	l, err := newLearner(options)
+	if err != nil {
+		return nil, err
+	}
+	slog.Info("Finding out what the chart does with each value")
+	l.add(l.partsOf(nil, false))
+	l.findRandom([]manifests.Map{l.allOn().values()})
+	for {
+		if set, err := l.attempt(); err != nil {
+			return nil, err
+		} else if set != nil {
+			return l.result(set), nil
+		}
+	}
+}
+
+func newLearner(options Options) (*learner, error) {
+	if _, err := runHelm("", "version"); err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{facts: map[*manifests.Key]*facts{}}
+	if l.source, err = readSource(dir); err != nil {
+		return nil, err
+	}
+	l.renderer = &renderer{options: options, terms: &manifests.Terms{}, random: map[string]bool{},
+		helm: &helm{dir: dir, apis: slices.Clone(options.APIs), slots: make(chan struct{}, runtime.GOMAXPROCS(0))}}
+	for _, api := range l.source.askedAPIs() {
+		group, rest, _ := strings.Cut(api, "/")
+		if version, _, _ := strings.Cut(rest, "/"); options.CheckKind(schema.GroupVersionKind{Group: group, Version: version, Kind: "Any"}) == nil {
+			l.apis = append(l.apis, api)
+		}
+	}
+	for _, name := range options.Expose {
+		path := manifests.Path(strings.Split(name, "."))
+		parent := manifests.AsMap(lookUp(manifests.Map{"": l.source.defaults}, manifests.Path{""}.With(path[:len(path)-1]...)))
+		if _, exists := parent[path[len(path)-1]]; !exists && !strings.Contains(l.source.templates, ".Values."+name) {
+			return nil, fmt.Errorf("the chart has no value %q to expose", name)
+		}
+		l.exposed = append(l.exposed, path)
+	}
+	return l, l.readFiles()
+}
+
+// readFiles fails for one that Helm refuses. Without any, the chart has to render with its defaults.
+func (l *learner) readFiles() error {
+	all, texts := []manifests.Map{{}}, []string{l.source.templates, manifests.Signature(l.source.defaults)}
+	for _, path := range l.options.Files {
+		values, _, err := readValues(path)
+		if err != nil {
+			return err
+		}
+		l.files, all, texts = append(l.files, &file{path: path, values: values}), append(all, values), append(texts, manifests.Signature(values))
+	}
+	type output struct {
+		text string
+		err  error
+	}
+	outputs := inParallel(all, func(values manifests.Map) (o output) {
+		o.text, o.err = l.template(markedRelease, values)
+		return o
+	})
+	for _, o := range outputs {
+		texts = append(texts, digests.ReplaceAllString(o.text, ""))
+	}
+	l.marks = newMarks(texts...)
+	l.findRandom(all)
+	for i, name := range append([]string{"the chart's defaults"}, l.options.Files...) {
+		_, err := l.objects(markedRelease, all[i])
+		if err = cmp.Or(outputs[i].err, err); err != nil && (i > 0 || l.files == nil) {
+			return fmt.Errorf("with %s: %w", name, err)
+		}
+	}
+	for _, file := range l.files {
+		l.replaceNulls(file)
+	}
+	return nil
+}
+
+// What is random must not decide which numbers become marks, or two runs would differ.
+var digests = regexp.MustCompile(`[[:alnum:]+/=]{12,}`)
+
+const mixturesPerRound, maxRounds = 24, 8
+
+// attempt returns a model that is right, or else nil after it has changed the keys.
+func (l *learner) attempt() (*manifests.Set, error) {
+	plain := slices.Concat(l.contexts(), l.mixtures(0, mixturesPerRound))
+	if !l.checkValues(plain) {
+		return nil, nil
+	}
+	var examples []example
+	for _, s := range plain {
+		examples = append(examples, example{l.marking(s, l.keys), -1, nil})
+	}
+	// A rough model shows most of the keys that cannot become code, before the many renderings that follow.
+	if _, err := l.finish(l.model(examples), plain); l.removeFaulty(err) {
+		return nil, nil
+	}
+	examples = append(examples, l.flips(examples[:len(l.contexts())])...)
+	for round := 1; ; round++ {
+		model, fresh := l.model(examples), l.mixtures(round*mixturesPerRound, mixturesPerRound)
+		plain = append(plain, fresh...)
+		wrong := slices.Index(inParallel(plain, func(s settings) bool { return l.isRight(model, s) }), false)
+		switch {
+		case wrong < 0:
+			set, err := l.finish(model, plain)
+			if l.removeFaulty(err) {
+				return nil, nil
+			}
+			return set, err
+		case !l.checkValues(plain[wrong : wrong+1]):
+			return nil, nil
+		case wrong < len(plain)-len(fresh) || round == maxRounds: // The model was made from this one, so more will not help.
+			return nil, l.removeBlamed(model, plain[wrong])
+		}
+		for _, s := range fresh {
+			examples = append(examples, example{l.marking(s, l.keys), -1, nil})
+		}
+	}
+}
+
+// flips returns the contexts with one key changed: each key in the defaults and with all on, and in the files that set it.
+func (l *learner) flips(contexts []example) (all []example) {
+	const maxFiles = 2
+	for _, key := range l.keys {
+		files := 0
+		for i, context := range contexts {
+			if i > 0 && i <= len(l.files) {
+				if lookUp(l.files[i-1].values, key.Path) == nil || files == maxFiles {
+					continue
+				}
+				files++
+			}
+			for _, state := range l.statesOf(key) {
+				if s := context.with(key, state); !reflect.DeepEqual(s.valueOf(key), context.valueOf(key)) {
+					all = append(all, example{s, i, key})
+				}
+			}
+		}
+	}
+	for i, context := range contexts {
+		context.hasChartName = true
+		all = append(all, example{context.settings, i, nil})
+	}
+	return all
+}
+
+func (l *learner) removeBlamed(model []*manifests.Object, wrong settings) error {
+	blamed := l.blame(model, wrong)
+	if blamed == nil {
+		r, _ := l.renderSettings(wrong) // It has rendered before.
+		return fmt.Errorf("cannot find out what decides %s; pipe `helm template` to --from - instead",
+			strings.Join(differences(r.actual, l.evaluate(model, l.inputs(wrong))), ", "))
+	}
+	for _, key := range blamed {
+		l.add(l.remove(key, "it acts together with others in a way that could not be worked out"))
+	}
+	return nil
+}
+
+// removeFaulty reports whether an error names some keys.
+func (l *learner) removeFaulty(err error) (hasRemoved bool) {
+	if joined, isJoined := err.(interface{ Unwrap() []error }); isJoined {
+		for _, one := range joined.Unwrap() {
+			hasRemoved = l.removeFaulty(one) || hasRemoved
+		}
+	} else if fault := new(manifests.KeyError); errors.As(err, &fault) && slices.Contains(l.keys, fault.Key.Root()) {
+		l.add(l.remove(fault.Key.Root(), fault.Reason))
+		return true
+	}
+	return hasRemoved
+}
+
+// finish makes a set of a model, and checks that it can become code.
+func (l *learner) finish(model []*manifests.Object, plain []settings) (*manifests.Set, error) {
+	set := &manifests.Set{Keys: slices.Clone(l.keys), Terms: l.terms}
+	for _, s := range plain {
+		if _, err := l.renderSettings(s); err == nil {
+			l.addExamples(model, l.inputs(s))
+		}
+	}
+	for _, o := range model {
+		if o.Examples == nil {
+			o.Examples = []*manifests.Object{o.WithContent(manifests.AsMap(l.inputs(l.allOn()).Evaluate(o.Content)))}
+		}
+	}
+	set.Objects = model
+	if set.SortByHooks(); len(model) == 0 {
+		return nil, errors.New("there is no object to make a child of")
+	}
+	if faults := slices.Concat(l.leftMarks(model), findSecrets(set)); faults != nil {
+		return nil, errors.Join(faults...)
+	}
+	return set, l.options.CheckCode(set)
+}
+
+func (l *learner) addExamples(model []*manifests.Object, inputs *manifests.Inputs) {
+	all := l.evaluate(model, inputs)
+	i := 0
+	for _, o := range model {
+		if !inputs.Holds(o.When) {
+			continue
+		}
+		example := all[i]
+		example.Examples, i = nil, i+1
+		o.NeedsSecrets = o.NeedsSecrets || missingSecrets(example, all) != nil
+		if !slices.ContainsFunc(o.Examples, func(other *manifests.Object) bool { return reflect.DeepEqual(other.Content, example.Content) }) {
+			o.Examples = append(o.Examples, example)
+		}
+	}
+}

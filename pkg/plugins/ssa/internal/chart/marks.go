@@ -1,0 +1,126 @@
+package chart
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+// marks makes values that can be found again in a rendering.
+type marks struct {
+	mu     sync.RWMutex
+	byText map[string]*marked
+	// taken has the numbers that the chart or its values have.
+	taken      sets.Set[string]
+	lastNumber int
+}
+
+// marked is a value of a key, or of a part of one, in which each text and each number is a mark.
+type marked struct {
+	key    *manifests.Key
+	value  manifests.Value
+	parent *marked
+	// position is that of an item. A collection has two, so that what is repeated for each can be told from what holds them.
+	position int
+}
+
+var (
+	markPattern   = regexp.MustCompile(`zq[a-z]{3}z|\d+`)
+	numberPattern = regexp.MustCompile(`\d+`)
+)
+
+// firstNumber is high enough to be rare, and low enough for a chart that counts up to it.
+const firstNumber = 200
+
+func newMarks(texts ...string) *marks {
+	return &marks{byText: map[string]*marked{}, taken: sets.New(numberPattern.FindAllString(strings.Join(texts, " "), -1)...), lastNumber: firstNumber}
+}
+
+// mark returns a value for a key. It lacks one field of an item, or has that switch off, unless that is nil.
+func (m *marks) mark(key, without *manifests.Key) manifests.Value {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.fill(&marked{key: key}, without)
+}
+
+func (m *marks) fill(part *marked, without *manifests.Key) manifests.Value {
+	switch key := part.key; key.Shape {
+	case manifests.Text:
+		part.value = m.text(part)
+		if i := slices.IndexFunc(key.Examples, func(example manifests.Value) bool { return strings.Contains(manifests.TextAt(example), "\n") }); i >= 0 {
+			example := manifests.TextAt(key.Examples[i]) // A second line shows how far a chart indents.
+			part.value = manifests.TextAt(part.value) + "\n" + m.text(part) + example[len(strings.TrimSuffix(example, "\n")):]
+		}
+	case manifests.Number:
+		part.value = m.number(part)
+	case manifests.Switch:
+		part.value = key != without
+	case manifests.Group:
+		// Only a copy of the whole has this field, which no template knows of.
+		fields := manifests.Map{"zqWhole": m.text(&marked{key: &manifests.Key{Parent: key}, parent: part})}
+		for _, field := range key.Fields {
+			if field != without || field.Shape == manifests.Switch {
+				fields[field.Path[len(field.Path)-1]] = m.fill(&marked{key: field, parent: part}, without)
+			}
+		}
+		part.value = fields
+	case manifests.Sequence:
+		part.value = manifests.List{m.fill(&marked{key: key.Item, parent: part}, without), m.fill(&marked{key: key.Item, parent: part, position: 1}, without)}
+	case manifests.Dictionary:
+		entries := manifests.Map{}
+		for position := range 2 {
+			name := m.fill(&marked{key: key.Name, parent: part, position: position}, without)
+			entries[manifests.TextAt(name)] = m.fill(&marked{key: key.Item, parent: part, position: position}, without)
+		}
+		part.value = entries
+	}
+	return part.value
+}
+
+// text returns a mark that sorts after all earlier ones.
+func (m *marks) text(of *marked) string {
+	const letters = 26
+	n := len(m.byText)
+	text := fmt.Sprintf("zq%c%c%cz", 'a'+n/letters/letters%letters, 'a'+n/letters%letters, 'a'+n%letters)
+	m.byText[text] = of
+	return text
+}
+
+// number leaves gaps, so that a chart which adds one to a mark does not hit another.
+func (m *marks) number(of *marked) int64 {
+	const step = 3
+	for m.lastNumber += step; m.taken.Has(strconv.Itoa(m.lastNumber)); {
+		m.lastNumber += step
+	}
+	m.byText[strconv.Itoa(m.lastNumber)] = of
+	return int64(m.lastNumber)
+}
+
+// in returns the parts whose marks a value has.
+func (m *marks) in(value manifests.Value) (parts []*marked) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, text := range markPattern.FindAllString(manifests.Signature(value), -1) {
+		if part := m.byText[text]; part != nil && !slices.Contains(parts, part) {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// positionIn returns which item of a collection a part is in, or -1.
+func (part *marked) positionIn(collection *marked) int {
+	for ; part != nil; part = part.parent {
+		if part.parent == collection {
+			return part.position
+		}
+	}
+	return -1
+}

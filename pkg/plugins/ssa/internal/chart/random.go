@@ -1,0 +1,85 @@
+package chart
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/yamldoc"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+// placeOf names a place in a way that holds in other renderings too: by the name beside it, and by no index.
+func placeOf(o *manifests.Object, path manifests.Path) string {
+	beside := ""
+	if path.Field(0) == "value" {
+		beside = manifests.TextAt(manifests.At(o.Content, path[:len(path)-1]...), "name")
+	}
+	return fmt.Sprint(o.Template(), o.GroupVersionKind().Kind, path.Field(1), path.Field(0), beside)
+}
+
+var password = regexp.MustCompile(`^[[:graph:]]{1,256}$`)
+
+// findRandom renders each set of values twice. For each place that differs, it notes whether all of it is random.
+func (r *renderer) findRandom(all []manifests.Map) {
+	type pair struct{ first, second []*manifests.Object }
+	parse := func(output string, _ error) (objects []*manifests.Object) { // Values that do not render have no random places.
+		for _, document := range yamldoc.Split([]byte(output)) {
+			set, _ := manifests.ParseRendered(string(document), r.options.Scope)
+			objects = append(objects, set.Objects...)
+		}
+		return objects
+	}
+	const minFixedPart = 4
+	for _, p := range inParallel(all, func(values manifests.Map) pair {
+		return pair{parse(r.render(markedRelease, values)), parse(r.template(markedRelease, values, skipSchema))}
+	}) {
+		for i, o := range p.first[:min(len(p.first), len(p.second))] {
+			for _, path := range differingPaths(o.Content, p.second[i].Content, nil) {
+				a, b := manifests.TextAt(o.Content, path...), manifests.TextAt(p.second[i].Content, path...)
+				r.random[placeOf(o, path)] = password.MatchString(a) && len(a) == len(b) && len(a) > minFixedPart && a[:minFixedPart] != b[:minFixedPart]
+			}
+		}
+	}
+	r.documents.results.Clear()
+}
+
+// replaceRandom has a password generated once. What else is random cannot be had, and so is left out.
+func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (notes []string, isKept bool) {
+	isKept = true
+	manifests.Walk(o.Content, nil, func(path manifests.Path, value manifests.Value) {
+		text, isText := value.(string)
+		if !isText || len(r.random) == 0 {
+			return
+		}
+		isWhole, isRandom := r.random[placeOf(o, path)]
+		holder, name := manifests.AsMap(manifests.At(o.Content, path[:len(path)-1]...)), path[len(path)-1]
+		switch {
+		case !isRandom || holder == nil:
+		case path.String() == "metadata.name" && strings.Contains(text, "-"):
+			holder[name] = text[:strings.LastIndex(text, "-")]
+		case path[0] == "stringData" && isGiven(text, values, isWhole):
+		case path[0] == "stringData" && isWhole:
+			holder[name] = manifests.Generated + strconv.Itoa(len(text))
+		case path[0] == "stringData":
+			isKept = false
+			notes = append(notes, o.Describe(path, "the Secret is left out, as the chart makes this anew each time and it is no plain password. "+
+				"Create it for each new parent, or have cert-manager do so; a release that is taken over keeps its own"))
+		default:
+			delete(holder, name)
+			notes = append(notes, o.Describe(path, "left out, as the chart makes it anew each time"))
+		}
+	})
+	return notes, isKept
+}
+
+// isGiven reports whether a text at a random place comes from the values this time.
+func isGiven(text string, values manifests.Map, isWhole bool) (isGiven bool) {
+	manifests.Walk(values, nil, func(path manifests.Path, value manifests.Value) {
+		if given := strings.TrimSpace(fmt.Sprint(value)); given != "" {
+			isGiven = isGiven || given == strings.TrimSpace(text) || !isWhole && credential.MatchString(path.Field(0)) && strings.Contains(text, given)
+		}
+	})
+	return isGiven
+}

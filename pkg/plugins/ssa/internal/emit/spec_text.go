@@ -1,0 +1,173 @@
+package emit
+
+import (
+	"fmt"
+	"go/types"
+	"path"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+// commentOf returns the lines above a key's field.
+func commentOf(key *manifests.Key, t types.Type) []string {
+	const maxDefault = 80
+	name := key.Path[len(key.Path)-1]
+	text := name + " is the chart's value of that name."
+	if key.Comment != "" {
+		text = name + ": " + strings.TrimRight(key.Comment, ".:") + "."
+	}
+	switch standard := manifests.Signature(key.Default); {
+	case key.IsSecret:
+		text += " The spec holds no secret, so this names the key of a Secret that has the value."
+	case manifests.IsEmpty(key.Default):
+	case len(standard) <= maxDefault:
+		text += " The default is " + standard + "."
+	default:
+		text += " The operator has a default."
+	}
+	lines := wrap(text)
+	if key.Parent != nil && isRequired(key) {
+		return append(lines, "+required")
+	}
+	if lines = append(lines, "+optional"); key.Enum != nil {
+		var words []string
+		for _, word := range key.Enum {
+			words = append(words, strconv.Quote(manifests.TextAt(word)))
+		}
+		lines = append(lines, "+kubebuilder:validation:Enum="+strings.Join(words, ";"))
+	} else if isText(t) && key.Default != nil { // An empty text could not be told from none.
+		lines = append(lines, "+kubebuilder:validation:MinLength=1")
+	}
+	return lines
+}
+
+// wrap never starts a line with a word that could make it a marker.
+func wrap(text string) (lines []string) {
+	const width = 110
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' }) {
+		if last := len(lines) - 1; last >= 0 && (len(lines[last])+len(word) < width || !unicode.IsLetter(rune(word[0])) || strings.HasPrefix(word, "nolint")) {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
+
+// Declarations returns the source of the spec's fields, and of the types that they need.
+func (s *Spec) Declarations(importName func(path string) string) (fields, others string) {
+	qualifier := func(pkg *types.Package) string {
+		if pkg == s.pkg {
+			return ""
+		}
+		return importName(pkg.Path())
+	}
+	for _, named := range s.structs {
+		var text strings.Builder
+		members := named.Underlying().(*types.Struct)
+		for i := range members.NumFields() {
+			member := members.Field(i)
+			fmt.Fprintf(&text, "\n// %s\n%s %s `%s`\n", strings.Join(s.comments[member], "\n// "), member.Name(), types.TypeString(member.Type(), qualifier), members.Tag(i))
+		}
+		if name := named.Obj().Name(); named == s.root {
+			fields = text.String()
+		} else {
+			others += fmt.Sprintf("\n\n// %s is a part of %s.\ntype %[1]s struct {%[3]s}", name, s.root.Obj().Name(), text.String())
+		}
+	}
+	return fields, others
+}
+
+// TypeOf returns the type of a key's field, as a table shows it.
+func (s *Spec) TypeOf(key *manifests.Key) string {
+	return types.TypeString(pointee(s.fields[key].Type), func(pkg *types.Package) string {
+		if pkg == s.pkg {
+			return ""
+		} else if group, isAPI := strings.CutPrefix(pkg.Path(), "k8s.io/api/"); isAPI {
+			return strings.ReplaceAll(group, "/", "")
+		}
+		return path.Base(pkg.Path())
+	})
+}
+
+// Sample returns a spec with some values. Those of secret keys are in the Secret of a name.
+func (s *Spec) Sample(values map[*manifests.Key]manifests.Value, secret string) manifests.Map {
+	spec := manifests.Map{}
+	for key, value := range values {
+		value, _ = fit(s.fields[key].Type, value) // NewSpec has checked that.
+		if key.IsSecret {
+			value = manifests.Map{"name": secret, "key": strings.ReplaceAll(key.String(), "/", "-")}
+		}
+		_ = unstructured.SetNestedField(spec, value, key.Path...) // No key is inside another.
+	}
+	return spec
+}
+
+// fit returns a value as a type holds it, such as a number as text, or says why it cannot. It never shows the value.
+func fit(t types.Type, value manifests.Value) (manifests.Value, error) {
+	t = pointee(t)
+	mismatch := fmt.Errorf("one of its values does not fit the type %s", types.TypeString(t, (*types.Package).Name))
+	number, isNumber := value.(int64)
+	isScalar := manifests.AsMap(value) == nil && manifests.AsList(value) == nil
+	var fits bool
+	switch name := t.String(); {
+	case value == nil, value == "" && !isText(t):
+		return nil, nil
+	case name == quantityType:
+		_, err := resource.ParseQuantity(fmt.Sprint(value))
+		if fits = err == nil; !isNumber {
+			value = fmt.Sprint(value)
+		}
+	case name == intOrStringType:
+		fits = manifests.TextAt(value) != "" || isNumber && number == int64(int32(number))
+	case name == rawExtensionType:
+		fits = manifests.AsMap(value) != nil
+	case isText(t):
+		fits, value = isScalar, fmt.Sprint(value)
+	case isInteger(t):
+		if parsed, err := strconv.ParseInt(manifests.TextAt(value), 10, 64); err == nil {
+			value, number, isNumber = parsed, parsed, true
+		}
+		fits = isNumber && (t.Underlying().String() == "int64" || number == int64(int32(number)))
+	case isScalar:
+		fits = (value == true || value == false) && t.Underlying().String() == "bool"
+	default:
+		return fitMembers(t, value, mismatch)
+	}
+	if !fits {
+		return nil, mismatch
+	}
+	return value, nil
+}
+
+func fitMembers(t types.Type, value manifests.Value, mismatch error) (_ manifests.Value, err error) {
+	slice, isSlice := t.Underlying().(*types.Slice)
+	if _, isBasic := t.Underlying().(*types.Basic); isBasic || isSlice != (manifests.AsList(value) != nil) {
+		return nil, mismatch
+	} else if isSlice {
+		items := make(manifests.List, len(manifests.AsList(value)))
+		for i := 0; i < len(items) && err == nil; i++ {
+			items[i], err = fit(slice.Elem(), manifests.AsList(value)[i])
+		}
+		return items, err
+	}
+	fields := manifests.Map{}
+	for _, name := range sortedKeys(manifests.AsMap(value)) {
+		member := memberType(t, name)
+		if member == nil {
+			return nil, fmt.Errorf("%s has no field %s", types.TypeString(t, (*types.Package).Name), name)
+		}
+		if fields[name], err = fit(member, manifests.AsMap(value)[name]); err != nil {
+			return nil, err
+		} else if fields[name] == nil {
+			delete(fields, name)
+		}
+	}
+	return fields, nil
+}

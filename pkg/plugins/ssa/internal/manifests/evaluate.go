@@ -1,0 +1,188 @@
+package manifests
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+// Inputs are a parent, as far as its children depend on it. Evaluating with them gives what the builders will.
+type Inputs struct {
+	Terms *Terms
+	Name  string
+	// Values have the defaults merged in.
+	Values map[*Key]Value
+
+	outer *Inputs
+}
+
+// Value returns that of a key.
+func (in *Inputs) Value(key *Key) Value {
+	if key.Parent != nil && key.Parent.Shape == Group {
+		return AsMap(in.Value(key.Parent))[key.Path[len(key.Path)-1]]
+	} else if value, exists := in.Values[key]; exists || in.outer == nil {
+		return value
+	}
+	return in.outer.Value(key)
+}
+
+// Items returns the inputs for each item of a key, in order.
+func (in *Inputs) Items(of *Key) (all []*Inputs) {
+	value := in.Value(of)
+	for _, item := range AsList(value) {
+		all = append(all, &Inputs{in.Terms, in.Name, map[*Key]Value{of.Item: item}, in})
+	}
+	for _, name := range slices.Sorted(maps.Keys(AsMap(value))) {
+		all = append(all, &Inputs{in.Terms, in.Name, map[*Key]Value{of.Item: AsMap(value)[name], of.Name: name}, in})
+	}
+	return all
+}
+
+// IsEmpty reports whether a template's if would take a value for false.
+func IsEmpty(value Value) bool {
+	switch value := value.(type) {
+	case Map:
+		return len(value) == 0
+	case List:
+		return len(value) == 0
+	}
+	return value == nil || value == "" || value == false || value == int64(0)
+}
+
+// Passes reports whether a test does. A parent counts as new.
+func (in *Inputs) Passes(test Test) bool {
+	var passes bool
+	switch test.Operator {
+	case IsTrue:
+		passes = !IsEmpty(in.Value(test.Key))
+	case IsSet:
+		passes = in.Value(test.Key) != nil
+	case Equals:
+		passes = in.Value(test.Key) == test.Operand
+	case NameContains:
+		passes = strings.Contains(in.Name, in.Text(TextAt(test.Operand)))
+	}
+	return passes != test.IsNegated
+}
+
+// Holds reports whether a condition does.
+func (in *Inputs) Holds(condition Condition) bool {
+	return condition == nil || slices.ContainsFunc(condition, func(tests []Test) bool {
+		return !slices.ContainsFunc(tests, func(test Test) bool { return !in.Passes(test) })
+	})
+}
+
+// Evaluate returns a value as plain JSON. The parent's name and namespace stay placeholders.
+func (in *Inputs) Evaluate(value Value) Value {
+	switch value := value.(type) {
+	case string:
+		return in.Text(value)
+	case *Reference:
+		return in.Value(value.Key)
+	case *Choice:
+		if in.Holds(value.When) {
+			return in.Evaluate(value.Then)
+		}
+		return in.Evaluate(value.Else)
+	case Map:
+		return in.evaluateMap(value)
+	case List:
+		return in.evaluateList(value)
+	}
+	return value
+}
+
+func (in *Inputs) evaluateMap(fields Map) Map {
+	result := Map{}
+	for _, name := range slices.Sorted(maps.Keys(fields)) { // An Each comes last, and so overrides.
+		if IsEachName(name) {
+			for _, part := range in.expand(fields[name]) {
+				maps.Copy(result, AsMap(part))
+			}
+		} else if value := in.Evaluate(fields[name]); value != nil {
+			result[in.Text(name)] = value
+		}
+	}
+	return result
+}
+
+func (in *Inputs) evaluateList(items List) List {
+	result := List{}
+	for _, item := range items {
+		switch item.(type) {
+		case *Choice, *Each:
+			for _, part := range in.expand(item) {
+				result = append(result, AsList(part)...)
+			}
+		default:
+			result = append(result, in.Evaluate(item))
+		}
+	}
+	return result
+}
+
+// expand returns the lists or maps that a member adds to the one that it is in.
+func (in *Inputs) expand(member Value) (parts []Value) {
+	switch member := member.(type) {
+	case *Choice:
+		if in.Holds(member.When) {
+			return in.expand(member.Then)
+		}
+		return in.expand(member.Else)
+	case *Each:
+		if member.Body == nil {
+			return []Value{in.Value(member.Of)}
+		}
+		for _, item := range in.Items(member.Of) {
+			parts = append(parts, item.Evaluate(member.Body))
+		}
+		return parts
+	}
+	return []Value{in.Evaluate(member)}
+}
+
+// Text returns a text with its terms evaluated.
+func (in *Inputs) Text(text string) string {
+	if !strings.ContainsFunc(text, IsTerm) {
+		return text
+	}
+	var result strings.Builder
+	for _, r := range text {
+		switch term := in.Terms.Of(string(r)).(type) {
+		case *Reference:
+			result.WriteString(term.Write(in.Value(term.Key)))
+		case *Choice:
+			result.WriteString(TextAt(in.Evaluate(term)))
+		default:
+			result.WriteRune(r)
+		}
+	}
+	return result.String()
+}
+
+// Write returns a value of the key as text, as the helpers of the package apply do.
+func (r *Reference) Write(value Value) string {
+	var text string
+	switch {
+	case r.Format == JSON:
+		return Signature(value)
+	case r.Format == Joined:
+		var items []string
+		for _, item := range AsList(value) {
+			items = append(items, fmt.Sprint(item))
+		}
+		return strings.Join(items, r.Separator)
+	case r.Format == YAML:
+		data, _ := yaml.Marshal(value) // This cannot fail for what was decoded from JSON.
+		text = string(data)
+	case value != nil:
+		text = fmt.Sprint(value)
+	}
+	if r.Format == Plain {
+		return text
+	}
+	return strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+strings.Repeat(" ", r.Indent))
+}

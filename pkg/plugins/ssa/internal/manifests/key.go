@@ -1,0 +1,103 @@
+package manifests
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// Shape is the sort of value that a key has.
+type Shape int
+
+// The shapes. A Group has fixed fields, and a Dictionary has any.
+const (
+	Text Shape = iota
+	Number
+	Switch
+	Sequence
+	Dictionary
+	Group
+)
+
+// Key is one of a chart's values, which becomes a field of the spec. It may also be a part of an item of such a value.
+type Key struct {
+	Path    Path // in which * stands for an item
+	Shape   Shape
+	Comment string
+	// Default is the chart's, and Examples are what the values files have.
+	Default  Value
+	Examples []Value
+	// CanBeEmpty is true for a text that a file sets to "", so that this does not stand for its default.
+	CanBeEmpty bool
+	// Enum has all the values that the chart takes, if it refuses others.
+	Enum []Value
+	// IsSecret is true for a text that the spec does not hold. It names a Secret's key in its place.
+	IsSecret bool
+
+	// Item stands for each item of a Sequence or a Dictionary, and Name for the latter's names.
+	Item, Name *Key
+	Fields     []*Key // of a Group
+	Parent     *Key   // nil for a field of the spec
+	IsOptional bool   // among a Group's fields
+}
+
+func (k *Key) String() string { return strings.Join(k.Path, ".") }
+
+// MarshalJSON lets a [Signature] tell keys apart.
+func (k *Key) MarshalJSON() ([]byte, error) { return json.Marshal(k.Path) }
+
+// Root returns the field of the spec that a key is, or is part of.
+func (k *Key) Root() *Key {
+	if k.Parent == nil {
+		return k
+	}
+	return k.Parent.Root()
+}
+
+// IsCollection reports whether the key has items.
+func (k *Key) IsCollection() bool { return k.Shape == Sequence || k.Shape == Dictionary }
+
+// Variable returns what stands for a secret value in a Secret, until the writer replaces it.
+func (k *Key) Variable() string { return "$(" + k.String() + ")" }
+
+// KeyError says why a key cannot be a field of the spec.
+type KeyError struct {
+	Key    *Key
+	Reason string
+}
+
+func (e *KeyError) Error() string { return e.Key.String() + ": " + e.Reason }
+
+// Operator is what a Test asks.
+type Operator int
+
+// The operators.
+const (
+	IsTrue Operator = iota // as a template's if has it: not empty, zero or false
+	IsSet
+	Equals
+	NameContains // the parent's name has the operand
+	IsUpgrade    // the parent's spec has changed since it was made
+)
+
+// Test is one question about a parent.
+type Test struct {
+	Operator  Operator
+	Key       *Key
+	Operand   Value
+	IsNegated bool
+}
+
+// Condition holds if all the tests in one of its lists do. A nil one always holds.
+type Condition [][]Test
+
+// And returns a condition that needs one more test to pass.
+func (c Condition) And(test Test) (all Condition) {
+	if c == nil {
+		return Condition{{test}}
+	}
+	for _, tests := range c {
+		all = append(all, append(slices.Clone(tests), test))
+	}
+	return all
+}
