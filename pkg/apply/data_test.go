@@ -120,7 +120,7 @@ var _ = Describe("Data", withWorkloads, func() {
 		applied(claim("1Gi").WithLabels(apply.Labels("db", name)))
 		Expect(get[corev1.PersistentVolumeClaim]().Annotations).To(HaveKeyWithValue("argocd.argoproj.io/sync-options", ContainSubstring("Prune=false")))
 		Expect(admin.Create(ctx, manifest("v1", "ConfigMap",
-			"metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps}, annotations: {kubebuilder-ssa/adopt: Parent/app}}"))).To(Succeed())
+			"metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps}, annotations: {kubebuilder-ssa/adopt: Parent/app}}\ndata: {a: '1'}"))).To(Succeed())
 		Expect(applied(configMap(onlyA))).To(Equal(apply.Deferred))
 		applied(configMap(onlyA))
 		Expect(get[corev1.ConfigMap]().Annotations).To(HaveKeyWithValue("kustomize.toolkit.fluxcd.io/prune", "disabled"))

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
-	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 )
 
 var _ = Describe("A Job", func() {
@@ -122,9 +122,9 @@ var _ = Describe("With pods, a Job", withWorkloads, func() {
 
 	It("is replaced if its pods never started, and waited for if they did", func() {
 		runAs(limitedTo(mayWrite("jobs, configmaps"), may("list", "pods")))
-		applied(migration(cluster.MissingImage, ""))
+		applied(migration(node.MissingImage, ""))
 		Eventually(get[batchv1.Job]).Should(HaveField("Status.Active", int32(1)))
-		Eventually(func() error { return applyAll(reconcile(), migration(cluster.SlowImage, "")) }).WithTimeout(5 * time.Second).Should(Succeed())
+		Eventually(func() error { return applyAll(reconcile(), migration(node.SlowImage, "")) }).WithTimeout(5 * time.Second).Should(Succeed())
 		Eventually(pods).Should(ConsistOf(HaveField("Status.Phase", corev1.PodRunning)))
 		Eventually(get[batchv1.Job]).Should(HaveField("Status.Active", int32(1)))
 		_ = refused(migration("a", ""), apply.ReasonWaiting)
@@ -132,7 +132,7 @@ var _ = Describe("With pods, a Job", withWorkloads, func() {
 
 	It("says that it may not look at its pods", func() {
 		runAs(limitedTo(mayWrite("jobs")))
-		applied(migration(cluster.MissingImage, ""))
+		applied(migration(node.MissingImage, ""))
 		Eventually(get[batchv1.Job]).Should(HaveField("Status.Active", int32(1)))
 		Expect(refused(migration("a", ""), apply.ReasonWaiting)).To(MatchError(ContainSubstring("may not list pods")))
 	})

@@ -46,8 +46,7 @@ func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (R
 		e.readiness = kinds.Readiness{State: kinds.InProgress, Words: "does not exist yet"}
 	}
 	if err != nil {
-		named := w.fail(ctx, e, err)
-		return e.result(), named
+		return Result{}, w.fail(ctx, e, err)
 	}
 	e.hold = holdOf(live)
 	w.noteHold(t, e.hold)

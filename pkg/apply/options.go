@@ -140,6 +140,9 @@ type withOptions struct {
 
 func (*withOptions) IsApplyConfiguration() {}
 
+// Unwrap is for the package applytest.
+func (c *withOptions) Unwrap() runtime.ApplyConfiguration { return c.config }
+
 func (c *withOptions) MarshalJSON() ([]byte, error) { return json.Marshal(c.config) }
 
 func unwrap(config runtime.ApplyConfiguration) (runtime.ApplyConfiguration, []client.ApplyOption) {

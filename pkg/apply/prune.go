@@ -46,6 +46,7 @@ func (w *Writer) Prune(ctx context.Context, ofKinds ...client.Object) error {
 	err := errors.Join(append(errs, w.pruneInventory(ctx, gvks), w.forgetUnwanted(ctx, gvks))...)
 	if err == nil && !w.server.IsDryRun() && w.ledger.pruneObstacle() == nil { // A removal may have been put off.
 		w.state.mayHaveUnlabelled.Store(false)
+		w.state.predecessor.Store(nil)
 	}
 	return err
 }
@@ -58,11 +59,14 @@ func (w *Writer) pruneKind(ctx context.Context, gvk schema.GroupVersionKind, obs
 	}
 	var children, unlabelled []client.Object
 	if err == nil {
-		children, err = w.cache.List(ctx, gvk, namespace)
+		children, err = w.cache.List(ctx, gvk, namespace, w.write.Policy.Parent.GetUID())
 	}
 	canHaveReference := namespace == w.parent.Namespace
-	if err == nil && obstacle == nil && canHaveReference && w.write.Policy.MigrateFrom != nil && w.state.mayHaveUnlabelled.Load() {
-		unlabelled, err = w.unwantedUnlabelled(ctx, gvk)
+	if err == nil && obstacle == nil && canHaveReference {
+		unlabelled, err = w.unwantedUnlabelled(ctx, gvk, children)
+	}
+	if err == nil && obstacle == nil && canHaveReference {
+		err = w.pruneRestored(ctx, gvk, kind)
 	}
 	if server.IsMissingKind(err) || !canHaveReference && apierrors.IsForbidden(err) { // The inventory still finds these.
 		return nil
@@ -95,12 +99,19 @@ func (w *Writer) pruneChild(ctx context.Context, t server.Target, kind server.Ki
 	return nil
 }
 
-// unwantedUnlabelled reads the children that an operator before us has left, and that are in no cache of Watch's.
-func (w *Writer) unwantedUnlabelled(ctx context.Context, gvk schema.GroupVersionKind) (children []client.Object, err error) {
-	keys, err := w.cache.Unlabelled(ctx, gvk)
-	for _, key := range keys {
+// unwantedUnlabelled reads the children that are in no cache of Watch's, since they have lost their label or are an
+// earlier operator's. Those from before this process take one list. Of the others, it knows the names.
+func (w *Writer) unwantedUnlabelled(ctx context.Context, gvk schema.GroupVersionKind, cached []client.Object) (children []client.Object, err error) {
+	keys := w.state.appliedOfKind(gvk, func(id objectID) bool { return w.ledger.find(id) == nil })
+	if w.state.mayHaveUnlabelled.Load() {
+		var listed []client.ObjectKey
+		listed, err = w.cache.Unlabelled(ctx, gvk)
+		keys = append(keys, listed...)
+	}
+	for i, key := range keys {
 		t := server.Target{GVK: gvk, NamespacedName: key}
-		if w.ledger.isWanted(t) {
+		isCached := slices.ContainsFunc(cached, func(child client.Object) bool { return client.ObjectKeyFromObject(child) == key })
+		if w.ledger.isWanted(t) || isCached || slices.Contains(keys[:i], key) {
 			continue
 		} else if child, err := w.server.Get(ctx, t); err != nil {
 			return nil, err
@@ -109,6 +120,23 @@ func (w *Writer) unwantedUnlabelled(ctx context.Context, gvk schema.GroupVersion
 		}
 	}
 	return children, err
+}
+
+// pruneRestored deletes the children of the parent that this one was restored from, unless they were taken back.
+// Data stays, since it may be what an earlier parent of the same name has left on purpose.
+func (w *Writer) pruneRestored(ctx context.Context, gvk schema.GroupVersionKind, kind server.Kind) error {
+	predecessor := w.state.predecessor.Load()
+	if of := kinds.Of(gvk); predecessor == nil || of.HoldsData || of.SecretField != "" {
+		return nil
+	}
+	children, err := w.cache.List(ctx, gvk, w.parent.Namespace, *predecessor)
+	for _, child := range children {
+		t := server.Target{GVK: gvk, NamespacedName: client.ObjectKeyFromObject(child)}
+		if ownership.MadeFor(child) == *predecessor && !w.ledger.isWanted(t) {
+			err = errors.Join(err, ignorePutOff(w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: ownership.ByLabel, Predecessor: *predecessor}, child)))
+		}
+	}
+	return err
 }
 
 // forgetUnwanted drops what is remembered, here and on the parent, of children that are no longer wanted.

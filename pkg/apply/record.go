@@ -92,7 +92,14 @@ func (w *Writer) remember(ctx context.Context, req *request, out write.Outcome) 
 	if out.IsWritten || last.rejection != nil || req.Last.IsExpired {
 		last.expires = time.Now().Add(recheckDelay)
 	}
-	last.hasExisted = true
+	if last.hasExisted = true; req.Mode == ownership.ByReference {
+		last.kind, last.key = req.GVK.GroupKind(), req.NamespacedName
+	}
+	if out.IsWritten && out.Before != nil && req.Mode.IsChild() {
+		if madeFor := ownership.MadeFor(out.Before); madeFor != "" && madeFor != w.write.Policy.Parent.GetUID() {
+			w.state.predecessor.Store(&madeFor)
+		}
+	}
 	last.desired, last.version, last.rejection = req.hash, server.VersionOf(out.Live), nil
 	if out.IsProvisional {
 		last.desired = 0

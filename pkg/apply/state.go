@@ -6,11 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
@@ -74,9 +75,11 @@ func (all *parentStates) markTerminating(namespace string) {
 type parentState struct {
 	uid                      types.UID
 	isInTerminatingNamespace atomic.Bool
-	// mayHaveUnlabelled is true until the children of an operator before us have been looked for.
+	// mayHaveUnlabelled is true until the children that had no label when the process started have been looked for.
 	mayHaveUnlabelled atomic.Bool
 	takeover          atomic.Pointer[takeover]
+	// predecessor is the UID of the parent whose children were taken back, until the rest of those are pruned.
+	predecessor atomic.Pointer[types.UID]
 
 	mu          sync.Mutex
 	lastApplies map[objectID]lastApply
@@ -92,6 +95,9 @@ const recheckDelay = 10 * time.Minute
 
 // lastApply is the outcome of one desired state at one resourceVersion.
 type lastApply struct {
+	// kind and key are set for a child that has an owner reference, so that it is found without its label.
+	kind         schema.GroupKind
+	key          client.ObjectKey
 	desired      uint64
 	version      string // empty for an object that does not exist
 	expires      time.Time
@@ -147,6 +153,18 @@ func (s *parentState) retryRejections() {
 			s.lastApplies[id] = last
 		}
 	}
+}
+
+// appliedOfKind returns some of the children that were applied before.
+func (s *parentState) appliedOfKind(gvk schema.GroupVersionKind, keep func(objectID) bool) (keys []client.ObjectKey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, last := range s.lastApplies {
+		if last.kind == gvk.GroupKind() && keep(id) {
+			keys = append(keys, last.key)
+		}
+	}
+	return keys
 }
 
 func (s *parentState) keepOnly(isWanted func(objectID) bool) {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 )
 
@@ -120,21 +121,21 @@ var _ = Describe("A StatefulSet", withWorkloads, func() {
 		Eventually(readyMessage).Should(HavePrefix("Reconciled"))
 		Expect(pods()[0].UID).To(Equal(first))
 		Eventually(events).Should(warning("PodDeleted", "app-1"))
-	}, Entry(nil, cluster.MissingImage, "ImagePullBackOff"), Entry(nil, cluster.CrashingImage, "CrashLoopBackOff"))
+	}, Entry(nil, node.MissingImage, "ImagePullBackOff"), Entry(nil, node.CrashingImage, "CrashLoopBackOff"))
 
 	It("keeps an outdated pod that runs, and is merely not ready", func() {
-		applied(database(cluster.SlowImage, "1Gi"))
+		applied(database(node.SlowImage, "1Gi"))
 		Eventually(pods).Should(ConsistOf(HaveField("Status.Phase", corev1.PodRunning)))
 		Consistently(func() []string {
 			restart()
 			applied(database("db", "1Gi"))
 			return images()
-		}, time.Second).Should(ConsistOf(cluster.SlowImage))
+		}, time.Second).Should(ConsistOf(node.SlowImage))
 	})
 
 	DescribeTable("says what its role lacks to recover", func(message string, rules ...string) {
 		runAs(limitedTo(append(rules, ofWorkloads)...))
-		applied(database(cluster.MissingImage, "1Gi"))
+		applied(database(node.MissingImage, "1Gi"))
 		Eventually(pods).Should(ConsistOf(HaveField("Status.ContainerStatuses", HaveLen(1))))
 		Eventually(func() string { return readyAfter(database("db", "1Gi")) }).Should(ContainSubstring(message))
 	}, Entry(nil, "may not list pods"), Entry(nil, "may not delete pods", may("list", "pods")))
@@ -177,14 +178,14 @@ var _ = Describe("A StatefulSet", withWorkloads, func() {
 				apply.With(job(migration), apply.CreateAfter(servers)), apply.With(servers, apply.RolloutAfter(job(migration))),
 			}
 		}
-		becomes("ImagePullBackOff", children(cluster.MissingImage, "v1", 1)...)
+		becomes("ImagePullBackOff", children(node.MissingImage, "v1", 1)...)
 		Expect(exists[batchv1.Job]()).To(BeFalse())
 		becomes("Reconciled", children("v1", "v1", 1)...)
 
 		Eventually(func() []string {
-			Expect(readyAfter(children("v2", cluster.MissingImage, 2)...)).To(ContainSubstring("before its pods are replaced"))
+			Expect(readyAfter(children("v2", node.MissingImage, 2)...)).To(ContainSubstring("before its pods are replaced"))
 			return images()
-		}).Should(ConsistOf("v1", "v1", cluster.MissingImage))
+		}).Should(ConsistOf("v1", "v1", node.MissingImage))
 		becomes("Reconciled", children("v2", "v2", 2)...)
 		Expect(images()).To(HaveEach("v2"))
 	})

@@ -24,6 +24,9 @@ type objectConfig struct{ object client.Object }
 
 func (*objectConfig) IsApplyConfiguration() {}
 
+// Object is for the package applytest.
+func (c *objectConfig) Object() client.Object { return c.object }
+
 func (c *objectConfig) MarshalJSON() ([]byte, error) {
 	fields, err := typed.ObjectContent(c.object)
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
@@ -32,7 +33,7 @@ func rollOut(ctx context.Context, admin client.Client, ns string) {
 			continue
 		}
 		d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: 1, UpdatedReplicas: 1}
-		if !slices.ContainsFunc(d.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.Image == cluster.CrashingImage }) {
+		if !slices.ContainsFunc(d.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.Image == node.CrashingImage }) {
 			d.Status.ReadyReplicas, d.Status.AvailableReplicas = 1, 1
 		}
 		_ = admin.Status().Update(ctx, &d)
@@ -69,7 +70,7 @@ var _ = DescribeTable("Over a random history of builds, crashes, edits, holds an
 		wait.UntilWithContext(running, func(ctx context.Context) { rollOut(ctx, admin, ns) }, 20*time.Millisecond)
 	}(admin, ns)
 	most, queued := watchPlaces(running)
-	setImage(cluster.CrashingImage) // This parent is never ready.
+	setImage(node.CrashingImage) // This parent is never ready.
 	current, excused := oldBuild, sets.New(name)
 	pick := func() *parent.Parent {
 		others := allParents()[1:]
@@ -124,7 +125,7 @@ var _ = DescribeTable("Over a random history of builds, crashes, edits, holds an
 			steps[random.IntN(len(steps))]()
 			time.Sleep(time.Duration(random.IntN(150)) * time.Millisecond)
 			broken := slices.DeleteFunc(allDeployments(), func(d appsv1.Deployment) bool {
-				return excused.Has(d.Name) || d.Spec.Template.Spec.Containers[1].Image != cluster.CrashingImage
+				return excused.Has(d.Name) || d.Spec.Template.Spec.Containers[1].Image != node.CrashingImage
 			})
 			Expect(len(broken)).To(BeNumerically("<=", allowed))
 		}

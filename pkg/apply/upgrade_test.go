@@ -15,14 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
-	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
 var (
 	oldBuild    = build{sidecar: "v1"}
 	goodBuild   = build{sidecar: "v2"}
-	brokenBuild = build{sidecar: cluster.CrashingImage}
+	brokenBuild = build{sidecar: node.CrashingImage}
 )
 
 var _ = Describe("A new build", withWorkloads, func() {
@@ -42,7 +42,7 @@ var _ = Describe("A new build", withWorkloads, func() {
 		breakOne(12)
 		f.deploy(brokenBuild)
 		wire.Reset()
-		Consistently(sidecars, time.Second).Should(Equal(counts{"v1": 11, cluster.CrashingImage: 1}))
+		Consistently(sidecars, time.Second).Should(Equal(counts{"v1": 11, node.CrashingImage: 1}))
 		Expect(wire.Writes()).To(BeEmpty())
 		Eventually(series).WithArguments("ssa_upgrade_place", "state").Should(Equal(counts{"stopped": 1}))
 		Expect(series("ssa_upgrade_place", "name")).To(HaveKey(parentWith("Upgrading").Name))
@@ -93,7 +93,7 @@ var _ = Describe("A new build", withWorkloads, func() {
 
 	It("is neither stopped nor proven by a parent that was not ready", func() {
 		start(5)
-		setImage(cluster.MissingImage)
+		setImage(node.MissingImage)
 		Eventually(progress).Should(HaveKey("ImagePullBackOff Applied"))
 		f.deploy(goodBuild)
 		Eventually(sidecars).Should(Equal(counts{"v2": 5}))
@@ -144,7 +144,7 @@ var _ = Describe("A new build", withWorkloads, func() {
 		Eventually(progress).Should(Equal(counts{"Reconciled Applied": 4}))
 		GinkgoT().Setenv("SSA_UPGRADES", "off")
 		f.deploy(brokenBuild)
-		Eventually(sidecars).Should(Equal(counts{cluster.CrashingImage: 4}))
+		Eventually(sidecars).Should(Equal(counts{node.CrashingImage: 4}))
 
 		GinkgoT().Setenv("SSA_UPGRADES", "first=none")
 		Expect(applier.LimitUpgrades(f.limits).Start(ctx, nil)).To(MatchError(ContainSubstring(`SSA_UPGRADES has "first=none"`)))

@@ -2,66 +2,21 @@ package cluster
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 )
 
-// What becomes of a pod is told by the start of its images. With any other it runs, or succeeds if it is a Job's.
-const (
-	MissingImage  = "missing"  // cannot be pulled
-	CrashingImage = "crashing" // exits with an error
-	SlowImage     = "slow"     // runs, and is never ready
-)
-
-// actAsNode gives no pod an address, so nothing can try to reach one. A pod with a nodeSelector cannot be scheduled.
+// actAsNode gives no pod an address, so nothing can try to reach one.
 func actAsNode(ctx context.Context, admin client.Client) {
 	pods := &corev1.PodList{}
 	_ = admin.List(ctx, pods, client.MatchingFields{"status.phase": string(corev1.PodPending)})
 	for _, pod := range pods.Items {
 		if len(pod.Status.Conditions) == 0 && mountVolumes(ctx, admin, &pod) {
-			setStatus(&pod)
+			node.SetStatus(&pod)
 			_ = admin.Status().Update(ctx, &pod)
 		}
 	}
-}
-
-func setStatus(pod *corev1.Pod) {
-	status, isJob := &pod.Status, pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
-	if len(pod.Spec.NodeSelector) > 0 {
-		status.Conditions = []corev1.PodCondition{{
-			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: "0/0 nodes are available",
-		}}
-		return
-	}
-	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
-	if status.Phase = corev1.PodRunning; isJob {
-		status.Phase = corev1.PodSucceeded
-	}
-	for _, container := range pod.Spec.Containers {
-		state := corev1.ContainerStatus{Name: container.Name, Image: container.Image}
-		switch has := func(prefix string) bool { return strings.HasPrefix(container.Image, prefix) }; {
-		case has(MissingImage):
-			status.Phase = corev1.PodPending
-			state.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: fmt.Sprintf("Back-off pulling image %q", container.Image)}
-		case has(CrashingImage) && isJob:
-			status.Phase, state.State.Terminated = corev1.PodFailed, &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
-		case has(CrashingImage):
-			state.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off 40s restarting failed container"}
-			state.RestartCount, state.LastTerminationState.Terminated = 3, &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
-		case has(SlowImage):
-			status.Phase, state.State.Running = corev1.PodRunning, &corev1.ContainerStateRunning{}
-		case isJob:
-			state.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed"}
-		default:
-			state.Ready, state.State.Running = true, &corev1.ContainerStateRunning{}
-		}
-		if status.ContainerStatuses = append(status.ContainerStatuses, state); !state.Ready {
-			ready.Status = corev1.ConditionFalse
-		}
-	}
-	status.Conditions = []corev1.PodCondition{ready}
 }

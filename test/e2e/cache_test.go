@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
 )
@@ -154,7 +155,7 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 	})
 
 	It("shows the cause of a broken image in kubectl get, and recovers once that is corrected", func() {
-		w.patch(cache, "spec: {image: "+cluster.MissingImage+"}")
+		w.patch(cache, "spec: {image: "+node.MissingImage+"}")
 		Eventually(w.kubectl).WithArguments("get caches").Should(MatchRegexp(`orders +False +.*ImagePullBackOff`))
 		w.patch(cache, "spec: {image: valkey/valkey:8}")
 		becomesReady()

@@ -282,3 +282,7 @@ bin/applygen: $(wildcard hack/applygen/*)
 diff: generate ## Show what this code would change in the current cluster, and write nothing. Narrow it with DIFF_FLAGS.
 	go build -o bin/manager ./cmd
 	bin/manager --diff $(DIFF_FLAGS)
+
+.PHONY: golden
+golden: generate ## Write the children of each sample to the golden files again.
+	UPDATE_GOLDEN=true go test -count=1 ./internal/controller/... -run Golden

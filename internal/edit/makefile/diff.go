@@ -41,11 +41,18 @@ func AddDiff(fs afero.Fs, dir string) error {
 	case !plainPath.MatchString(dir):
 		return fmt.Errorf("%q cannot stand in a recipe", dir)
 	}
+	return addTarget(fs, func(prerequisite string) string {
+		return fmt.Sprintf(diffTarget, prerequisite, strings.TrimSuffix("./"+dir, "/."))
+	})
+}
+
+// addTarget appends one that needs the generated code.
+func addTarget(fs afero.Fs, rule func(prerequisite string) string) error {
 	prerequisite := ""
 	if HasGenerate(fs) {
 		prerequisite = "generate "
 	}
 	return textfile.Edit(fs, Name, func(text string) (string, error) {
-		return strings.TrimSuffix(text, "\n") + "\n" + fmt.Sprintf(diffTarget, prerequisite, strings.TrimSuffix("./"+dir, "/.")), nil
+		return strings.TrimSuffix(text, "\n") + "\n" + rule(prerequisite), nil
 	})
 }

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"k8s.io/apimachinery/pkg/types"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,8 +17,8 @@ import (
 // Cache is where one reconcile finds the children of its parent.
 type Cache interface {
 	server.Cache
-	// List returns at least the parent's children of a kind in a namespace. They must not be changed.
-	List(ctx context.Context, gvk schema.GroupVersionKind, namespace string) ([]client.Object, error)
+	// List returns at least a parent's children of a kind in a namespace. They must not be changed.
+	List(ctx context.Context, gvk schema.GroupVersionKind, namespace string, parent types.UID) ([]client.Object, error)
 	// Unlabelled returns the objects of a kind that the parent controls, and that List does not see.
 	Unlabelled(ctx context.Context, gvk schema.GroupVersionKind) ([]client.ObjectKey, error)
 	// Follow has the parent reconciled when an object changes that is not its child.
@@ -60,12 +61,12 @@ func (w *watched) Get(ctx context.Context, t server.Target, _ client.Object) (cl
 }
 
 // List also returns those in other namespaces that are in the same cache.
-func (w *watched) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string) ([]client.Object, error) {
+func (w *watched) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string, parent types.UID) ([]client.Object, error) {
 	from, err := w.indexer(ctx, gvk, namespace)
 	if err != nil {
 		return nil, err
 	}
-	return childrenIn(from, parentIndex, w.policy.Parent)
+	return childrenIn(from, parentIndex, parent)
 }
 
 func (w *watched) Follow(ctx context.Context, t server.Target) error {

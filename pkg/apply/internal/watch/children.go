@@ -51,7 +51,7 @@ func (s *Source) children(ctx context.Context, wanted Scope, parent client.Objec
 		}
 	}
 	if !informer.HasSynced() {
-		hasSynced := func(context.Context) (bool, error) { return informer.HasSynced(), nil }
+		hasSynced := func(context.Context) (bool, error) { return informer.HasSynced(), s.ctx.Err() } // It never syncs once it is stopped.
 		if err := wait.PollUntilContextCancel(ctx, 2*time.Millisecond, false, hasSynced); err != nil {
 			return nil, err
 		}

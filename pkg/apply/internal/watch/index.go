@@ -2,6 +2,7 @@ package watch
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,8 +23,8 @@ func parentUIDs(obj client.Object) []string {
 
 func indexByParent(obj any) ([]string, error) { return parentUIDs(obj.(client.Object)), nil }
 
-func childrenIn(store toolscache.Indexer, index string, parent client.Object) ([]client.Object, error) {
-	found, err := store.ByIndex(index, string(parent.GetUID()))
+func childrenIn(store toolscache.Indexer, index string, parent types.UID) ([]client.Object, error) {
+	found, err := store.ByIndex(index, string(parent))
 	children := make([]client.Object, len(found))
 	for i, child := range found {
 		children[i] = child.(client.Object)

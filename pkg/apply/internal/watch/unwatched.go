@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"k8s.io/apimachinery/pkg/types"
 	"sync"
 	"time"
 
@@ -48,7 +49,7 @@ func (c *clientCache) Get(ctx context.Context, t server.Target, like client.Obje
 }
 
 // List reads a cache by an index, without which each reconcile would look at every object of the kind.
-func (c *clientCache) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string) ([]client.Object, error) {
+func (c *clientCache) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string, parent types.UID) ([]client.Object, error) {
 	if namespace != c.parent.GetNamespace() { // The manager's cache would hang on a kind that the role may not list.
 		return nil, nil
 	}
@@ -64,10 +65,10 @@ func (c *clientCache) List(ctx context.Context, gvk schema.GroupVersionKind, nam
 		c.indexed.Delete(gvk)
 		return nil, err
 	}
-	return childrenOf(ctx, c.parent)
+	return childrenOf(ctx, namespace, parent)
 }
 
-type lister func(ctx context.Context, parent client.Object) ([]client.Object, error)
+type lister func(ctx context.Context, namespace string, parent types.UID) ([]client.Object, error)
 
 // addIndex reads the informer's store directly, which saves a quarter of an idle reconcile.
 // A cache of several namespaces has a store for each, and does not show them.
@@ -78,13 +79,13 @@ func (u *Unwatched) addIndex(ctx context.Context, gvk schema.GroupVersionKind) (
 	if err != nil {
 		return nil, err
 	} else if single, ok := informer.(toolscache.SharedIndexInformer); ok {
-		return func(_ context.Context, parent client.Object) ([]client.Object, error) {
+		return func(_ context.Context, _ string, parent types.UID) ([]client.Object, error) {
 			return childrenIn(single.GetIndexer(), name, parent)
 		}, single.AddIndexers(toolscache.Indexers{name: indexByParent})
 	}
-	return func(ctx context.Context, parent client.Object) ([]client.Object, error) {
+	return func(ctx context.Context, namespace string, parent types.UID) ([]client.Object, error) {
 		return list(ctx, objects, server.NewList(scheme, gvk),
-			client.InNamespace(parent.GetNamespace()), client.UnsafeDisableDeepCopy, client.MatchingFields{name: string(parent.GetUID())})
+			client.InNamespace(namespace), client.UnsafeDisableDeepCopy, client.MatchingFields{name: string(parent)})
 	}, objects.IndexField(ctx, server.NewObject(scheme, gvk), name, parentUIDs)
 }
 

@@ -22,7 +22,12 @@ func (w *Writer) Remove(ctx context.Context, req Request, live client.Object) (O
 		return unchanged(live), nil
 	}
 	live, err := w.withManagedFields(ctx, req.Target, live)
-	if err != nil || !w.policyFor(req).MayDelete(live) {
+	policy := w.policyFor(req)
+	if req.Predecessor != "" {
+		policy.Parent = policy.Parent.DeepCopyObject().(client.Object)
+		policy.Parent.SetUID(req.Predecessor)
+	}
+	if err != nil || !policy.MayDelete(live) {
 		return unchanged(live), err
 	}
 	if err = req.Gate.ask(ctx, Proposal{Purpose: Removal, Live: live}); err == nil {

@@ -3,6 +3,7 @@ package write
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -10,27 +11,55 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/change"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
 var replicasPath = fieldpath.MakePathOrDie("spec", "replicas")
 
+// A CRD says where its scale subresource has the count, but an operator may not read CRDs. These are the usual names.
+var countName = regexp.MustCompile(`(?i)(replicas|replicaCount|instances|members|nodes|^size|^count)$`)
+
+// countPaths returns the fields of ours that may be an object's replica count.
+func (d *draft) countPaths() []fieldpath.Path {
+	paths := []fieldpath.Path{replicasPath}
+	if d.req.IsBuiltin || content.At(d.Stored, replicasPath) != nil {
+		return paths
+	}
+	own, _ := d.Owners.Split(d.Us())
+	managedfields.Within(own, replicasPath[:1]).Iterate(func(path fieldpath.Path) {
+		_, isNumber := content.At(d.Stored, path).(int64)
+		isInList := slices.ContainsFunc(path, func(element fieldpath.PathElement) bool { return element.FieldName == nil })
+		if isNumber && !isInList && countName.MatchString(*path[len(path)-1].FieldName) {
+			paths = append(paths, path.Copy())
+		}
+	})
+	return paths
+}
+
 // handOverReplicas keeps the running count when the desired state stops naming one,
 // since a field that loses its last owner is removed.
 func (d *draft) handOverReplicas(ctx context.Context) (err error) {
-	others := d.Owners.OtherManagers(d.Us(), replicasPath)
-	switch isWanted := content.At(d.Desired.Object, replicasPath) != nil; {
-	case !isWanted && others == nil && d.Owners.Owns(d.Us(), replicasPath):
+	for _, path := range d.countPaths() {
+		// A count goes with the part of the spec that holds it.
+		isDropped := content.At(d.Desired.Object, path) == nil && (len(path) == len(replicasPath) || content.At(d.Desired.Object, path[:len(path)-1]) != nil)
+		if !isDropped || d.Owners.OtherManagers(d.Us(), path) != nil || !d.Owners.Owns(d.Us(), path) {
+			continue
+		}
 		canScale := d.req.IsBuiltin
 		if !canScale {
-			canScale, err = d.Server.HasSubresource(ctx, d.Target, "scale")
+			if canScale, err = d.Server.HasSubresource(ctx, d.Target, "scale"); err != nil {
+				return err
+			}
 		}
 		if canScale {
-			d.Owners = d.Owners.Transfer(d.Handover(), replicasPath)
+			d.Owners = d.Owners.Transfer(d.Handover(), path)
 		}
-	case isWanted && !d.Force && slices.Equal(others, []string{change.HandoverManager}):
+	}
+	isWanted := content.At(d.Desired.Object, replicasPath) != nil
+	if isWanted && !d.Force && slices.Equal(d.Owners.OtherManagers(d.Us(), replicasPath), []string{change.HandoverManager}) {
 		d.Owners = d.Owners.Transfer(d.Us(), replicasPath) // A conflict with ourselves is none.
 	}
-	return err
+	return nil
 }
 
 func (w *Writer) replicasNote(req Request) string {

@@ -3,6 +3,7 @@ package write
 
 import (
 	"fmt"
+	"k8s.io/apimachinery/pkg/types"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +40,8 @@ type Request struct {
 	// Retain is true for a child that is to outlive the parent, and Generated are the keys of a Secret to fill once.
 	Retain    bool
 	Generated map[string]int
+	// Predecessor lets Remove delete a child of the parent of that UID, from which this one was restored.
+	Predecessor types.UID
 	// WasRead is true if the desired state depends on a read, which gave the object at ReadVersion, or none.
 	WasRead     bool
 	ReadVersion string

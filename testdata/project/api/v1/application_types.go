@@ -40,7 +40,7 @@ type ApplicationStatus struct {
 	// For Kubernetes API conventions, see:
 	// https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#typical-status-properties
 
-	// conditions has the type "Ready", which is True once the desired state is applied and the children are ready.
+	// conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
 	// Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
 	// +listType=map
 	// +listMapKey=type
@@ -57,6 +57,7 @@ type ApplicationStatus struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=".status.conditions[?(@.type=='Ready')].reason"
+// +kubebuilder:printcolumn:name=Up-To-Date,type=string,JSONPath=".status.conditions[?(@.type=='UpToDate')].status"
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=".metadata.creationTimestamp"
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=".status.conditions[?(@.type=='Ready')].message"
 // +kubebuilder:subresource:status

@@ -77,6 +77,8 @@ func (r *ApplicationReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&apiv1.Application{}).
 		WatchesRawSource(r.applier.Watch()). // each kind that is applied or pruned
+		// A new build of the operator changes one Application first, then a tenth at a time, and stops at a failure.
+		WatchesRawSource(r.applier.LimitUpgrades(apply.UpgradeLimits{First: 1, Percent: 10, MinReadySeconds: 30})).
 		Named("application").
 		Complete(r)
 }

@@ -2,65 +2,71 @@ package controller
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	apiv1 "example.com/demo/api/v1"
 	apiv1ac "example.com/demo/api/v1/applyconfiguration/api/v1"
-	"example.com/demo/internal/apply"
+	"example.com/demo/internal/apply/applytest"
 )
 
+// These tests start from each Application in config/samples, so they go on working when the spec and the builders change.
 var _ = Describe("ApplicationReconciler", func() {
-	var (
-		reconciler  *ApplicationReconciler
-		application *apiv1.Application
-	)
-
-	// reconcile also reads the Application again.
-	reconcile := func() {
-		GinkgoHelper()
-		key := client.ObjectKeyFromObject(application)
-		Expect(reconciler.Reconcile(ctx, ctrl.Request{NamespacedName: key})).To(BeZero())
-		Expect(k8sClient.Get(ctx, key, application)).To(Succeed())
-	}
-	childKey := func() client.ObjectKey {
-		return client.ObjectKey{Namespace: application.Namespace, Name: application.Name}
-	}
+	samples, samplesErr := applytest.Samples[apiv1.Application]("../../config/samples", apiv1.GroupVersion)
+	var cluster *applytest.Cluster
 
 	BeforeEach(func() {
-		reconciler = &ApplicationReconciler{Client: k8sClient, Scheme: k8sClient.Scheme()}
-		application = &apiv1.Application{}
-		application.SetGenerateName("test-")
-		application.SetNamespace(metav1.NamespaceDefault)
-		application.Spec.Image = "example.com/application:1"
-		port := int32(8080)
-		application.Spec.Port = &port
-		application.Spec.Config = map[string]string{"A": "1", "B": "2", "C": "3"}
-		Expect(k8sClient.Create(ctx, application)).To(Succeed())
-		DeferCleanup(func() { Expect(client.IgnoreNotFound(k8sClient.Delete(ctx, application))).To(Succeed()) })
-		reconcile()
+		Expect(samplesErr).NotTo(HaveOccurred())
+		var err error
+		cluster, err = applytest.New(cfg, k8sClient.Scheme(), func(c client.Client) reconcile.Reconciler {
+			return &ApplicationReconciler{Client: c, Scheme: c.Scheme()}
+		})
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(cluster.CleanUp)
 	})
 
-	It("applies the status under its field owner", func() {
-		applied, err := apiv1ac.ExtractApplicationStatus(application, string(applicationFieldOwner))
-		Expect(err).NotTo(HaveOccurred())
-		Expect(applied.Status.ObservedGeneration).To(HaveValue(Equal(application.Generation)))
-		Expect(applied.Status.Conditions).To(ConsistOf(HaveField("Type", HaveValue(Equal("Ready")))))
-	})
+	// start creates a copy of a sample, and reconciles it until nothing is left to do.
+	start := func(sample applytest.Sample[apiv1.Application]) *apiv1.Application {
+		GinkgoHelper()
+		application := sample.Parent.DeepCopy()
+		Expect(k8sClient.Create(ctx, application)).To(Succeed())
+		Expect(cluster.ReconcileUntilQuiet(ctx, application)).To(Succeed())
+		return application
+	}
+
+	for _, sample := range samples {
+		Context("with "+sample.Name, func() {
+			It("becomes ready", func() {
+				application := start(sample)
+				Expect(application.Status.ObservedGeneration).To(Equal(application.Generation))
+				Expect(meta.FindStatusCondition(application.Status.Conditions, "Ready")).To(HaveField("Status", metav1.ConditionTrue))
+			})
+
+			It("writes nothing at rest, or after a restart", func() {
+				Expect(cluster.CheckAtRest(ctx, start(sample))).To(Succeed())
+			})
+
+			It("repairs drift", func() {
+				Expect(cluster.CheckRepairsDrift(ctx, start(sample))).To(Succeed())
+			})
+
+			It("comes to the same result whichever write fails", func() {
+				Expect(cluster.CheckSurvivesFailedWrites(ctx, start(sample))).To(Succeed())
+			})
+		})
+	}
 
 	It("keeps the condition of another writer", func() {
+		application := start(samples[0])
 		other := apiv1ac.Application(application.Name, application.Namespace).
 			WithStatus(apiv1ac.ApplicationStatus().
 				WithObservedGeneration(-1). // so that the reconciler has to write again
@@ -72,27 +78,16 @@ var _ = Describe("ApplicationReconciler", func() {
 					WithLastTransitionTime(metav1.Now())))
 		Expect(k8sClient.Status().Apply(ctx, other, client.FieldOwner("auditor"), client.ForceOwnership)).To(Succeed())
 
-		reconcile()
+		Expect(cluster.ReconcileUntilQuiet(ctx, application)).To(Succeed())
 		Expect(application.Status.ObservedGeneration).To(Equal(application.Generation))
 		Expect(meta.IsStatusConditionTrue(application.Status.Conditions, "Audited")).To(BeTrue())
 	})
 
-	It("changes nothing on a second reconcile, also after a restart", func() {
-		objects := func() []client.Object {
-			all := []client.Object{&corev1.ConfigMap{}, &corev1.Service{}, &appsv1.Deployment{}}
-			for _, child := range all {
-				Expect(k8sClient.Get(ctx, childKey(), child)).To(Succeed())
-			}
-			return slices.Concat(all, []client.Object{application.DeepCopy()})
-		}
-		before := objects()
-		time.Sleep(time.Second) // timestamps tick in seconds, and a faster test would hide a write
-		reconciler = &ApplicationReconciler{Client: k8sClient, Scheme: k8sClient.Scheme()}
-		reconcile()
-		Expect(objects()).To(Equal(before))
-	})
+	It("runs in a manager", func() {
+		application := start(samples[0])
+		application.Status.ObservedGeneration = -1
+		Expect(k8sClient.Status().Update(ctx, application)).To(Succeed())
 
-	It("runs in a manager, which sees a child go", func() {
 		mgr, err := ctrl.NewManager(cfg, ctrl.Options{Scheme: k8sClient.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}})
 		Expect(err).NotTo(HaveOccurred())
 		Expect((&ApplicationReconciler{Client: mgr.GetClient(), Scheme: mgr.GetScheme()}).SetupWithManager(mgr)).To(Succeed())
@@ -104,56 +99,9 @@ var _ = Describe("ApplicationReconciler", func() {
 			Expect(<-stopped).To(Succeed())
 		}()
 
-		application.Status.ObservedGeneration = -1
-		Expect(k8sClient.Status().Update(ctx, application)).To(Succeed())
 		Eventually(func() (int64, error) {
 			err := k8sClient.Get(ctx, client.ObjectKeyFromObject(application), application)
 			return application.Status.ObservedGeneration, err
 		}, time.Minute).Should(Equal(application.Generation))
-
-		child := &corev1.ConfigMap{}
-		Expect(k8sClient.Get(ctx, childKey(), child)).To(Succeed())
-		Expect(k8sClient.Delete(ctx, child)).To(Succeed())
-		Eventually(func() error { return k8sClient.Get(ctx, childKey(), child) }, time.Minute).Should(Succeed())
-	})
-
-	It("builds the same children each time", func() {
-		first := applicationChildren(application)
-		for range 20 {
-			Expect(applicationChildren(application)).To(Equal(first))
-		}
-	})
-
-	DescribeTable("marks a child, and makes it again once it is deleted", func(child client.Object) {
-		Expect(k8sClient.Get(ctx, childKey(), child)).To(Succeed())
-		Expect(child.GetLabels()).To(HaveKeyWithValue(apply.ParentLabel, string(application.UID)))
-
-		Expect(k8sClient.Delete(ctx, child)).To(Succeed())
-		reconcile()
-		Expect(k8sClient.Get(ctx, childKey(), child)).To(Succeed())
-	},
-		Entry("ConfigMap", &corev1.ConfigMap{}),
-		Entry("Service", &corev1.Service{}),
-		Entry("Deployment", &appsv1.Deployment{}),
-	)
-
-	It("restores the image, and keeps a replica count that someone else set", func() {
-		workload := &appsv1.Deployment{}
-		Expect(k8sClient.Get(ctx, childKey(), workload)).To(Succeed())
-		*workload.Spec.Replicas = 3
-		workload.Spec.Template.Spec.Containers[0].Image = "example.com/application:edited"
-		Expect(k8sClient.Update(ctx, workload)).To(Succeed())
-
-		reconcile()
-		Expect(k8sClient.Get(ctx, childKey(), workload)).To(Succeed())
-		Expect(workload.Spec.Template.Spec.Containers[0].Image).To(Equal(application.Spec.Image))
-		Expect(workload.Spec.Replicas).To(HaveValue(BeEquivalentTo(3)))
-	})
-
-	It("deletes the Service once there is no port", func() {
-		application.Spec.Port = nil
-		Expect(k8sClient.Update(ctx, application)).To(Succeed())
-		reconcile()
-		Expect(k8sClient.Get(ctx, childKey(), &corev1.Service{})).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	})
 })

@@ -60,7 +60,7 @@ func Learn(options Options) (*Result, error) {
 		if set, err := l.attempt(); err != nil {
 			return nil, err
 		} else if set != nil {
-			return l.result(set), nil
+			return l.result(set)
 		}
 	}
 }
@@ -77,7 +77,7 @@ func newLearner(options Options) (*learner, error) {
 	if l.source, err = readSource(dir); err != nil {
 		return nil, err
 	}
-	l.renderer = &renderer{options: options, terms: &manifests.Terms{}, random: map[string]bool{},
+	l.renderer = &renderer{options: options, terms: &manifests.Terms{}, random: map[string]bool{}, hashes: map[string][]string{},
 		helm: &helm{dir: dir, apis: slices.Clone(options.APIs), slots: make(chan struct{}, runtime.GOMAXPROCS(0))}}
 	for _, api := range l.source.askedAPIs() {
 		group, rest, _ := strings.Cut(api, "/")

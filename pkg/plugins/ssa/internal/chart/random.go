@@ -3,6 +3,7 @@ package chart
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,11 +20,15 @@ func placeOf(o *manifests.Object, path manifests.Path) string {
 	return fmt.Sprint(o.Template(), o.GroupVersionKind().Kind, path.Field(1), path.Field(0), beside)
 }
 
-var password = regexp.MustCompile(`^[[:graph:]]{1,256}$`)
+var (
+	password = regexp.MustCompile(`^[[:graph:]]{1,256}$`)
+	hash     = regexp.MustCompile(`\b[0-9a-f]{8,64}\b`)
+)
 
 // findRandom renders each set of values twice. For each place that differs, it notes whether all of it is random.
+// A third rendering, under another name, shows the hashes of that.
 func (r *renderer) findRandom(all []manifests.Map) {
-	type pair struct{ first, second []*manifests.Object }
+	type renderings struct{ first, second, renamed []*manifests.Object }
 	parse := func(output string, _ error) (objects []*manifests.Object) { // Values that do not render have no random places.
 		for _, document := range yamldoc.Split([]byte(output)) {
 			set, _ := manifests.ParseRendered(string(document), r.options.Scope)
@@ -32,9 +37,17 @@ func (r *renderer) findRandom(all []manifests.Map) {
 		return objects
 	}
 	const minFixedPart = 4
-	for _, p := range inParallel(all, func(values manifests.Map) pair {
-		return pair{parse(r.render(markedRelease, values)), parse(r.template(markedRelease, values, skipSchema))}
+	for _, p := range inParallel(all, func(values manifests.Map) renderings {
+		return renderings{parse(r.render(markedRelease, values)), parse(r.template(markedRelease, values, skipSchema)), parse(r.render(markedRelease+"x", values))}
 	}) {
+		for i, o := range p.first[:min(len(p.first), len(p.renamed))] {
+			for _, path := range differingPaths(o.Content, p.renamed[i].Content, nil) {
+				own, other := hash.FindAllString(manifests.TextAt(o.Content, path...), -1), hash.FindAllString(manifests.TextAt(p.renamed[i].Content, path...), -1)
+				if !slices.Equal(own, other) {
+					r.hashes[placeOf(o, path)] = own
+				}
+			}
+		}
 		for i, o := range p.first[:min(len(p.first), len(p.second))] {
 			for _, path := range differingPaths(o.Content, p.second[i].Content, nil) {
 				a, b := manifests.TextAt(o.Content, path...), manifests.TextAt(p.second[i].Content, path...)
@@ -50,13 +63,23 @@ func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (not
 	isKept = true
 	manifests.Walk(o.Content, nil, func(path manifests.Path, value manifests.Value) {
 		text, isText := value.(string)
-		if !isText || len(r.random) == 0 {
+		if !isText || len(r.random)+len(r.hashes) == 0 {
 			return
 		}
 		isWhole, isRandom := r.random[placeOf(o, path)]
 		holder, name := manifests.AsMap(manifests.At(o.Content, path[:len(path)-1]...)), path[len(path)-1]
 		switch {
-		case !isRandom || holder == nil:
+		case holder == nil:
+		case !isRandom && r.hashes[placeOf(o, path)] != nil:
+			rest := r.hashes[placeOf(o, path)]
+			holder[name] = hash.ReplaceAllStringFunc(text, func(own string) string {
+				if len(rest) > 0 {
+					own, rest = rest[0], rest[1:]
+				}
+				return own
+			})
+			notes = append(notes, o.Describe(path, "not exact: the chart puts a hash of the release's name here, and the builder has a fixed one. Edit it by hand"))
+		case !isRandom:
 		case path.String() == "metadata.name" && strings.Contains(text, "-"):
 			holder[name] = text[:strings.LastIndex(text, "-")]
 		case path[0] == "stringData" && isGiven(text, values, isWhole):

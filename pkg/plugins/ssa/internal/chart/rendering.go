@@ -25,7 +25,9 @@ type renderer struct {
 	marks   *marks
 	terms   *manifests.Terms
 	// random has the places that differ between two renderings of the same values.
-	random    map[string]bool
+	random map[string]bool
+	// hashes has those of one release, for each place at which they depend on its name.
+	hashes    map[string][]string
 	documents memo[rendering] // Most are the same in many renderings.
 }
 

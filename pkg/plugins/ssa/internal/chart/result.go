@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -48,9 +49,12 @@ type Sample struct {
 	Render func(name string) []manifests.Map
 }
 
-func (l *learner) result(set *manifests.Set) *Result {
+func (l *learner) result(set *manifests.Set) (*Result, error) {
 	result := &Result{Set: set, Rows: l.inexact, ChartName: l.source.name}
 	result.MaxName, result.MaxNameWithChart = l.maxName(set.Objects, false), l.maxName(set.Objects, true)
+	if result.MaxName == len(markedRelease) {
+		return nil, errors.New("the chart changes a release's name in a way that cannot be worked out; pipe `helm template` to --from - instead")
+	}
 	used := sets.New[*manifests.Key]()
 	for _, o := range set.Objects {
 		l.terms.Visit(&manifests.Choice{When: o.When, Then: o.Content}, nil, func(_ manifests.Path, value manifests.Value) {
@@ -73,7 +77,7 @@ func (l *learner) result(set *manifests.Set) *Result {
 			result.Samples = append(result.Samples, sample)
 		}
 	}
-	return result
+	return result, nil
 }
 
 // sample also adds the notes that hold for a file. The chart may refuse it without the keys that are not exact.

@@ -25,12 +25,16 @@ type body struct {
 	usesParent bool
 	// isUntyped is set by a value that no setter can take as it is, such as a time or raw JSON.
 	isUntyped bool
-	err       error
+	// isContainer is true for the function of one. Those that a builder is the first to need follow it.
+	isContainer bool
+	containers  []string
+	err         error
 
 	// These tell where in its ifs and loops the next statement is.
 	depth     int
 	guards    []manifests.Condition
 	itemNames map[*manifests.Key]string
+	lastIf    string // the last one that has no else
 	// options are the child's. With hasMoreOptions, statements add to them.
 	options        []string
 	hasMoreOptions bool
@@ -45,12 +49,13 @@ func (g *generator) newBody(o *manifests.Object) *body {
 
 // build returns the builder of one object.
 func (g *generator) build(o *manifests.Object, name string) (string, error) {
-	b := g.newBody(o)
+	b, declared := g.newBody(o), maps.Clone(g.functionNames)
 	if config := g.library.configs[o.GroupVersionKind()]; config != nil {
 		if source := b.typedBuilder(name, config); b.err != nil || !b.isUntyped {
 			return source, b.err
 		}
 	}
+	maps.DeleteFunc(g.functionNames, func(of, _ string) bool { return declared[of] == "" && g.set.Terms.Of(of) == nil }) // Its containers went with it.
 	b = g.newBody(o)
 	source := b.unstructuredBuilder(name)
 	return source, b.err
@@ -94,7 +99,7 @@ func (b *body) typedBuilder(name string, config *types.Named) string {
 }
 
 func (b *body) finish(name, resultType, result string) string {
-	return b.function(name, resultType, strings.Join(append(b.statements, "return "+result), "\n"), b.usesParent)
+	return b.function(name, resultType, strings.Join(append(b.statements, "return "+result), "\n"), b.usesParent) + strings.Join(b.containers, "")
 }
 
 func (b *body) parent() string {
@@ -169,20 +174,44 @@ func (b *body) config(config *types.Named, fields manifests.Map, path manifests.
 	if memberType(config, "metadata") != nil && memberType(config, "apiVersion") != nil {
 		start = "new(" + b.typeName(config) + ")" // a kind's constructor would set more than the manifest does
 	}
+	if short == "Container" && b.Spec != nil && !b.isContainer && !b.set.Terms.ReadsItems(fields) {
+		return b.containerFunction(config, fields, path) + "(" + b.parent() + ")"
+	}
 	var all setters
 	b.setFields(&all, config, config, fields, path)
-	name := manifests.Camel(manifests.TextAt(fields, "name"))
+	var name string
 	switch {
-	case short == "Container" && name != "" && unicode.IsLetter(rune(name[0])) && len(name+short) <= maxLocalName:
-		name = strings.TrimSuffix(name, short) + short
-	case short == "Container" || short == "PodSpec":
+	case short == "Container" && !b.isContainer:
+		name = containerName(fields)
+	case short == "PodSpec":
 		name = short
 	case all.later == nil:
 		return chain(start, all.calls)
-	case len(short) > maxLocalName/2:
-		name = flect.Singularize(manifests.Camel(path.Field(0)))
-	default:
+	case path.Field(0) == "spec" && len(short) < maxLocalName:
 		name = short
+	default:
+		name = flect.Singularize(manifests.Camel(path.Field(0)))
 	}
 	return b.variable(name, chain(start, all.calls), all)
+}
+
+func containerName(fields manifests.Map) string {
+	const suffix = "Container"
+	if name := manifests.Camel(manifests.TextAt(fields, "name")); name != "" && unicode.IsLetter(rune(name[0])) && len(name+suffix) <= maxLocalName {
+		return strings.TrimSuffix(name, suffix) + suffix
+	}
+	return suffix
+}
+
+// containerFunction returns the name of the one for a chart's container, which several workloads may have.
+func (b *body) containerFunction(config *types.Named, fields manifests.Map, path manifests.Path) string {
+	signature := manifests.Signature(fields)
+	if b.functionNames[signature] == "" {
+		own := b.newBody(b.object)
+		own.isContainer, b.functionNames[signature] = true, b.declare(containerName(fields))
+		container := own.config(config, fields, path)
+		b.containers = append(b.containers, "\n"+own.finish(b.functionNames[signature], "*"+b.typeName(config), container))
+		b.err, b.isUntyped = errors.Join(b.err, own.err), b.isUntyped || own.isUntyped
+	}
+	return b.functionNames[signature]
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
-const stringMap = "map[string]string"
+const stringMap, labelsPackage = "map[string]string", "k8s.io/apimachinery/pkg/labels"
 
 // labelSet is labels that stand in several places, and so get a function.
 type labelSet struct {
@@ -129,7 +129,7 @@ func (b *body) labelsOn(entries manifests.Map, isSelector bool, maxBase int) str
 	if len(rest) == 0 {
 		return call
 	}
-	return b.Import("k8s.io/apimachinery/pkg/labels") + ".Merge(" + call + ", " + literal + ")"
+	return b.Import(labelsPackage) + ".Merge(" + call + ", " + literal + ")"
 }
 
 func (g *generator) labelFunctions() string {

@@ -33,7 +33,21 @@ func (b *body) branch(c *manifests.Choice, write func(manifests.Value)) {
 	b.guards = append(b.guards, c.When)
 	statement := "if " + test + " " + b.block(func() { write(c.Then) })
 	b.guards = b.guards[:len(b.guards)-1]
-	if c.Else != nil && !reflect.DeepEqual(c.Else, manifests.List(nil)) {
+	if c.Else == nil || reflect.DeepEqual(c.Else, manifests.List(nil)) {
+		// It joins an if right before it that has the same test, or the opposite one.
+		last, block := len(b.statements)-1, strings.TrimPrefix(statement, "if "+test+" ")
+		isOpen := func(test string) bool {
+			return last >= 0 && strings.HasPrefix(b.statements[last], "if "+test+" {\n") && b.statements[last] == b.lastIf
+		}
+		switch {
+		case isOpen(test):
+			statement, b.statements = strings.TrimSuffix(b.statements[last], "\n}")+block[1:], b.statements[:last]
+		case isOpen(b.boolean(&manifests.Choice{When: c.When, Then: false})):
+			b.statements[last] += " else " + block
+			return
+		}
+		b.lastIf = statement
+	} else {
 		otherwise := b.block(func() { write(c.Else) })
 		if _, isChain := c.Else.(*manifests.Choice); isChain && strings.HasPrefix(otherwise, "{\nif ") {
 			otherwise = otherwise[len("{\n") : len(otherwise)-len("\n}")]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/types"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/gobuffalo/flect"
@@ -70,6 +71,9 @@ func (b *body) composite(value manifests.Value, field string) string {
 			return expression
 		}
 	}
+	if labels := b.chartLabels(segments, field); labels != "" {
+		return labels
+	}
 	var items []string
 	if len(segments) > 0 && !isDynamic(segments[0]) {
 		first := manifests.AsMap(segments[0])
@@ -97,6 +101,23 @@ func (b *body) composite(value manifests.Value, field string) string {
 		})
 	}
 	return name
+}
+
+// chartLabels returns nothing unless a map is some labels, and then those of keys.
+func (b *body) chartLabels(segments []manifests.Value, field string) (expression string) {
+	path := manifests.Path{field}
+	if b.Spec == nil || len(segments) == 0 || !isLabels(path, manifests.AsMap(segments[0])) || slices.ContainsFunc(segments[1:], func(segment manifests.Value) bool {
+		loop, isLoop := segment.(*manifests.Each)
+		return !isLoop || loop.Body != nil || fmt.Sprint(b.Spec.fields[loop.Of].Type) != stringMap
+	}) {
+		return ""
+	}
+	expression = b.labels(manifests.AsMap(segments[0]), manifests.IsSelector(path))
+	for _, segment := range segments[1:] {
+		more, _ := b.field(segment.(*manifests.Each).Of)
+		expression = list(b.Import(labelsPackage)+".Merge(", []string{expression, more}, ")")
+	}
+	return expression
 }
 
 // extend adds the statements that put a segment into a variable, which is a list or a map.

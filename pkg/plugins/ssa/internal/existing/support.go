@@ -24,8 +24,12 @@ type Support struct {
 	notes  []string
 }
 
+// TestDir is the package that a new kind's tests import.
+const TestDir = project.ApplyDir + "/applytest"
+
 // PlanSupport refuses a project that the scaffold would not work in. It writes nothing.
-func PlanSupport(files afero.Fs) (*Support, error) {
+// It takes the folders of more packages that the project is about to import.
+func PlanSupport(files afero.Fs, more ...string) (*Support, error) {
 	if err := project.CheckRuntime(files); err != nil {
 		return nil, err
 	}
@@ -33,9 +37,9 @@ func PlanSupport(files afero.Fs) (*Support, error) {
 		return nil, fmt.Errorf("the project needs a Makefile: %w", err)
 	}
 	if !makefile.HasDiff(files) {
-		return planSupport(files, project.ApplyDir, diffDir)
+		more = append(more, diffDir)
 	}
-	return planSupport(files, project.ApplyDir)
+	return planSupport(files, append(more, project.ApplyDir)...)
 }
 
 func planSupport(files afero.Fs, roots ...string) (s *Support, err error) {

@@ -136,7 +136,7 @@ func (f *follower) follow(o *Object, path Path, text string, isKey bool) string 
 			word, replacement = f.namespace, ParentNamespace
 		} else if isInstance && f.isInstance(p.upTo(f.instance), isKey) {
 			word, replacement, f.hasFollowed = f.instance, ParentName, true
-		} else if isInstance {
+		} else if isInstance || isNamespace && doubtfulFlag.MatchString(p.before) {
 			kept = true
 		}
 		result.WriteString(replacement)
@@ -158,7 +158,7 @@ func (p place) isInOneOf(names []string, word string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return isWordAt(p.text, name, p.at-wordIndex(name, word)) })
 }
 
-// report prints each line of free text that has a replacement, or the instance's name without one.
+// report prints each line of free text that has a replacement, or a doubtful word without one.
 func (f *follower) report(o *Object, path Path, text, result string, hasKept bool) {
 	if text == result && !hasKept {
 		return
@@ -166,7 +166,7 @@ func (f *follower) report(o *Object, path Path, text, result string, hasKept boo
 	for line := range strings.Lines(result) {
 		if strings.ContainsAny(line, ParentName+ParentNamespace) {
 			f.Note(o, path, "now %s", excerpt(line))
-		} else if hasKept && wordIndex(line, f.instance) >= 0 {
+		} else if hasKept && (wordIndex(line, f.instance) >= 0 || wordIndex(line, f.namespace) >= 0) {
 			f.Note(o, path, "stays %s", excerpt(line))
 		}
 	}

@@ -15,7 +15,8 @@ const instanceLabel = "app.kubernetes.io/instance"
 
 // followParent puts ParentName and ParentNamespace where the manifests have the instance's.
 func (s *Set) followParent(instance string, all []*Object) error {
-	if instance == "" {
+	isGuessed := instance == ""
+	if isGuessed {
 		labelled := sets.New[string]()
 		for _, o := range s.Objects {
 			labelled.Insert(TextAt(o.Content, metadataField, labelsField, instanceLabel))
@@ -47,6 +48,9 @@ func (s *Set) followParent(instance string, all []*Object) error {
 	case instance == "":
 		s.Notes = append(s.Notes, "No object has the label "+instanceLabel+", so all names stay, and a namespace can hold one parent. "+
 			"To have them follow the parent, name the instance with --instance")
+	case isGuessed && !slices.ContainsFunc(s.Objects, func(o *Object) bool { return strings.Contains(o.Name(), ParentName) }):
+		return fmt.Errorf("the label %s is %q, and no object's name has that, so the names could not follow the parent; "+
+			"give the word that they start with to --instance", instanceLabel, instance)
 	case !f.hasFollowed:
 		return fmt.Errorf("--instance: no name, label or reference has %q", instance)
 	case f.isAlsoOtherWord:

@@ -12,7 +12,9 @@ var (
 	referenceField  = regexp.MustCompile(`^(?:(?:secret|service|serviceAccount|claim|volume|\w+Class)Name|serviceAccount|subdomain|resourceNames)$`)
 	referenceHolder = regexp.MustCompile(`^(?:\w+Refs?|configMap|secret|secrets|imagePullSecrets|service|subjects|describedObject)$`)
 
-	namespaceSetting = regexp.MustCompile(`(?i)(?:namespaces?|\bns|(?:^|\s)-n)["']?(?:\s*[=:/]\s*|\s+)["']?$|serviceaccounts?:$`)
+	// Many commands have a flag -n. It is taken for the namespace after kubectl or helm, and in a container's own arguments.
+	namespaceSetting = regexp.MustCompile(`(?i)(?:namespaces?|\bns|(?:^|^args=|\b(?:kubectl|helm|oc)\b[^\n;|&]*\s)-n)["']?(?:\s*[=:/]\s*|\s+)["']?$|serviceaccounts?:$`)
+	doubtfulFlag     = regexp.MustCompile(`\s-n[\s=]*["']?$`)
 	instanceSetting  = regexp.MustCompile(`(?i)(?:(?:release|instance|cluster|service|svc|host|secret|config-?map|statefulset|deployment|full)` +
 		`[-_.]?(?:name|id)?|--name)["']?(?:\s*[=:]\s*|\s+|/)["']?$`)
 	hostBefore = regexp.MustCompile(`(?:^|[^a-z0-9-])([a-z0-9` + ParentName + `-]+)\.$`)

@@ -34,7 +34,11 @@ type API struct {
 
 // Check refuses a project, or an API package, that Write would fail on.
 func (a *API) Check(files afero.Fs) (err error) {
-	if a.support, err = existing.PlanSupport(files); err != nil || !a.Resource.HasAPI() {
+	var imported []string
+	if a.Resource.HasAPI() && a.Resource.HasController() {
+		imported = []string{existing.TestDir}
+	}
+	if a.support, err = existing.PlanSupport(files, imported...); err != nil || !a.Resource.HasAPI() {
 		return err
 	}
 	for _, path := range project.SourceFiles(files, filepath.Dir(a.typesFile())) {

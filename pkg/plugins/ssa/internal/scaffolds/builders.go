@@ -14,7 +14,6 @@ type builder struct {
 	helpers []string // templates of the functions that it shares with other builders
 	when    string   // the test of the spec under which the child exists, if it does not always
 	needs   string   // a kind without which it has nothing to say
-	isSlow  bool     // another controller has to act before the child is ready
 	isSole  bool     // it is only for the child without a name, since a second would be a copy
 	advice  string   // what to change in the other builders, if it is added later
 }
@@ -28,12 +27,12 @@ var builders = []builder{
 	{kind: "rbac.authorization.k8s.io/v1/RoleBinding", needs: "rbac.authorization.k8s.io/v1/Role"},
 	{kind: "v1/ConfigMap", fields: []field{configField}, isSole: true, advice: "Refer to it in a pod template, with apply.Checksum to roll the pods"},
 	{kind: "v1/Secret"},
-	{kind: "v1/PersistentVolumeClaim", fields: []field{storageField}, isSlow: true},
+	{kind: "v1/PersistentVolumeClaim", fields: []field{storageField}},
 	{kind: "v1/Service", name: headless},
 	{kind: "v1/Service", fields: []field{portField}, when: "%s.Port != nil"},
-	{kind: "apps/v1/Deployment", fields: []field{imageField, replicasField}, helpers: []string{"podTemplate"}, isSlow: true},
-	{kind: "apps/v1/StatefulSet", fields: []field{imageField, replicasField}, helpers: []string{"podTemplate"}, isSlow: true},
-	{kind: "batch/v1/Job", fields: []field{imageField, commandField}, helpers: []string{"jobSpec", "podTemplate"}, isSlow: true},
+	{kind: "apps/v1/Deployment", fields: []field{imageField, replicasField}, helpers: []string{"podTemplate"}},
+	{kind: "apps/v1/StatefulSet", fields: []field{imageField, replicasField}, helpers: []string{"podTemplate"}},
+	{kind: "batch/v1/Job", fields: []field{imageField, commandField}, helpers: []string{"jobSpec", "podTemplate"}},
 	{kind: "batch/v1/CronJob", fields: []field{imageField, commandField, scheduleField}, helpers: []string{"jobSpec", "podTemplate"}, when: `%s.Schedule != ""`},
 	{kind: "policy/v1/PodDisruptionBudget"},
 	{kind: "autoscaling/v2/HorizontalPodAutoscaler", fields: []field{replicasField, maxReplicasField}, when: "%s.MaxReplicas != nil",
@@ -60,7 +59,6 @@ type field struct {
 	Markers    []string // besides that it is optional or required
 	IsRequired bool
 	Sample     string // its value as YAML, if the sample sets it
-	Test       string // a statement that sets it in the test, where %[1]s is the spec and %[2]s the controller's name
 	importPath string
 	isSet      string // tests a required field, which is optional if it is added to a kind that may have objects
 }
@@ -68,11 +66,11 @@ type field struct {
 var (
 	namespaceField = field{
 		Name: "namespace", Type: "string", IsRequired: true, Comment: "is where the children are made.",
-		Markers: []string{"MinLength=1", "MaxLength=63"}, Sample: " default", Test: "%[1]s.Namespace = metav1.NamespaceDefault",
+		Markers: []string{"MinLength=1", "MaxLength=63"}, Sample: " default",
 	}
 	imageField = field{
 		Name: "image", Type: "string", IsRequired: true, Comment: "is the container image to run. It must run as a user other than root.",
-		Markers: []string{"MinLength=1"}, Sample: " nginxinc/nginx-unprivileged:1.29-alpine", Test: `%[1]s.Image = "example.com/%[2]s:1"`,
+		Markers: []string{"MinLength=1"}, Sample: " nginxinc/nginx-unprivileged:1.29-alpine",
 		isSet: `%s.Image != ""`,
 	}
 	replicasField = field{
@@ -81,33 +79,33 @@ var (
 	}
 	maxReplicasField = field{
 		Name: "maxReplicas", Type: "*int32", Comment: "turns autoscaling on, between replicas and this number of pods.",
-		Markers: []string{"Minimum=1"}, Sample: " 3", Test: "maxReplicas := int32(3)\n%[1]s.MaxReplicas = &maxReplicas",
+		Markers: []string{"Minimum=1"}, Sample: " 3",
 	}
 	portField = field{
 		Name: "port", Type: "*int32", Comment: "is the TCP port to serve on. There is a Service only while it is set.",
-		Markers: []string{"Minimum=1", "Maximum=65535"}, Sample: " 8080", Test: "port := int32(8080)\n%[1]s.Port = &port",
+		Markers: []string{"Minimum=1", "Maximum=65535"}, Sample: " 8080",
 	}
 	configField = field{
 		Name: "config", Type: "map[string]string",
 		Comment: "is the data of the ConfigMap. Any pods get it as environment variables,\n\t// and are replaced when it changes.",
-		Sample:  "\n    GREETING: hello", Test: `%[1]s.Config = map[string]string{"A": "1", "B": "2", "C": "3"}`,
+		Sample:  "\n    GREETING: hello",
 	}
 	storageField = field{
 		Name: "storage", Type: "resource.Quantity", IsRequired: true, importPath: "k8s.io/apimachinery/pkg/api/resource",
 		Comment: "is the size of the volume. It can grow if its storage class allows that, and never shrink.",
-		Sample:  " 1Gi", Test: `%[1]s.Storage = resource.MustParse("1Gi")`, isSet: "!%s.Storage.IsZero()",
+		Sample:  " 1Gi", isSet: "!%s.Storage.IsZero()",
 	}
 	commandField = field{
 		Name: "command", Type: "[]string", IsRequired: true, Comment: "is what a Job runs, in place of the image's entrypoint.",
-		Markers: []string{"MinItems=1"}, Sample: " [echo, done]", Test: `%[1]s.Command = []string{"/%[2]s-job"}`,
+		Markers: []string{"MinItems=1"}, Sample: " [echo, done]",
 		isSet: "len(%s.Command) > 0",
 	}
 	scheduleField = field{
 		Name: "schedule", Type: "string", Comment: "says when to run the command, in cron's format. There is a CronJob only while it is set.",
-		Sample: ` "0 3 * * *"`, Test: `%[1]s.Schedule = "0 3 * * *"`,
+		Sample: ` "0 3 * * *"`,
 	}
 	hostField = field{
 		Name: "host", Type: "string", Comment: "is the name to be reached by from outside. There is an Ingress only while it is set.",
-		Sample: " app.example.com", Test: `%[1]s.Host = "%[2]s.example.com"`,
+		Sample: " app.example.com",
 	}
 )

@@ -120,21 +120,6 @@ func (v *controllerView) Unpruned() string {
 	return strings.Join(names, " or ")
 }
 
-// Working returns the children with the parent's name that a template gives content, which the tests know.
-func (v *controllerView) Working() []childView {
-	return v.children(func(c childView) bool { return c.Template != "" && c.Name == "" })
-}
-
-// Remade returns the children that a test can delete, and see made again. A claim's deletion waits for a controller.
-func (v *controllerView) Remade() []childView {
-	return slices.DeleteFunc(v.Working(), func(c childView) bool { return !c.IsPruned() })
-}
-
-// HasOtherNames reports whether a child has another name than its parent, or may have.
-func (v *controllerView) HasOtherNames() bool {
-	return len(v.children(func(c childView) bool { return c.Name != "" || c.manifest != nil })) > 0
-}
-
 // Has reports whether there is a working builder for the child of a kind that has the parent's name.
 func (v *controllerView) Has(kind string) bool {
 	return slices.ContainsFunc(v.Children, func(c childView) bool { return c.Template == kind && c.Name == "" })
@@ -145,9 +130,11 @@ func (v *controllerView) HasField(name string) bool {
 	return slices.ContainsFunc(v.Fields, func(f field) bool { return f.Name == name })
 }
 
-// HasSlowChild reports whether the parent may not become ready on an API server alone.
-func (v *controllerView) HasSlowChild() bool {
-	return slices.ContainsFunc(v.Children, func(c childView) bool { return c.isSlow || c.manifest != nil || !c.IsBuiltin() })
+// MayWait reports whether the parent may not become ready in a test, for lack of a controller or a Secret.
+func (v *controllerView) MayWait() bool {
+	return slices.ContainsFunc(v.Children, func(c childView) bool {
+		return c.manifest != nil || !c.IsBuiltin() || c.Template == "HorizontalPodAutoscaler"
+	})
 }
 
 // Workload returns the kind of the workload that has the parent's name, or nothing.

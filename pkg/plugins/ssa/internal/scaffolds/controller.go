@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
@@ -110,7 +111,7 @@ func (v *controllerView) freeTestFile(files afero.Fs) string {
 func (a *API) writeController(files afero.Fs, generated []project.Kind) error {
 	view := a.controller
 	if view.hadChildren {
-		if err := view.removeChildFiles(files); err != nil {
+		if err := errors.Join(view.removeChildFiles(files), files.RemoveAll(view.stem+"_golden_test.go")); err != nil {
 			return err
 		}
 	}
@@ -129,6 +130,10 @@ func (a *API) writeController(files afero.Fs, generated []project.Kind) error {
 	if len(view.Children) > 0 {
 		children, childErr := view.childFiles(files, true)
 		goFiles, err = append(goFiles, children...), errors.Join(err, childErr)
+	}
+	if len(view.Children) > 0 && view.IsNew {
+		test, testErr := render("golden_test.go.tmpl", view)
+		goFiles, err = append(goFiles, goFile{view.stem + "_golden_test.go", test}), errors.Join(err, testErr, makefile.AddGolden(files))
 	}
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/existing"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -34,6 +35,7 @@ func newImports(module string) imports {
 		{"slices", "slices"},
 		{"strconv", "strconv"},
 		{"strings", "strings"},
+		{"testing", "testing"},
 		{"time", "time"},
 		{"appsv1", "k8s.io/api/apps/v1"},
 		{"corev1", "k8s.io/api/core/v1"},
@@ -53,9 +55,10 @@ func newImports(module string) imports {
 		{"ctrl", "sigs.k8s.io/controller-runtime"},
 		{"client", "sigs.k8s.io/controller-runtime/pkg/client"},
 		{"controllerutil", "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"},
+		{"reconcile", "sigs.k8s.io/controller-runtime/pkg/reconcile"},
 		{"metricsserver", "sigs.k8s.io/controller-runtime/pkg/metrics/server"},
 		{"apply", module + "/" + project.ApplyDir},
-		{"applytest", module + "/" + project.ApplyDir + "/applytest"},
+		{"applytest", module + "/" + existing.TestDir},
 	}
 }
 

@@ -61,6 +61,11 @@ func (v *controllerView) Param() string {
 // GoldenDir returns the folder of the tests' golden files, from that of the package.
 func (v *controllerView) GoldenDir() string { return "testdata/" + filepath.Base(v.stem) }
 
+// SamplesDir returns the folder of the samples, from that of the package.
+func (v *controllerView) SamplesDir() string {
+	return strings.Repeat("../", strings.Count(filepath.ToSlash(v.stem), "/")) + "config/samples"
+}
+
 // Labels returns the expression for the children's labels.
 func (v *controllerView) Labels() string { return v.Prefix + "Labels(" + v.Var + ")" }
 
@@ -137,5 +142,5 @@ func (v *controllerView) complete(files afero.Fs, earlier []kinds.Child, generat
 
 // templateNames are the variables of the templates, and of go/v4's test suite.
 var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
-	spec selector reconciler reconcile ready key cfg cancel testEnv k8sClient first before other port workload applied childKey
-	objects all backend maxReplicas mgrCtx stop stopped result service claim`)
+	spec selector reconciler ready cfg cancel testEnv k8sClient other workload cluster sample samples samplesErr start first t c
+	backend mgrCtx stop stopped result service claim`)

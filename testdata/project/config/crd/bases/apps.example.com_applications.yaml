@@ -21,6 +21,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=='UpToDate')].status
+      name: Up-To-Date
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -86,7 +89,7 @@ spec:
             properties:
               conditions:
                 description: |-
-                  conditions has the type "Ready", which is True once the desired state is applied and the children are ready.
+                  conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
                   Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
                 items:
                   description: Condition contains details for one aspect of the current

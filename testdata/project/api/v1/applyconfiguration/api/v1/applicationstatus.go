@@ -11,7 +11,7 @@ import (
 //
 // ApplicationStatus defines the observed state of Application.
 type ApplicationStatusApplyConfiguration struct {
-	// conditions has the type "Ready", which is True once the desired state is applied and the children are ready.
+	// conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
 	// Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
 	Conditions []metav1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 	// observedGeneration is the generation of the spec that this status describes.
