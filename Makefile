@@ -32,7 +32,7 @@ demo: build ## Scaffold an operator, and show it at work on a local API server.
 test: test-unit test-server test-e2e ## Run the tests that CI runs.
 
 .PHONY: test-unit
-test-unit: ## Run the tests that need no API server, in seconds.
+test-unit: bin/helm ## Run the tests that need no API server.
 	go test $$(go list ./... | grep -v -e /test/ -e /pkg/apply$$ -e /pkg/apply/diff$$) ./test/layers
 
 .PHONY: test-server

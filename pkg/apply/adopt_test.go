@@ -38,6 +38,14 @@ var _ = Describe("After a restore from backup", func() {
 		Expect(data()).To(Equal(map[string]string{"theirs": "3"}))
 	})
 
+	It("a child that is no longer built is pruned, unless it holds data", func() {
+		Expect(applyAll(reconcile(), service(80), configMap(onlyA), corev1ac.Secret(name, ns))).To(Succeed())
+		restoreFromBackup(fetchParent(), fetch("v1", "Service"), fetch("v1", "ConfigMap"), fetch("v1", "Secret"))
+		writer := reconcile()
+		Expect(errors.Join(applyAll(writer, service(80)), writer.Prune(ctx, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{}))).To(Succeed())
+		Expect([]bool{exists[corev1.Service](), exists[corev1.ConfigMap](), exists[corev1.Secret]()}).To(Equal([]bool{true, false, true}))
+	})
+
 	It("a key that was dropped meanwhile goes, if the fingerprint shows that it was ours", func() {
 		applied(configMap(aAndB))
 		restore("v1", "ConfigMap")

@@ -13,23 +13,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// deferral is why a write is left for later, though nothing has failed.
-type deferral uint8
-
-const (
-	byHold deferral = iota + 1
-	byTakeover
-	byQueue
-)
-
-var errPutOff = errors.New("put off")
-
-// putOff returns the error with which a gate stops a write.
-func (e *entry) putOff(cause deferral, words string) error {
-	e.deferral, e.deferralWords = cause, words
-	return errPutOff
-}
-
 // gateFor returns what the write path asks before it changes an object. A dry run changes nothing, and so passes.
 func (w *Writer) gateFor(req *request) write.Gate {
 	if req.entry.isParent || req.entry.intent == tried {

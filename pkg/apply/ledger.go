@@ -34,6 +34,23 @@ const (
 	failed
 )
 
+// deferral is why a write is left for later, though nothing has failed.
+type deferral uint8
+
+const (
+	byHold deferral = iota + 1
+	byTakeover
+	byQueue
+)
+
+var errPutOff = errors.New("put off")
+
+// putOff returns the error with which a gate stops a write.
+func (e *entry) putOff(cause deferral, words string) error {
+	e.deferral, e.deferralWords = cause, words
+	return errPutOff
+}
+
 // entry is all that a reconcile knows of one object.
 type entry struct {
 	server.Target

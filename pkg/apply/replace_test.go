@@ -2,6 +2,7 @@ package apply_test
 
 import (
 	"errors"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -117,13 +118,14 @@ var _ = Describe("A change to an immutable field", func() {
 	})
 })
 
-var _ = It("A custom child with a scale subresource keeps a count that is no longer set", func() {
-	crd := anotherCRD("Pool", "pools")
+var _ = DescribeTable("A custom child with a scale subresource keeps a count that is no longer set", func(kind, field string) {
+	crd := anotherCRD(kind, strings.ToLower(kind)+"s")
 	version := &crd.Spec.Versions[0]
-	version.Schema.OpenAPIV3Schema.Properties["spec"].Properties["replicas"] = apiextensionsv1.JSONSchemaProps{Type: "integer"}
-	version.Subresources.Scale = &apiextensionsv1.CustomResourceSubresourceScale{SpecReplicasPath: ".spec.replicas", StatusReplicasPath: ".status.count"}
+	version.Schema.OpenAPIV3Schema.Properties["spec"].Properties[field] = apiextensionsv1.JSONSchemaProps{Type: "integer"}
+	version.Schema.OpenAPIV3Schema.Properties["spec"].Properties["timeout"] = apiextensionsv1.JSONSchemaProps{Type: "integer"}
+	version.Subresources.Scale = &apiextensionsv1.CustomResourceSubresourceScale{SpecReplicasPath: ".spec." + field, StatusReplicasPath: ".status.count"}
 	install(crd)
-	applied(config("test.example.com/v1", "Pool", "spec: {image: a, replicas: 4}"))
-	applied(config("test.example.com/v1", "Pool", "spec: {image: a}"))
-	Expect(fetch("test.example.com/v1", "Pool").Object["spec"]).To(HaveKeyWithValue("replicas", BeEquivalentTo(4)))
-})
+	applied(config("test.example.com/v1", kind, "spec: {image: a, timeout: 5, "+field+": 4}"))
+	applied(config("test.example.com/v1", kind, "spec: {image: a}"))
+	Expect(fetch("test.example.com/v1", kind).Object["spec"]).To(And(HaveKeyWithValue(field, BeEquivalentTo(4)), Not(HaveKey("timeout"))))
+}, Entry("at spec.replicas", "Pool", "replicas"), Entry("at another path", "Herd", "instances"))

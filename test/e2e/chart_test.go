@@ -26,8 +26,13 @@ const (
 // release returns the objects of an instance of the chart, less what tells who made them, and when.
 func (w *world) release(name string) map[string]map[string]any {
 	GinkgoHelper()
+	return w.releaseOf(name, chartKinds)
+}
+
+func (w *world) releaseOf(name, kinds string) map[string]map[string]any {
+	GinkgoHelper()
 	list := &unstructured.UnstructuredList{}
-	Expect(list.UnmarshalJSON(must(w.Command(cluster.Tool("kubectl"), "get", chartKinds, "-A", "-o=json", "-l=app.kubernetes.io/instance="+name).Output()))).To(Succeed())
+	Expect(list.UnmarshalJSON(must(w.Command(cluster.Tool("kubectl"), "get", kinds, "-A", "-o=json", "-l=app.kubernetes.io/instance="+name).Output()))).To(Succeed())
 	objects := map[string]map[string]any{}
 	for _, obj := range list.Items {
 		key, labels := obj.GetKind()+" "+obj.GetName(), obj.GetLabels()
@@ -143,7 +148,7 @@ var _ = Describe("An operator from a chart", Ordered, func() {
 		w.run(createChild + "Web --from bin/budget.yaml --instance web")
 		Expect(w.refuse(createChild + "Web --owns Service=db")).To(ContainSubstring("has a v1/Service named <name>-db already"))
 		Expect(w.refuse(strings.Replace(createWeb, "--ssa", "--force", 1))).To(ContainSubstring("from manifests"))
-		w.run("make test")
+		w.run("make golden test")
 		w.lint()
 		w.run("kubebuilder-ssa check --strict")
 

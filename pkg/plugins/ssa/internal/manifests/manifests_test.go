@@ -186,3 +186,22 @@ var _ = It("A bundle of the rendering's own certificate is left out", func() {
 		object("Hook", "clientConfig: {caBundle: Y2E=}"))
 	Expect(textOf(set.Objects...)).NotTo(ContainSubstring("caBundle"))
 })
+
+var _ = It("A word after a flag -n is the namespace only for kubectl, and otherwise stays and is printed", func() {
+	set := mustRead(service, object("Thing", `script: "echo -n shop\nkubectl get pods -n shop"`))
+	Expect(textOf(set.Objects[1])).To(ContainSubstring(`echo -n shop\nkubectl get pods -n <namespace>`))
+	Expect(set.Notes).To(ContainElement(HaveSuffix(`stays "echo -n shop"`)))
+})
+
+var _ = It("Names that would not follow the parent are an error", func() {
+	_, err := read(strings.Replace(service, "instance: web", "instance: web-shop", 1))
+	Expect(err).To(MatchError(ContainSubstring("--instance")))
+})
+
+var _ = It("The marks of Argo CD and Flux are left out, and a chart's checksum becomes the writer's", func() {
+	set := mustRead(service, `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, annotations: {argocd.argoproj.io/tracking-id: a}, labels: {helm.toolkit.fluxcd.io/name: a, kustomize.toolkit.fluxcd.io/namespace: a}}
+spec: {template: {metadata: {annotations: {checksum/config: abc}}}}`)
+	Expect(textOf(set.Objects[1])).To(And(Not(MatchRegexp("argocd|fluxcd|abc")), ContainSubstring(`"kubebuilder-ssa/config-checksum":"auto"`)))
+})

@@ -1,0 +1,119 @@
+package chart_test
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/chart"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
+)
+
+func TestChart(t *testing.T) {
+	RegisterFailHandler(Fail)
+	t.Setenv("PATH", filepath.Join(project.Root, "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
+	RunSpecs(t, "chart")
+}
+
+const start = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\ndata:\n"
+
+// learn takes a chart's one template, its defaults, a values file, and pairs of more files' names and texts.
+func learn(template, defaults, values string, more ...string) (*chart.Result, error) {
+	dir := GinkgoT().TempDir()
+	files := fstest.MapFS{}
+	for pair := range slices.Chunk(append([]string{"Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}",
+		"templates/all.yaml", template, "values.yaml", defaults, "ci.yaml", values}, more...), 2) {
+		files[pair[0]] = &fstest.MapFile{Data: []byte(pair[1])}
+	}
+	Expect(os.CopyFS(dir, files)).To(Succeed())
+	return chart.Learn(chart.Options{
+		Dir: dir, Files: []string{filepath.Join(dir, "ci.yaml")}, APIs: []string{"v1"},
+		Scope:     func(schema.GroupVersionKind) (bool, bool) { return true, true },
+		CheckKind: func(schema.GroupVersionKind) error { return nil },
+		CheckCode: func(*manifests.Set) error { return nil },
+	})
+}
+
+func verdicts(result *chart.Result) (lines []string) {
+	for _, row := range result.Rows {
+		lines = append(lines, strings.TrimSpace(row.Name+" "+strings.Join(row.Places, ", ")))
+	}
+	return lines
+}
+
+var _ = DescribeTable("A key is exact", func(template, defaults, values string, unseen, want manifests.Map) {
+	result, err := learn(start+template, defaults, values)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(verdicts(result)).To(Equal(slices.Sorted(maps.Keys(unseen))))
+	inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{}}
+	for _, key := range result.Keys {
+		inputs.Values[key] = unseen[key.String()]
+	}
+	Expect(inputs.Evaluate(result.Objects[0].Content["data"])).To(Equal(want))
+},
+	Entry("in a text with a default", `  a: "{{ .Values.x.name }}:{{ .Values.x.tag | default "v1" }}"`, "x: {name: a, tag: ''}", "x: {name: b, tag: c}",
+		manifests.Map{"x.name": "n", "x.tag": ""}, manifests.Map{"a": "n:v1"}),
+	Entry("if it matters only under two switches", "  a: b\n{{ if and .Values.p (not .Values.q) }}  c: {{ .Values.r }}{{ end }}", "{p: false, q: true, r: x}",
+		"{p: false, q: true, r: z}", manifests.Map{"p": true, "q": false, "r": "s"}, manifests.Map{"a": "b", "c": "s"}),
+	Entry("with a word that only the template has", `  a: {{ if eq .Values.mode "fast" }}quick{{ else }}{{ .Values.mode }}{{ end }}`, "mode: slow", "mode: safe",
+		manifests.Map{"mode": "fast"}, manifests.Map{"a": "quick"}),
+	Entry("with a count that is compared with one", `  a: "{{ gt (int .Values.count) 1 }}"`, "count: 1", "count: 3",
+		manifests.Map{"count": int64(5)}, manifests.Map{"a": "true"}),
+	Entry("in a loop over a map", "{{- range $k, $v := .Values.m }}\n  {{ $k }}.txt: x{{ $v }}\n{{- end }}", "m: {}", "m: {a: b}",
+		manifests.Map{"m": manifests.Map{"c": "d", "e": "f"}}, manifests.Map{"c.txt": "xd", "e.txt": "xf"}),
+	Entry("joined", `  a: {{ join "," .Values.l | quote }}`, "l: [a]", "l: [b, c]", manifests.Map{"l": manifests.List{"d", "e", "f"}}, manifests.Map{"a": "d,e,f"}),
+	Entry("with lines, indented", "  a: |\n    top:\n      {{- .Values.t | nindent 6 }}", "t: ''", "t: \"a\\nb\"",
+		manifests.Map{"t": "c\nd\ne"}, manifests.Map{"a": "top:\n  c\n  d\n  e\n"}),
+	Entry("in a file with a byte-order mark, CRLF and empty documents", "  a: {{ .Values.x }}", "x: a", "\uFEFF---\r\n---\r\nx: b\r\n---\r\n",
+		manifests.Map{"x": "c"}, manifests.Map{"a": "c"}),
+)
+
+var _ = DescribeTable("A key is left out, with its places, and the others stay", func(template, defaults, values, want string) {
+	result, err := learn(start+"  ok: {{ .Values.ok }}\n"+template, "ok: a\n"+defaults, "ok: b\n"+values)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(verdicts(result)).To(Equal([]string{"ok", want}))
+	Expect(result.Samples[1].IsExact).To(BeFalse())
+},
+	Entry("if it is changed", "  a: {{ upper .Values.x }}", "x: a", "x: b", "x ConfigMap <name> data.a"),
+	Entry("if it is counted up to", "  a: '{{ .Values.x }}'\n  b: {{ range until (int .Values.x) }}p{{ . }}{{ end }}", "x: 1", "x: 2",
+		"x ConfigMap <name> data.a, ConfigMap <name> data.b"),
+	Entry("if it is a template", "  a: {{ tpl .Values.x . }}", "x: a", "x: '{{ .Release.Name }}'", "x ConfigMap <name> data.a"),
+	Entry("if a secret is also written elsewhere", "  a: {{ .Values.password | quote }}\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {p: {{ .Values.password | quote }}}",
+		"password: ''", "password: hunter2", "password ConfigMap <name> data.a, Secret s stringData.p"),
+	Entry("if null unsets a default", "  a: {{ toJson .Values.x | quote }}", "x: {a: b}", "x: null", "x: null ConfigMap <name> data.a"),
+)
+
+var _ = DescribeTable("The error names the cause", func(template, values, want string, more ...string) {
+	_, err := learn(start+template, "", values, more...)
+	Expect(err).To(MatchError(MatchRegexp(want)))
+},
+	Entry("for values that are a list", "", "[a]", "ci.yaml: values must be a map"),
+	Entry("for values that are not YAML", "", "a: [", "ci.yaml: not valid YAML"),
+	Entry("for a template that fails", `{{ required "give a name" .Values.name }}`, "a: b", `(?s)ci.yaml: helm: .*all.yaml.*give a name`),
+	Entry("for a missing dependency", "", "a: b", "dependency db .*helm dependency build",
+		"Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: db}]}"),
+)
+
+var _ = It("The error for no Helm says so", func() {
+	GinkgoT().Setenv("PATH", "")
+	_, err := learn(start, "", "")
+	Expect(err).To(MatchError(ContainSubstring("no helm on PATH")))
+})
+
+var _ = It("A dependency's key has its default and its comment", func() {
+	result, err := learn("", "", "store: {size: 3}",
+		"Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: db, alias: store, version: 1.0.0}]}",
+		"charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}", "charts/db/values.yaml", "# -- How much.\nsize: 2",
+		"charts/db/templates/all.yaml", start+"  a: '{{ .Values.size }}'")
+	Expect(err).NotTo(HaveOccurred())
+	Expect(result.Keys).To(ConsistOf(And(HaveField("Default", int64(2)), HaveField("Comment", "How much."))))
+})
