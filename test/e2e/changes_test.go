@@ -17,17 +17,11 @@ const (
 )
 
 // passwordSpec is what a user would add to the scaffolded tests.
-const passwordSpec = `	It("keeps its password, and reports on its pods", func() {
-		before, after, set := &corev1.Secret{}, &corev1.Secret{}, &appsv1.StatefulSet{}
-		Expect(k8sClient.Get(ctx, childKey(), before)).To(Succeed())
-		Expect(k8sClient.Get(ctx, childKey(), set)).To(Succeed())
-		set.Status = appsv1.StatefulSetStatus{Replicas: 1, ReadyReplicas: 1}
-		Expect(k8sClient.Status().Update(ctx, set)).To(Succeed())
-		reconcile()
-		Expect(k8sClient.Get(ctx, childKey(), after)).To(Succeed())
-		Expect(after.Data).To(And(HaveKeyWithValue("password", Not(BeEmpty())), Equal(before.Data)))
+const statusSpec = `	It("reports on its pods", func() {
+		database := start(samples[0])
 		Expect(database.Status.ReadyReplicas).To(BeEquivalentTo(1))
-		Expect(database.Finalizers).To(ConsistOf(databaseFinalizer))
+		Expect(meta.IsStatusConditionTrue(database.Status.Conditions, "StatefulSetReady")).To(BeTrue())
+		Expect(database.Finalizers).To(ContainElement(databaseFinalizer))
 	})
 
 `
@@ -52,35 +46,28 @@ var _ = Describe("An operator that is changed as the manual says", Ordered, slow
 			"type DatabaseStatus struct {\n\tReadyReplicas int32 `json:\"readyReplicas,omitempty\"`\n")
 	}
 
-	It("gets a password, a status field and a finalizer", func() {
+	It("gets a status field, more conditions, a finalizer and a test", func() {
 		const page = "docs/common-changes.md"
 		f = initialized()
 		runCommands(page)
 		code := blocks(page, "go")
 
-		f.write(databaseController, f.read(databaseController)+code[0])
-		f.replace(databaseController, "\tvar err error\n", code[1])
-		f.replace(databaseController, "databaseChildren(database)", "databaseChildren(database, password)")
-		f.replace(databaseTest, "databaseChildren(database)", "databaseChildren(database, nil)")
-		f.replace(databaseChildren, "databaseSecret(database)", "databaseSecret(database, password)")
-		for _, builder := range []string{"databaseChildren", "databaseSecret"} {
-			f.replace(databaseChildren, builder+"(database *datav1.Database", builder+"(database *datav1.Database, password []byte")
-		}
-		f.replace(databaseChildren, "WithType(corev1.SecretTypeOpaque)", `WithData(map[string][]byte{"password": password})`)
-
 		addStatusField("v1")
-		f.replace(databaseController, "\t// Apply the status once", code[2]+"\t// Apply the status once")
+		f.replace(databaseController, "\t// Apply the status once", code[0]+"\t// Apply the status once")
 		f.replace(databaseController, "WithConditions(", "WithReadyReplicas(set.Status.ReadyReplicas).WithConditions(")
 
-		f.replace(databaseController, "\tif !database.DeletionTimestamp.IsZero() {\n\t\treturn apply.Requeue(writer.Finalize(ctx))\n\t}\n", code[3])
+		f.replace(databaseController, "\tif !database.DeletionTimestamp.IsZero() {\n\t\treturn apply.Requeue(writer.Finalize(ctx))\n\t}\n", code[2])
+		f.replace(databaseController, "\t_, statusErr :=", code[1]+"\t_, statusErr :=")
 		f.write(databaseController, f.read(databaseController)+`
 const databaseFinalizer = "data.example.com/database"
 
 func (r *DatabaseReconciler) cleanUp(context.Context, *datav1.Database) error { return nil }
 `)
-		addImports(databaseController, `"crypto/rand"`, `"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"`)
+		addImports(databaseController, `metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"`, `metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"`,
+			`"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"`)
 
-		f.replace(databaseTest, "\tIt(\"builds the same", passwordSpec+"\tIt(\"builds the same")
+		f.replace(databaseTest, "\tIt(\"runs in a", statusSpec+blocks("docs/testing.md", "go")[0]+"\tIt(\"runs in a")
+		addImports(databaseTest, `appsv1 "k8s.io/api/apps/v1"`)
 		passesItsTests()
 	})
 
@@ -94,7 +81,7 @@ func (r *DatabaseReconciler) cleanUp(context.Context, *datav1.Database) error { 
 
 		toV2 := strings.NewReplacer("datav1", "datav2", "demo/api/v1\"", "demo/api/v2\"",
 			"api/v1/applyconfiguration/api/v1", "api/v2/applyconfiguration/api/v2")
-		for _, path := range []string{databaseController, databaseChildren, databaseTest} {
+		for _, path := range []string{databaseController, databaseChildren, databaseTest, "internal/controller/database_golden_test.go"} {
 			f.write(path, toV2.Replace(f.read(path)))
 		}
 		f.replace(suite, "\t// +kubebuilder:scaffold:scheme", "Expect(datav2.AddToScheme(scheme.Scheme)).To(Succeed())")

@@ -49,18 +49,19 @@ var _ = Describe("The manual", func() {
 			ContainSubstring(blocks("README.md", "go")[0]))
 	})
 
-	DescribeTable("has a page whose commands work", slow, func(page string) {
+	DescribeTable("has a page whose commands work", slow, func(page, chart string) {
 		server := must(cluster.Start())
 		DeferCleanup(server.Stop)
 		f := emptyFolder()
-		f.run("cp -R", repository.Path("test/e2e/testdata/chart"), "chart")
+		f.run("cp -R", repository.Path("test/e2e/testdata/"+chart), "chart")
+		f.write("manifests.yaml", f.run("helm template web chart"))
 		f.run(cluster.Tool("kubectl"), "--kubeconfig", server.Kubeconfig, "--cache-dir=cache", "create", "-f", repository.Path("pkg/apply/testdata/widget.yaml"))
 		f.run("mkdir demo")
 		f.Dir = f.Path("demo")
 		f.Env = []string{"KUBECONFIG=" + server.Kubeconfig, "KUBECACHEDIR=" + emptyFolder().Dir, "HELM_CACHE_HOME=" + emptyFolder().Dir, "PATH=" + strings.Join(
 			[]string{filepath.Join(project.Root, "bin"), cluster.Tool(""), os.Getenv("PATH")}, string(os.PathListSeparator))}
 		f.run("bash -ec", "trap 'kill $(jobs -p) || true' EXIT\n"+strings.Join(blocks(page, "sh"), ""))
-	}, Entry(nil, "docs/tutorial.md"), Entry(nil, "docs/from-manifests.md"))
+	}, Entry(nil, "docs/tutorial.md", "chart"), Entry(nil, "docs/from-manifests.md", "chart"), Entry(nil, "docs/charts.md", "store"))
 
 	It("converts a controller with code that compiles", func() {
 		const controller = "internal/controller/application_controller.go"

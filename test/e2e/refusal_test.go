@@ -93,11 +93,11 @@ var _ = Describe("A command that cannot finish undoes what it wrote", func() {
 		Expect(session.Err).To(gbytes.Say("stay as they are: README.md, "))
 	})
 
-	DescribeTable("when kubebuilder would drop our reconcilers", func(command string) {
+	It("when alpha generate would drop our reconcilers", func() {
 		f := withSSA()
 		f.Env = []string{"PATH=" + os.DevNull} // so that nothing could be started if the guard failed
-		Expect(f.refuse(command)).To(ContainSubstring("kubebuilder-ssa edit --ssa"))
-	}, Entry("alpha generate", "kubebuilder-ssa alpha generate"), Entry("alpha update", "kubebuilder-ssa alpha update"))
+		Expect(f.refuse("kubebuilder-ssa alpha generate")).To(ContainSubstring("kubebuilder-ssa edit --ssa"))
+	})
 
 	It("when main.go cannot be made strict, and says what to add", func() {
 		f := stock()

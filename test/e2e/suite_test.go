@@ -50,6 +50,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// withTools returns a PATH on which a command finds helm and kubebuilder.
+func withTools() string {
+	return "PATH=" + filepath.Join(project.Root, "bin") + string(os.PathListSeparator) + os.Getenv("PATH")
+}
+
 // folder is a project whose methods fail the spec.
 type folder struct{ *project.Project }
 

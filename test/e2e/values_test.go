@@ -59,6 +59,7 @@ var _ = Describe("An operator with a chart's values", Ordered, func() {
 
 	BeforeAll(func() {
 		f := initialized()
+		f.Env = []string{withTools()}
 		output := f.run(createWeb+" --migrate-from helm --expose nameOverride --chart "+chart, "--values", chart+"/dev.yaml", "--values", chart+"/prod.yaml")
 		Expect(output).To(And(
 			MatchRegexp(`resources +spec.resources \(corev1.ResourceRequirements\) +yes`),

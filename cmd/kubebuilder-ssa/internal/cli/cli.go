@@ -106,7 +106,6 @@ func run() error {
 		"create api":     tx.guard,
 		"edit":           func(cmd *cobra.Command) { takeOverEdit(cmd, tx) },
 		"alpha generate": protectReconcilers,
-		"alpha update":   protectReconcilers,
 	} {
 		cmd, _, err := root.Find(strings.Fields(path))
 		if err != nil {
