@@ -75,9 +75,10 @@ func (f *fleet) start() (settle func()) {
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	}))
-	f.operator = &operator{Client: mgr.GetClient(), children: f.children}
+	f.operator = &operator{Client: mgr.GetClient(), children: f.children, mode: f.mode}
 	f.applier.Setup(mgr, "bench")
-	builder := ctrl.NewControllerManagedBy(mgr).For(&parent.Parent{})
+	builder := ctrl.NewControllerManagedBy(mgr).For(&parent.Parent{}).
+		WatchesRawSource(f.applier.LimitUpgrades(apply.UpgradeLimits{First: 1, Percent: 10}))
 	for _, kind := range kinds()[:f.children] {
 		builder = builder.Owns(kind)
 	}

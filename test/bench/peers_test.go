@@ -26,7 +26,8 @@ const fieldOwner = client.FieldOwner("bench")
 type operator struct {
 	client.Client
 	applier  apply.Applier
-	children int // 3, or 4 with a ServiceAccount
+	children int    // how many of kinds it has
+	mode     string // stands for the build, whose ConfigMap has it
 }
 
 type strategy func(*operator, context.Context, *parent.Parent) error

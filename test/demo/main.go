@@ -80,11 +80,12 @@ func run(ctx context.Context) (err error) {
 	d.restart(operator)
 	d.restore(operator)
 	d.diff()
+	d.upgrade(server, operator)
 	return d.err
 }
 
 func (d *demo) show() {
-	d.say("Someone creates an Application. No pod runs here, so it does not become Ready")
+	d.say("Someone creates an Application. No pod runs here yet, so it does not become Ready")
 	d.kubectl("apply", "-f", "config/samples/apps_v1_application.yaml")
 	d.await("type: Ready", "application/application-sample", "-o=yaml")
 	d.kubectl("get", "application/application-sample",

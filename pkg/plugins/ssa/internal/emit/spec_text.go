@@ -41,7 +41,7 @@ func commentOf(key *manifests.Key, t types.Type) []string {
 			words = append(words, strconv.Quote(manifests.TextAt(word)))
 		}
 		lines = append(lines, "+kubebuilder:validation:Enum="+strings.Join(words, ";"))
-	} else if isText(t) && key.Default != nil { // An empty text could not be told from none.
+	} else if t.String() == "string" && key.Default != nil { // An empty text could not be told from none.
 		lines = append(lines, "+kubebuilder:validation:MinLength=1")
 	}
 	return lines

@@ -3,8 +3,16 @@ package scaffolds
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/roles"
 )
+
+// releaseResources are those in which a takeover looks for a Helm release, and for its autoscalers.
+var releaseResources = []schema.GroupResource{
+	{Resource: "configmaps"}, {Resource: "services"}, {Group: "apps", Resource: "daemonsets"}, {Group: "apps", Resource: "deployments"},
+	{Group: "apps", Resource: "statefulsets"}, {Group: "batch", Resource: "cronjobs"}, {Group: "autoscaling", Resource: "horizontalpodautoscalers"},
+}
 
 // Permissions returns what the operator needs for its children.
 func (v *controllerView) Permissions() (all []roles.Permission) {
@@ -18,9 +26,11 @@ func (v *controllerView) Permissions() (all []roles.Permission) {
 	if v.readsSecrets() && len(v.children(func(c childView) bool { return c.IsBuiltin() && c.Kind.Kind == "Secret" })) == 0 {
 		all = append(all, roles.Permission{Resource: "secrets", Verbs: []string{"get", "list", "watch"}, Scope: v.RBACScope})
 	}
-	if slices.Contains(v.MigrateFrom, "helm") && len(v.children(func(c childView) bool { return slices.Contains(workloads, c.Kind.Kind) })) > 0 &&
-		len(v.children(func(c childView) bool { return c.Kind.Kind == "HorizontalPodAutoscaler" })) == 0 { // A takeover looks for the release's.
-		all = append(all, roles.Permission{Group: "autoscaling", Resource: "horizontalpodautoscalers", Verbs: []string{"list"}, Scope: v.RBACScope})
+	for _, looked := range releaseResources {
+		if slices.Contains(v.MigrateFrom, "helm") && len(v.Children) > 0 &&
+			!slices.ContainsFunc(v.Children, func(c childView) bool { return c.Group == looked.Group && c.Plural == looked.Resource }) {
+			all = append(all, roles.Permission{Group: looked.Group, Resource: looked.Resource, Verbs: []string{"list"}, Scope: v.RBACScope})
+		}
 	}
 	var resources []string
 	for _, child := range v.kinds(childView.IsBuiltin) {
