@@ -25,7 +25,7 @@ type Applier struct {
 	recorder events.EventRecorder
 	parents  parentStates
 	stripped sync.Once
-	upgrades *upgrade.Gate // or nil
+	upgrades *upgrade.Gate // It may be nil.
 
 	// Children come from the source if there is one, and else from where the client reads.
 	source    *watch.Source
@@ -66,7 +66,7 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 	w.turn, w.takeover = a.upgrades.Begin(parent), w.state.takeover.Load().next(policy)
 	w.state.takeover.Store(w.takeover)
 	w.noteHold(w.parent, holdOf(parent))
-	// Without Watch, nothing says that the parent is from a cache that keeps up with the server.
+	// Without Watch, the parent may come from a cache that lags behind the server.
 	w.write.IsNewParent = a.source != nil && w.state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),
 		func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(owner) })
 	return w

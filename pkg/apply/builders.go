@@ -43,17 +43,17 @@ func labelValue(text string) string {
 	return text[:validation.LabelValueMaxLength-hashLength-1] + "-" + ownership.Digest([]byte(text))[:hashLength]
 }
 
-// Checksum sums up configuration. As an annotation of a pod template, it rolls the pods when data changes.
+// Checksum returns a hash of configuration. As an annotation of a pod template, it rolls the pods when data changes.
 // Do not give it secrets: whoever can read the annotation could guess them.
 func Checksum(data map[string]string) string {
-	sorted, _ := json.Marshal(data) // which cannot fail for strings
+	sorted, _ := json.Marshal(data) // Strings always encode.
 	return ownership.Digest(sorted)
 }
 
 // SecretChecksum is [Checksum] for the data of Secrets. Without the key, which must itself be secret
-// and random, nothing of them can be guessed from it.
+// and random, the Secrets' values cannot be guessed from the result.
 func SecretChecksum(key []byte, data ...map[string][]byte) string {
-	sorted, _ := json.Marshal(data) // which cannot fail for bytes
+	sorted, _ := json.Marshal(data) // Bytes always encode.
 	mac := hmac.New(sha256.New, key)
 	mac.Write(sorted)
 	return hex.EncodeToString(mac.Sum(nil)[:16])
@@ -77,7 +77,7 @@ func HasContent(config runtime.ApplyConfiguration) bool {
 	var fields map[string]json.RawMessage
 	data, err := json.Marshal(config)
 	if err != nil || json.Unmarshal(data, &fields) != nil {
-		return true // so that Apply is called, and reports it
+		return true // Apply is then called, and reports the error.
 	}
 	for name, value := range fields {
 		if name != "apiVersion" && name != "kind" && name != "metadata" && strings.TrimSpace(string(value)) != "{}" {

@@ -42,7 +42,7 @@ func (l *ledger) fillChecksum(workload server.Target, desired []byte) []byte {
 	return bytes.ReplaceAll(desired, autoChecksum, fmt.Appendf(nil, "%q:%q", ChecksumAnnotation, Checksum(sums)))
 }
 
-// missingSecret returns the name of one that a workload needs, and that is neither a child nor there.
+// missingSecret returns the name of a Secret that a workload needs, that is not a child, and that does not exist.
 func (w *Writer) missingSecret(ctx context.Context, workload server.Target, desired []byte) (string, error) {
 	for _, reference := range kinds.ReferencesOf(desired) {
 		key := client.ObjectKey{Namespace: workload.Namespace, Name: reference.Name}

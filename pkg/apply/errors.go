@@ -71,7 +71,7 @@ func ReasonOf(err error) Reason {
 // newError names the object in a failure.
 func newError(t server.Target, err error) *Error {
 	named := &Error{Kind: t.GVK, Object: t.NamespacedName, Reason: Reason(failure.ReasonOf(err)), Err: err}
-	if classified, ok := err.(*failure.Error); ok { //nolint:errorlint // Words that wrap it are to stay.
+	if classified, ok := err.(*failure.Error); ok { //nolint:errorlint // The text that wraps the error is kept.
 		named.Err, named.retryAt = classified.Err, classified.RetryAt
 	}
 	return named

@@ -9,18 +9,18 @@ import (
 )
 
 const (
-	// fightRounds repairs in a row, each within fightWindow of when the last allowed it, are a fight.
+	// A fight is fightRounds repairs in a row, each within fightWindow of the end of the last delay.
 	fightRounds   = 5
 	fightWindow   = time.Minute
 	maxFightDelay = 5 * time.Minute
 )
 
-// fight counts how often one desired state was restored after the same manager changed it, or anyone the same fields.
+// fight counts how often one desired state was restored after the same manager changed it, or after anyone changed the same fields.
 type fight struct {
 	desired uint64
 	loss    managedfields.Loss
 	rounds  int
-	until   time.Time // before which it is not restored again
+	until   time.Time // The child is not restored again before this time.
 }
 
 // next returns the fight after one more repair. Its receiver may be nil.

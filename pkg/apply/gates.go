@@ -19,7 +19,7 @@ func (w *Writer) gateFor(req *request) write.Gate {
 		return nil
 	}
 	return func(ctx context.Context, p write.Proposal) error {
-		queueErr := w.checkQueue(ctx, req, p) // It has to know of a change that a hold stops, too.
+		queueErr := w.checkQueue(ctx, req, p) // The queue must also learn of a change that a hold stops.
 		if err := w.checkHold(ctx, req, p); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 // Its value is the reason. Readiness is still followed.
 const HoldAnnotation = "kubebuilder-ssa/hold"
 
-// holdOf returns the words that follow a held object's name, or nothing.
+// holdOf returns the text that follows a held object's name in a message. It is empty if there is no hold.
 func holdOf(obj client.Object) string {
 	if obj == nil {
 		return ""
@@ -24,7 +24,7 @@ func holdOf(obj client.Object) string {
 	return ""
 }
 
-// checkHold is a gate. The deletion of a parent is as deliberate as a hold, so only a child's own outlasts it.
+// checkHold is a gate. The deletion of a parent is as deliberate as a hold, so it overrides the parent's hold, but not a child's own.
 func (w *Writer) checkHold(ctx context.Context, req *request, p write.Proposal) (err error) {
 	parent := w.write.Policy.Parent
 	if req.entry.hold = holdOf(p.Live); req.entry.hold != "" {

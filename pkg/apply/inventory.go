@@ -14,7 +14,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// Finalize lets a parent go that is being deleted. It deletes the children that have the option [OwnByLabel] and are not retained,
+// Finalize completes the deletion of a parent. It deletes the children that have the option [OwnByLabel] and are not retained,
 // withdraws the fields that have [FieldsOnly], and removes the finalizer that those options added.
 // It does nothing for a parent that has no such finalizer, or is not being deleted.
 func (w *Writer) Finalize(ctx context.Context) error {

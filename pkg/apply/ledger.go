@@ -67,7 +67,7 @@ type entry struct {
 	desired   []byte // as JSON
 	object    client.Object
 	preview   *unstructured.Unstructured
-	// hold has the words for the object's own hold. deferral is why a write to it was put off, if one was.
+	// hold describes the object's own hold. deferral is why a write to it was put off, if one was.
 	hold, deferralWords string
 	deferral            deferral
 	// awaited are the children that its first creation waits for.
@@ -153,7 +153,7 @@ func (l *ledger) unwritten() (children []server.Target) {
 	return children
 }
 
-// unfinishedJob returns one of those that were applied before an object, or nil.
+// unfinishedJob returns a Job that was applied before an object and has not completed, or nil.
 func (l *ledger) unfinishedJob(before *entry) *entry {
 	for _, e := range l.entries {
 		if e != before && e.intent >= kept && e.GVK.Group == "batch" && e.GVK.Kind == "Job" && !l.isReady(e.Target) {
@@ -163,7 +163,7 @@ func (l *ledger) unfinishedJob(before *entry) *entry {
 	return nil
 }
 
-// pruneObstacle returns why an old child may be all that there is, or nil.
+// pruneObstacle returns why pruning is unsafe now, since an old child's replacement may not exist. It is nil if pruning is safe.
 func (l *ledger) pruneObstacle() error {
 	for _, e := range l.entries {
 		if e.intent == tried {
@@ -203,7 +203,7 @@ func (l *ledger) notices() []string {
 	return sentences
 }
 
-// failureReason returns that of the first child that has failed.
+// failureReason returns the reason of the first child that has failed.
 func (l *ledger) failureReason() string {
 	i := slices.IndexFunc(l.entries, func(e *entry) bool { return e.outcome == succeeded && e.readiness.State == kinds.Failed })
 	return cmp.Or(l.entries[i].readiness.Reason, "ChildFailed")

@@ -15,7 +15,7 @@ import (
 type Option uint8
 
 const (
-	// Optional skips a child whose CRD is not installed, or lacks its version, and has Ready say so.
+	// Optional skips a child whose CRD is not installed, or lacks its version. The Ready condition then mentions it.
 	Optional Option = 1 << iota
 
 	// OwnByLabel allows a child that can have no owner reference: a namespaced parent's that is cluster-scoped,
@@ -47,7 +47,7 @@ const (
 // ApplyToApply makes it a client.ApplyOption, which a plain client ignores.
 func (Option) ApplyToApply(*client.ApplyOptions) {}
 
-// After holds back a child's creation, and each change to it, until the given ones are ready.
+// After holds back a child's creation, and each change to it, until the given children are ready.
 // They must have been passed to Apply or Keep before it. Meanwhile Apply returns [ReasonWaiting].
 func After(configs ...runtime.ApplyConfiguration) client.ApplyOption {
 	return order{anyChange, configs}
@@ -152,7 +152,7 @@ func unwrap(config runtime.ApplyConfiguration) (runtime.ApplyConfiguration, []cl
 	return config, nil
 }
 
-// options are all those of one request.
+// options holds all the options of one request.
 type options struct {
 	client.ApplyOptions
 	flags     Option

@@ -25,7 +25,7 @@ func (w *Writer) checkOrder(ctx context.Context, req *request) error {
 	}
 	for _, o := range req.options.orders {
 		for _, config := range o.others {
-			other, _, _ := w.identify(config) // One that names nothing is never ready.
+			other, _, _ := w.identify(config) // A configuration that names no object is never ready.
 			waits := func(what string) error {
 				return failure.Errorf(failure.Waiting, "waits for %s %s to be ready%s", other.GVK.Kind, other.Name, what)
 			}
@@ -33,7 +33,7 @@ func (w *Writer) checkOrder(ctx context.Context, req *request) error {
 			case w.ledger.isReady(other):
 			case o.step == anyChange:
 				req.WaitsFor = waits("")
-			case o.step == rollout && !w.ledger.isCreatedAfter(other, req.entry): // Otherwise neither would ever go on.
+			case o.step == rollout && !w.ledger.isCreatedAfter(other, req.entry): // Otherwise the two children would wait for each other forever.
 				req.RolloutWaitsFor = waits(", before its pods are replaced")
 			case o.step == firstCreation && w.write.Policy.Note(w.createdNote(req.Target)) == "":
 				if isReady, err := w.isReadyAsItIs(ctx, other); err != nil {

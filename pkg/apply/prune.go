@@ -25,7 +25,7 @@ import (
 // A child is an object that the parent controls, that this field owner has applied or a manager named in
 // MigrateFrom has written, and that has no [PruneAnnotation].
 //
-// After a failure or a dry run, an old child may be all that there is. Prune then only logs what it would delete.
+// After a failure or a dry run, an old child's replacement may not exist. Prune then only logs what it would delete.
 func (w *Writer) Prune(ctx context.Context, ofKinds ...client.Object) error {
 	if w.write.Policy.Parent.GetDeletionTimestamp() != nil {
 		return nil
@@ -87,12 +87,12 @@ func (w *Writer) pruneChild(ctx context.Context, t server.Target, kind server.Ki
 	policy.Mode = ownership.ByLabel // A retained child has no owner reference.
 	isListed := func(item ownership.Item) bool { return w.ledger.idOf(write.TargetOfItem(item)) == w.ledger.idOf(t) }
 	switch {
-	case slices.ContainsFunc(policy.Inventory(), isListed): // It goes with its item.
+	case slices.ContainsFunc(policy.Inventory(), isListed): // It is deleted together with its inventory item.
 	case !metav1.IsControlledBy(child, policy.Parent) && ownership.MadeFor(child) != policy.Parent.GetUID():
 	case obstacle == nil:
 		return ignorePutOff(w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: policy.Mode}, child))
 	case policy.MayDelete(child):
-		// If this is part of an upgrade, it is to wait also once the obstacle is gone.
+		// If this is part of an upgrade, it must still wait for its turn once the obstacle is gone.
 		_ = w.checkQueue(ctx, &request{Request: write.Request{Target: t}, entry: &entry{}}, write.Proposal{Purpose: write.Removal})
 		logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
 	}
@@ -100,7 +100,7 @@ func (w *Writer) pruneChild(ctx context.Context, t server.Target, kind server.Ki
 }
 
 // unwantedUnlabelled reads the children that are in no cache of Watch's, since they have lost their label or are an
-// earlier operator's. Those from before this process take one list. Of the others, it knows the names.
+// earlier operator's. One list finds those from before this process. The others are read by name.
 func (w *Writer) unwantedUnlabelled(ctx context.Context, gvk schema.GroupVersionKind, cached []client.Object) (children []client.Object, err error) {
 	keys := w.state.appliedOfKind(gvk, func(id objectID) bool { return w.ledger.find(id) == nil })
 	if w.state.mayHaveUnlabelled.Load() {

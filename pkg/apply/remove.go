@@ -12,9 +12,9 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// remove deletes a child, or withdraws fields, if they are the parent's. It returns errPutOff if a gate is shut.
+// remove deletes a child, or withdraws fields, if they are the parent's. It returns errPutOff if a gate defers the removal.
 func (w *Writer) remove(ctx context.Context, req write.Request, live client.Object) error {
-	req.Gate = func(ctx context.Context, p write.Proposal) error { // Only an object that is to go gets an entry.
+	req.Gate = func(ctx context.Context, p write.Proposal) error { // Only an object that is to be removed gets an entry.
 		e := w.ledger.enter(req.Target)
 		err := w.gateFor(&request{Request: req, entry: e})(ctx, p)
 		w.noteHold(req.Target, e.hold)

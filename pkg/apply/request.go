@@ -33,7 +33,7 @@ type request struct {
 	hash uint64
 }
 
-// begin enters the object in the ledger, and does the little else that a reconcile with nothing to do has to pay for.
+// begin enters the object in the ledger, and does little else, since it runs even in a reconcile with nothing to do.
 func (w *Writer) begin(ctx context.Context, config runtime.ApplyConfiguration, subresource string, opts []client.ApplyOption) (*request, error) {
 	config, attached := unwrap(config)
 	req := &request{options: newOptions(opts, attached), writer: &w.write}
@@ -83,7 +83,7 @@ func (w *Writer) noteIntent(req *request) error {
 	case len(req.options.DryRun) > 0:
 		dry := w.write
 		dry.Server = w.server.DryRun()
-		if req.writer = &dry; e.intent == applied { // What the real apply did stands.
+		if req.writer = &dry; e.intent == applied { // A dry run does not overwrite the outcome of a real apply.
 			req.entry = &entry{Target: e.Target, id: e.id, isParent: e.isParent}
 		}
 		req.entry.intent = tried

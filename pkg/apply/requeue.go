@@ -13,7 +13,7 @@ import (
 // staleDelay is a fallback: the watch event of the change usually comes first.
 const staleDelay = 500 * time.Millisecond
 
-// Requeue turns the errors of a reconcile into its return values. Those that a retry
+// Requeue turns the errors of a reconcile into its return values. Errors that a retry
 // cannot repair, or that are no fault, are not returned, and so are neither logged nor backed off.
 func Requeue(errs ...error) (reconcile.Result, error) {
 	var failures []error

@@ -33,7 +33,7 @@ const (
 	StateFailed      State = "Failed"
 )
 
-// Result is what became of one child. With an error, Apply returns none; [Writer.Results] has that child too.
+// Result is what became of one child. If Apply fails, it returns a zero Result, and [Writer.Results] has the details.
 type Result struct {
 	Kind, Namespace, Name string
 	// Action is empty if the apply failed.
@@ -48,7 +48,7 @@ type Result struct {
 	Message string
 }
 
-// Results returns one for each child that was passed to Apply or Keep so far, in that order.
+// Results returns a Result for each child that was passed to Apply or Keep so far, in that order.
 func (w *Writer) Results() (results []Result) {
 	for _, e := range w.ledger.entries {
 		if (e.intent == kept || e.intent == applied) && !e.isParent {

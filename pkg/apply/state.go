@@ -177,7 +177,7 @@ func (s *parentState) keepOnly(isWanted func(objectID) bool) {
 	}
 }
 
-// setHold takes no words for an object without a hold. It reports whether they are new.
+// setHold records a hold's description, which is empty if there is no hold. It reports whether the description is new.
 func (s *parentState) setHold(parent server.Target, id objectID, words string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -84,7 +84,7 @@ func (w *Writer) checkView() error {
 }
 
 // Ready returns the parent's Ready condition. It is True if errs holds no error, and each child is ready:
-// a workload is rolled out, a Job is complete, a claim is bound, and any other kind's conditions have no objection.
+// a workload is rolled out, a Job is complete, a claim is bound, and any other kind's conditions report no problem.
 //
 // If it is False, its reason is that of the first error. Otherwise it is why a pod cannot start, such as
 // ImagePullBackOff, or else ChildFailed or Progressing.

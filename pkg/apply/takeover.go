@@ -111,7 +111,7 @@ func (w *Writer) checkTakeover(ctx context.Context, req *request, p write.Propos
 	return req.entry.putOff(byTakeover, "is not taken over yet")
 }
 
-// releaseKinds are those of which nearly every release has one.
+// releaseKinds are the kinds that nearly every Helm release contains.
 var releaseKinds = []schema.GroupVersionKind{
 	appsv1.SchemeGroupVersion.WithKind("Deployment"), appsv1.SchemeGroupVersion.WithKind("StatefulSet"),
 	appsv1.SchemeGroupVersion.WithKind("DaemonSet"), batchv1.SchemeGroupVersion.WithKind("CronJob"),

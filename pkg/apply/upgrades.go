@@ -15,7 +15,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// UpgradeAnnotation on a parent, with the value "now", takes it out of the queue of an upgrade, or out of its place.
+// UpgradeAnnotation on a parent, with the value "now", upgrades it at once, and frees its place for the next parent.
 // The operator removes it once the parent is up to date.
 const UpgradeAnnotation = upgrade.Annotation
 
@@ -86,7 +86,7 @@ func (w *Writer) upToDate(ctx context.Context) (metav1.Condition, error) {
 	return condition, nil
 }
 
-// forUpgrade returns what an upgrade has to know of an object. Most are ready and up to date, and do not matter.
+// forUpgrade returns what an upgrade needs to know about an object. Most objects are ready and up to date, and do not matter.
 func (e *entry) forUpgrade() (child upgrade.Child, matters bool) {
 	child = upgrade.Child{
 		IsReady: e.readiness.State == kinds.Ready, HasFailed: e.readiness.State == kinds.Failed,

@@ -78,5 +78,5 @@ func (w *Writer) GetAndWatch(ctx context.Context, key client.ObjectKey, obj clie
 	return err
 }
 
-// verdict is what Ready last said.
+// verdict is the condition that Ready last returned.
 type verdict struct{ isGiven, isReady, isComplete bool }

@@ -110,7 +110,7 @@ func (c *Cluster) CleanUp(ctx context.Context) (err error) {
 	}
 	left, listErr := c.created(ctx)
 	for _, obj := range left {
-		if obj.GetKind() != "Namespace" { // envtest cannot finish deleting one.
+		if obj.GetKind() != "Namespace" { // envtest cannot finish deleting a Namespace.
 			err = errors.Join(err, c.delete(ctx, obj))
 		}
 	}

@@ -58,7 +58,7 @@ func (r *recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, errInjected
 	}
 	if match := inNamespace.FindStringSubmatch(req.URL.Path); match != nil { // A sample may name any namespace.
-		_ = r.admin.Create(req.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: match[1]}}) // It mostly exists.
+		_ = r.admin.Create(req.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: match[1]}}) // The namespace usually exists already.
 	}
 	resp, err := r.next.RoundTrip(req)
 	if err == nil && resp.StatusCode == http.StatusCreated {
@@ -97,7 +97,7 @@ func (r *recorder) createdObjects() []*unstructured.Unstructured {
 	return slices.Clone(r.objects)
 }
 
-// setFault returns the one before.
+// setFault returns the previous fault.
 func (r *recorder) setFault(next fault) (last fault) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

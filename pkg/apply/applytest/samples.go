@@ -27,12 +27,12 @@ import (
 
 // Sample is one parent in a folder of samples.
 type Sample[Parent any] struct {
-	// Name is that of its file, with a number if that has several.
+	// Name is the file's name, with a number if the file has several objects.
 	Name   string
 	Parent *Parent
 }
 
-// Samples returns the objects of a Go type's kind in a folder, such as config/samples. A namespace that one lacks is "default".
+// Samples returns the objects of a Go type's kind in a folder, such as config/samples. The namespace defaults to "default".
 // It fails for a field that the type does not have, and if there is no such object.
 func Samples[Parent any](dir string, version schema.GroupVersion) (samples []Sample[Parent], err error) {
 	want := version.WithKind(reflect.TypeFor[Parent]().Name())

@@ -26,7 +26,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 )
 
-// compareAll returns the objects of which there is something to say. A Writer's reason is the better one, where there is one.
+// compareAll returns the objects with a change or an error. A Writer's reason is preferred to the server's.
 func compareAll(written []dryrun.Object, unwritten []trace.Unwritten, mask func(string) string) (all []objectReport) {
 	for _, o := range written {
 		isExplained := slices.ContainsFunc(unwritten, func(u trace.Unwritten) bool {
@@ -116,7 +116,7 @@ func compare(o dryrun.Object, mask func(string) string) objectReport {
 	}
 	maskStrings(before, mask)
 	maskStrings(after, mask)
-	r.Diff, _ = difflib.GetUnifiedDiffString(difflib.UnifiedDiff{ // which writes to a buffer, and cannot fail
+	r.Diff, _ = difflib.GetUnifiedDiffString(difflib.UnifiedDiff{ // Writing to a buffer cannot fail.
 		A: linesOf(before), B: linesOf(after), FromFile: "live/" + r.path(), ToFile: "new/" + r.path(), Context: 3,
 	})
 	return r
@@ -148,7 +148,7 @@ func linesOf(fields content.Map) []string {
 	if fields == nil {
 		return nil
 	}
-	text, _ := yaml.Marshal(fields) // which were decoded from JSON
+	text, _ := yaml.Marshal(fields) // These were decoded from JSON.
 	return slices.Collect(strings.Lines(string(text)))
 }
 

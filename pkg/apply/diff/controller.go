@@ -22,10 +22,10 @@ import (
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// controller starts as it always does, so its watches and predicates choose the parents. But its workers get none.
+// controller starts as usual, so its watches and predicates choose the parents. Its workers get none of them.
 type controller struct {
 	reconcile.Reconciler
-	queue // which stays empty
+	queue // It stays empty.
 	name  string
 	kind  schema.GroupKind // empty if it is not known
 
@@ -36,7 +36,7 @@ type controller struct {
 	requests  sets.Set[reconcile.Request]
 }
 
-// holdBack returns nil for what is no controller. controller-runtime has no way to take the queue of a controller
+// holdBack returns nil for a runnable that is not a controller. controller-runtime has no way to take the queue of a controller
 // that is built already, so its field is found by name. On a release where that fails, the diff stops before anything runs.
 func holdBack(runnable manager.Runnable, kind schema.GroupKind) (*controller, error) {
 	if !reflect.ValueOf(runnable).MethodByName("Watch").IsValid() || !reflect.ValueOf(runnable).MethodByName("Reconcile").IsValid() {
@@ -96,7 +96,7 @@ func (c *controller) parents(ctx context.Context, mgr manager.Manager, s setting
 	if err != nil {
 		return nil, fmt.Errorf("--diff-selector: the kind of the controller %s is not known: %w", c.name, err)
 	}
-	selector, _ := labels.Parse(s.selector) // which has been checked
+	selector, _ := labels.Parse(s.selector) // The flags have been checked.
 	listed, selected := sets.New[string](), sets.New[client.ObjectKey]()
 	for _, req := range all { // by namespace, which is all that the role may allow
 		list := &metav1.PartialObjectMetadataList{}

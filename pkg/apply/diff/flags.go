@@ -22,7 +22,7 @@ type settings struct {
 var flags settings
 
 func init() {
-	if flag.Lookup("diff-output") != nil { // by another copy of this package
+	if flag.Lookup("diff-output") != nil { // Another copy of this package has defined them.
 		return
 	}
 	flag.BoolVar(&flags.isEnabled, "diff", false, "Print what the reconcilers would change in the cluster, write nothing, and exit.")

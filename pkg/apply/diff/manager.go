@@ -46,7 +46,7 @@ func NewManager(cfg *rest.Config, options manager.Options) (manager.Manager, err
 	if exitOn(flags.check(os.Args[1:])); !flags.isEnabled {
 		return manager.New(cfg, options)
 	}
-	_, _ = loadConfig() // while it can be found. GetConfigOrDie gives any error
+	_, _ = loadConfig() // It is loaded before it is hidden. GetConfigOrDie reports any error.
 	mgr, err := theRun().newManager(cfg, options)
 	exitOn(errors.Join(err, hideCluster()))
 	return mgr, nil
@@ -64,12 +64,12 @@ func hideCluster() (err error) {
 type diffManager struct {
 	manager.Manager
 	run      *run
-	webhooks webhook.Server // which is never started
+	webhooks webhook.Server // It is never started.
 	lastKind schema.GroupKind
 }
 
 func (r *run) newManager(cfg *rest.Config, options manager.Options) (*diffManager, error) {
-	cfg.Wrap(r.guard.Wrap) // in place, for the clients that main goes on to make from it
+	cfg.Wrap(r.guard.Wrap) // It changes in place, since main makes more clients from it.
 	options.LeaderElection, options.Logger = false, logr.New(kindSink{kind: &schema.GroupKind{}})
 	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "", ""
 	options.Cache.DefaultWatchErrorHandler = func(_ context.Context, _ *toolscache.Reflector, err error) {
@@ -118,7 +118,7 @@ type abortingCache struct {
 // abortOn names the kind, which controller-runtime does not always do when its whole group is missing.
 func (c abortingCache) abortOn(obj client.Object, err error) {
 	if err != nil {
-		gvk, _ := apiutil.GVKForObject(obj, c.manager.GetScheme()) // or err says that it is unknown
+		gvk, _ := apiutil.GVKForObject(obj, c.manager.GetScheme()) // If this fails, err already holds the same error.
 		c.manager.run.abort(fmt.Errorf("%s: %w", gvk.GroupKind(), err))
 	}
 }

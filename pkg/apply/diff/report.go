@@ -34,7 +34,7 @@ const (
 
 // report is the outcome, in the form of the JSON output.
 type report struct {
-	// Parents are those of which there is something to say.
+	// Parents are those with a change or an error.
 	Parents []parentReport `json:"parents"`
 	// Error is what ended the diff early.
 	Error   string `json:"error,omitempty"`

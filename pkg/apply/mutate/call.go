@@ -44,7 +44,7 @@ type call struct {
 }
 
 func (m Mutator) newCall(c client.Client, obj client.Object) (call, error) {
-	program, _, _ := strings.Cut(rest.DefaultKubernetesUserAgent(), "/") // The server names a writer so that gives no name.
+	program, _, _ := strings.Cut(rest.DefaultKubernetesUserAgent(), "/") // The server gives this name to a writer that states none.
 	policy := ownership.Policy{Manager: m.FieldOwner, MigrateFrom: append([]string{program}, m.MigrateFrom...)}
 	t, err := server.TargetOf(c.Scheme(), obj)
 	return call{Target: t, client: c, server: server.New(&server.Cluster{}, c, nil), policy: policy, obj: obj}, err
@@ -64,7 +64,7 @@ func (c call) create(ctx context.Context) error {
 		return err
 	}
 	guarded := desired.DeepCopy()
-	guarded.SetResourceVersion(strconv.FormatInt(math.MaxInt64, 10)) // No object has this one, so the apply can only create.
+	guarded.SetResourceVersion(strconv.FormatInt(math.MaxInt64, 10)) // No object has this resourceVersion, so the apply can only create.
 	stored, err := c.server.Do(ctx, c.object(nil), server.Apply{Object: guarded, Force: true})
 	// A quota's own conflict has the same code.
 	if status, ok := failure.As[*apierrors.StatusError](err); ok && failure.ReasonOf(err) == failure.Stale &&
@@ -86,7 +86,7 @@ func (c call) resource() schema.GroupResource {
 	return resource.GroupResource()
 }
 
-// update applies what tells the caller's object from the live one.
+// update applies the difference between the caller's object and the live one.
 func (c call) update(ctx context.Context, live client.Object) (controllerutil.OperationResult, error) {
 	after, err := c.mutable(c.obj)
 	if err != nil {

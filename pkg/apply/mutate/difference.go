@@ -100,7 +100,7 @@ func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, 
 	case !isWhole && content.AsMap(before) != nil && content.AsMap(after) != nil:
 		removals := c.removed.Size()
 		stated = c.fields(path, content.AsMap(before), content.AsMap(after), below)
-		if len(content.AsMap(after)) == 0 && c.removed.Size() > removals { // or the struct would go with its last field
+		if len(content.AsMap(after)) == 0 && c.removed.Size() > removals { // Otherwise the struct would be removed with its last field.
 			return stated
 		}
 	case !isWhole && content.AsList(before) != nil && content.AsList(after) != nil:

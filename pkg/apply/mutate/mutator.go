@@ -135,7 +135,7 @@ func (m Mutator) Patch(ctx context.Context, c client.Client, obj client.Object, 
 	if call.patch = patch; err == nil {
 		live = call.readAgain(ctx)
 	}
-	// An apply means the same only if the patch is all that tells the object from the live one.
+	// An apply means the same only if the patch is the whole difference between the object and the live one.
 	if live != nil {
 		given, givenErr := patch.Data(obj)
 		whole, wholeErr := client.MergeFrom(live).Data(obj)
@@ -152,7 +152,7 @@ func (m Mutator) Patch(ctx context.Context, c client.Client, obj client.Object, 
 func (m Mutator) PatchFinalizers(ctx context.Context, c client.Client, obj client.Object) error {
 	var live client.Object
 	if call, err := m.newCall(c, obj); err == nil {
-		live = call.readPastCache(ctx, obj) // c may have no cache of this kind, nor the right to start one
+		live = call.readPastCache(ctx, obj) // The client may have no cache of this kind, nor the right to start one.
 	}
 	if live == nil { // The role may have no patch, or the object may be stale.
 		return c.Update(ctx, obj, client.FieldOwner(m.FieldOwner))

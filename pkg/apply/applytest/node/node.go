@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// What becomes of a pod is told by the start of its images. With any other it runs, or succeeds if it is a Job's.
+// These prefixes of an image name decide what becomes of a pod. With any other image it runs, or succeeds if it is a Job's.
 const (
 	MissingImage  = "missing"  // cannot be pulled
 	CrashingImage = "crashing" // exits with an error

@@ -85,7 +85,7 @@ func createAgain(r request) (reply, error) {
 	} else if apierrors.IsInvalid(answer.err()) && strings.Contains(answer.err().Error(), "already allocated") { // to the one that is deleted
 		return success(stated), nil
 	}
-	data, _ := json.Marshal(answer.fields) // which were decoded from JSON
+	data, _ := json.Marshal(answer.fields) // These were decoded from JSON.
 	answer.fields, err = decode(runtime.ContentTypeJSON, []byte(strings.ReplaceAll(string(data), alias, name)))
 	return answer, err
 }

@@ -122,7 +122,7 @@ func (r request) send() (reply, error) {
 	}
 	body := r.operations
 	if body == nil {
-		body, _ = json.Marshal(r.fields) // which were decoded from JSON
+		body, _ = json.Marshal(r.fields) // These were decoded from JSON.
 	}
 	target := r.collection
 	if r.method != http.MethodPost || r.subresource != "" {
@@ -175,7 +175,7 @@ func success(obj *unstructured.Unstructured) reply { return reply{http.StatusOK,
 func failure(err *apierrors.StatusError) reply {
 	status := err.Status()
 	status.APIVersion, status.Kind = "v1", "Status"
-	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&status) // which cannot fail for this type
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&status) // This cannot fail for this type.
 	return reply{int(status.Code), fields}
 }
 

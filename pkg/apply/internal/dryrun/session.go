@@ -196,7 +196,7 @@ func (s *Session) record(r request, o *Object, answer reply) {
 	stored := answer.object()
 	switch {
 	case r.method == http.MethodDelete && apierrors.IsNotFound(o.Refusal), apierrors.IsAlreadyExists(o.Refusal), isCreateGuard(r, o.Refusal):
-		o.Refusal = nil // which is how code asks whether there is one
+		o.Refusal = nil // Code asks in this way whether the object exists.
 	case o.Refusal != nil:
 		o.IsStale = apierrors.IsConflict(o.Refusal)
 	case r.method == http.MethodDelete:

@@ -74,7 +74,7 @@ func claimReadiness(claim *corev1.PersistentVolumeClaim) Readiness {
 	return Readiness{}
 }
 
-// hasGrownTo is also true if only the file system has yet to, which may take a pod's restart.
+// hasGrownTo is also true if only the file system has yet to grow, which may take a pod's restart.
 func hasGrownTo(claim *corev1.PersistentVolumeClaim, size resource.Quantity) bool {
 	return claim.Status.Capacity.Storage().Cmp(size) >= 0 || claim.Spec.Resources.Requests.Storage().Cmp(size) >= 0 &&
 		slices.ContainsFunc(claim.Status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {

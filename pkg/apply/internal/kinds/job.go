@@ -132,7 +132,7 @@ func checkRun(_ context.Context, c Child) error {
 	return nil
 }
 
-// replaceJob waits for pods that are at work. Those that never started, as for want of an image, have done nothing.
+// replaceJob waits for pods that are at work. Those that never started, such as for a missing image, have done nothing.
 func replaceJob(ctx context.Context, c Child) (metav1.DeletionPropagation, error) {
 	const waits = "is replaced once its pods have ended; to end them now, delete it"
 	job := decode[batchv1.Job](c.Stored)

@@ -47,7 +47,7 @@ type Kind struct {
 
 	// Readiness takes the place of the convention that most kinds follow.
 	Readiness func(client.Object) Readiness
-	// Inspect looks at a child's pods or volumes, and tends them. Since that takes requests, ShouldInspect is asked first.
+	// Inspect looks at a child's pods or volumes, and repairs them. Since that takes requests, ShouldInspect is asked first.
 	Inspect       func(context.Context, Inspection) (Readiness, error)
 	ShouldInspect func(client.Object, Readiness) bool
 }
@@ -56,7 +56,7 @@ type Kind struct {
 type Inspection struct {
 	Server server.Server
 	server.Object
-	// Readiness is what the child alone tells.
+	// Readiness is judged from the child alone.
 	Readiness Readiness
 	// IsReadOnly is true for a child that is to be left as it is.
 	IsReadOnly bool
@@ -119,7 +119,7 @@ func decode[T any](fields content.Map) *T {
 	return value
 }
 
-// ignoreForbidden is for what works without a right, if less well.
+// ignoreForbidden is for features that do less, but still work, without a permission.
 func ignoreForbidden(err error) error {
 	if apierrors.IsForbidden(err) {
 		return nil

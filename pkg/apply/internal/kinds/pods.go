@@ -42,7 +42,7 @@ func hasStarted(pod *corev1.Pod) bool {
 const schedulingGrace = 15 * time.Second
 
 // whyCannotStart returns the zero value for a pod that runs, or is on its way.
-// The words leave out what changes with each try, so that the parent's status is not written again for that.
+// The message leaves out what changes with each try, so that the parent's status is not written again for that.
 func whyCannotStart(pod *corev1.Pod) Readiness {
 	cause := func(reason, words string) Readiness {
 		return Readiness{State: Failed, Reason: reason, Words: "Pod " + pod.Name + " " + words}
@@ -99,7 +99,7 @@ func podsOf(ctx context.Context, in Inspection) (Readiness, []corev1.Pod, error)
 	return in.Readiness, pods, err
 }
 
-// PodTemplate returns that of a workload.
+// PodTemplate returns a workload's pod template.
 func PodTemplate(workload content.Map) *corev1.PodTemplateSpec {
 	return decode[corev1.PodTemplateSpec](content.AsMap(content.Field(workload, "spec", "template")))
 }

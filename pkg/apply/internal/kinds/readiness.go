@@ -24,8 +24,8 @@ const (
 	Failed
 )
 
-// Readiness is an object's state, and the words that follow its name in a message.
-// The words leave counts out, so that the parent's status is not written again for each pod.
+// Readiness is an object's state, and the text that follows its name in a message.
+// The message leaves counts out, so that the parent's status is not written again for each pod.
 type Readiness struct {
 	State State
 	Words string

@@ -20,7 +20,7 @@ var referenceFields = map[string]string{
 	"secret": "Secret", "secretRef": "Secret", "secretKeyRef": "Secret",
 }
 
-// ReferencesOf returns those of the volumes and the environment in a workload, which is given as JSON.
+// ReferencesOf returns the references of the volumes and the environment in a workload, which is given as JSON.
 func ReferencesOf(workload []byte) []Reference {
 	var fields content.Map
 	if json.Unmarshal(workload, &fields) != nil {

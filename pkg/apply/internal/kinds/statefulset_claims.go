@@ -49,7 +49,7 @@ func templateNamed(set *appsv1.StatefulSet, name string) *corev1.PersistentVolum
 	return nil
 }
 
-// claimsOf reads those of a template that exist, for the pods that a StatefulSet is to have.
+// claimsOf reads the existing claims of a template, for the pods that a StatefulSet is to have.
 func claimsOf(ctx context.Context, srv server.Server, set *appsv1.StatefulSet, template string) (claims []*corev1.PersistentVolumeClaim, err error) {
 	for index := range ptr.Deref(set.Spec.Replicas, 1) {
 		key := client.ObjectKey{Namespace: set.Namespace, Name: fmt.Sprintf("%s-%s-%d", template, set.Name, firstOrdinal(set)+index)}

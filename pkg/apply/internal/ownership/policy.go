@@ -92,7 +92,7 @@ func (p Policy) MayOverwrite() bool {
 
 // nameFrom returns the parent as Kind/name, with its namespace between them if that is not the object's.
 func (p Policy) nameFrom(obj metav1.Object) string {
-	gvk, _ := apiutil.GVKForObject(p.Parent, p.Scheme) // which a request has looked up before
+	gvk, _ := apiutil.GVKForObject(p.Parent, p.Scheme) // A request has looked it up before.
 	if obj.GetNamespace() == p.Parent.GetNamespace() {
 		return path.Join(gvk.Kind, p.Parent.GetName())
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 )
 
-// The server has no codes for these causes, only words.
+// The server has no codes for these causes, only messages.
 const (
 	inOurContent    = "failed to create typed patch object"
 	undeclaredField = "field not declared in schema"

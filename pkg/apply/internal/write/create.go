@@ -54,7 +54,7 @@ func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
 	}
 
 	guarded := d.Desired.DeepCopy()
-	guarded.SetResourceVersion("1") // No object has this one, so the apply can create an object but not change one.
+	guarded.SetResourceVersion("1") // No object has this resourceVersion, so the apply can create an object but not change one.
 	created, err := w.Server.Do(ctx, d.Object, server.Apply{Object: guarded, Force: req.Force})
 	if err == nil {
 		return Outcome{Live: created, IsWritten: true, IsProvisional: w.Policy.Note(w.othersFieldsKey(req)) != ""}, nil
