@@ -51,8 +51,7 @@ func WalkWithTests(files afero.Fs, visit func(file string) error) error {
 func SourceFiles(files afero.Fs, dir string) []string {
 	paths, _ := afero.Glob(files, filepath.Join(dir, "*.go"))
 	return slices.DeleteFunc(paths, func(path string) bool {
-		exists, _ := afero.Exists(files, path) // a view lists what it has removed
-		return !exists || strings.HasPrefix(filepath.Base(path), "zz_generated") || strings.HasSuffix(path, "_test.go")
+		return strings.HasPrefix(filepath.Base(path), "zz_generated") || strings.HasSuffix(path, "_test.go")
 	})
 }
 

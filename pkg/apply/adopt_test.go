@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -38,13 +39,21 @@ var _ = Describe("After a restore from backup", func() {
 		Expect(data()).To(Equal(map[string]string{"theirs": "3"}))
 	})
 
-	It("a child that is no longer built is pruned, unless it holds data", func() {
+	DescribeTable("a child that is no longer built, and holds no data,", func(hasManagedFields bool) {
 		Expect(applyAll(reconcile(), service(80), configMap(onlyA), corev1ac.Secret(name, ns))).To(Succeed())
-		restoreFromBackup(fetchParent(), fetch("v1", "Service"), fetch("v1", "ConfigMap"), fetch("v1", "Secret"))
+		children := []*unstructured.Unstructured{fetch("v1", "Service"), fetch("v1", "ConfigMap"), fetch("v1", "Secret")}
+		restoreFromBackup(fetchParent())
+		for _, child := range children {
+			backup := child.GetManagedFields()
+			if restoreFromBackup(child); hasManagedFields {
+				child.SetManagedFields(backup)
+				Expect(admin.Update(ctx, child)).To(Succeed())
+			}
+		}
 		writer := reconcile()
 		Expect(errors.Join(applyAll(writer, service(80)), writer.Prune(ctx, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{}))).To(Succeed())
-		Expect([]bool{exists[corev1.Service](), exists[corev1.ConfigMap](), exists[corev1.Secret]()}).To(Equal([]bool{true, false, true}))
-	})
+		Expect([]bool{exists[corev1.Service](), exists[corev1.ConfigMap](), exists[corev1.Secret]()}).To(Equal([]bool{true, !hasManagedFields, true}))
+	}, Entry("is pruned if its managedFields were restored", true), Entry("stays if it could be a person's copy", false))
 
 	It("a key that was dropped meanwhile goes, if the fingerprint shows that it was ours", func() {
 		applied(configMap(aAndB))

@@ -94,11 +94,11 @@ var _ = It("A refusal is tried again once another child has changed", func() {
 })
 
 var _ = DescribeTable("A child that has lost its label is pruned", func(isRestarted bool) {
-	applied(configMap(onlyA))
+	Expect(reconciled(configMap(onlyA))).To(Succeed())
 	edit(func(c *corev1.ConfigMap) { delete(c.Labels, apply.ParentLabel) })
 	if isRestarted {
 		restart()
 	}
 	Expect(reconcile().Prune(ctx, &corev1.ConfigMap{})).To(Succeed())
 	Expect(exists[corev1.ConfigMap]()).To(BeFalse())
-}, Entry("by the operator that made it", false), Entry("after a restart", true))
+}, Entry("by the operator that made it", false), Entry("by the next leader", true))

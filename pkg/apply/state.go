@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
@@ -40,7 +41,8 @@ func (all *parentStates) of(parent client.Object) *parentState {
 		}
 		all.watched.Add(parent.GetUID(), name)
 		state = &parentState{uid: parent.GetUID(), lastApplies: map[objectID]lastApply{}}
-		state.mayHaveUnlabelled.Store(parent.GetCreationTimestamp().Unix() <= started.Unix())
+		// A younger parent may have been reconciled by the leader before this one.
+		state.mayHaveUnlabelled.Store(parent.GetCreationTimestamp().Unix() <= started.Unix() || ownership.Condition(parent, "Ready").Type != "")
 		all.byName[name] = state
 	}
 	return state

@@ -32,7 +32,7 @@ func New() *FS {
 	return &FS{Fs: afero.NewCopyOnWriteFs(afero.NewOsFs(), layer), layer: layer, removed: map[string]bool{}}
 }
 
-// Remove notes that a file is to go. Its folder still lists it and it can be read, but Stat fails.
+// Remove notes that a file is to go. Stat then fails, and its folder no longer lists it.
 func (o *FS) Remove(name string) error {
 	o.removed[filepath.Clean(name)] = true
 	return o.layer.RemoveAll(name)
@@ -49,6 +49,30 @@ func (o *FS) Stat(name string) (fs.FileInfo, error) {
 		return o.layer.Stat(name)
 	}
 	return o.Fs.Stat(name)
+}
+
+// Open returns a file, or a folder that does not list what was removed.
+func (o *FS) Open(name string) (afero.File, error) {
+	file, err := o.Fs.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return listing{File: file, isGone: func(entry string) bool { return o.isGone(filepath.Join(name, entry)) }}, nil
+}
+
+type listing struct {
+	afero.File
+	isGone func(entry string) bool
+}
+
+func (l listing) Readdir(count int) ([]fs.FileInfo, error) {
+	entries, err := l.File.Readdir(count)
+	return slices.DeleteFunc(entries, func(entry fs.FileInfo) bool { return l.isGone(entry.Name()) }), err
+}
+
+func (l listing) Readdirnames(count int) ([]string, error) {
+	names, err := l.File.Readdirnames(count)
+	return slices.DeleteFunc(names, l.isGone), err
 }
 
 // RemoveAll is Remove, for a file that may be absent.

@@ -37,9 +37,17 @@ func applying(children ...runtime.ApplyConfiguration) logic {
 	}
 }
 
-func forReal(body logic) error {
-	Expect(admin.Get(ctx, client.ObjectKeyFromObject(owner), owner)).To(Succeed())
-	return body(ctx, nil, new(apply.Applier).For(admin, owner, us), owner)
+// forReal reconciles once, or twice for a takeover, whose first reconcile only tries each child.
+func forReal(body logic) (err error) {
+	applier := &apply.Applier{}
+	for range 2 {
+		Expect(admin.Get(ctx, client.ObjectKeyFromObject(owner), owner)).To(Succeed())
+		writer := applier.For(admin, owner, us)
+		if err = body(ctx, nil, writer, owner); *writer.Ready(err).Reason != "TakingOver" {
+			break
+		}
+	}
+	return err
 }
 
 var _ = Describe("A diff", func() {

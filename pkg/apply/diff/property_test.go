@@ -125,6 +125,8 @@ func interfere(random *rand.Rand) {
 
 var _ = It("What a diff says is what the real reconcile then does", func() {
 	grant(operatorVerbs...)
+	owner.Annotations = map[string]string{apply.TakeoverAnnotation: "overwrite"}
+	Expect(admin.Update(ctx, owner)).To(Succeed())
 	random, seen := rand.New(rand.NewPCG(1, 2)), sets.New[action]()
 	for round := range 30 {
 		interfere(random)

@@ -65,7 +65,3 @@ func mergeMaps(below, over content.Map) content.Map {
 	}
 	return over
 }
-
-func isMarshaler(t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]())
-}

@@ -100,3 +100,7 @@ func Fill(obj, from client.Object) error {
 	}
 	return err
 }
+
+func isMarshaler(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]())
+}

@@ -130,3 +130,12 @@ func (d *draft) hasFingerprint() bool {
 	key := d.Policy.FingerprintAnnotation()
 	return d.Live.GetAnnotations()[key] == d.Desired.GetAnnotations()[key]
 }
+
+func (d *draft) isOffered() bool {
+	relation, _ := d.Policy.MayWrite(d.Live)
+	return relation == ownership.Offered
+}
+
+func annotationPath(key string) fieldpath.Path {
+	return fieldpath.MakePathOrDie("metadata", "annotations", key)
+}

@@ -12,10 +12,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-func annotationPath(key string) fieldpath.Path {
-	return fieldpath.MakePathOrDie("metadata", "annotations", key)
-}
-
 func (d *draft) migrateChild() {
 	spared := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "finalizers"),
 		annotationPath(ownership.HelmKeepAnnotation), annotationPath(ownership.PruneAnnotation))
@@ -38,11 +34,6 @@ func (d *draft) migrateChild() {
 		}
 		return old.Fields.RecursiveDifference(spared)
 	})
-}
-
-func (d *draft) isOffered() bool {
-	relation, _ := d.Policy.MayWrite(d.Live)
-	return relation == ownership.Offered
 }
 
 // migrateStatus marks the parent in the same patch, since a status apply cannot carry an annotation.
