@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
+	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
 )
 
 // upgrade ships a build whose pods cannot start, and then goes back.

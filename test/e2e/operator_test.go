@@ -231,7 +231,7 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 
 		start()
 		Eventually(w.conditions(app)).Should(progressing)
-		Expect(app.Object["status"]).To(HaveKeyWithValue("conditions", HaveLen(1)))
+		Expect(app.Object["status"]).To(HaveKeyWithValue("conditions", ConsistOf(HaveKeyWithValue("type", "Ready"), HaveKeyWithValue("type", "UpToDate"))))
 		Expect(child[corev1.ConfigMap](w, app)()).To(HaveField("Data", map[string]string{"GREETING": "hello", "theirs": "kept"}))
 		Expect(child[appsv1.Deployment](w, app)()).To(And(HaveField("Spec", before.Spec), HaveField("Labels", Not(HaveKey("stale")))))
 	})

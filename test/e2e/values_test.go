@@ -123,8 +123,9 @@ var _ = Describe("An operator with a chart's values", Ordered, func() {
 
 		kubectl("create -f config/samples/apps_v1_web_prod.yaml")
 		message := func() string { return kubectl("get web prod -o=jsonpath={.status.conditions[*].message}") }
-		Eventually(message).Should(And(ContainSubstring("Secret prod-values"), ContainSubstring("waits for Secret shop-tls")))
+		Eventually(message).Should(ContainSubstring("Secret prod-values"))
 		kubectl("create secret generic prod-values --from-literal=auth.password=abc")
+		Eventually(message).Should(ContainSubstring("waits for Secret shop-tls"))
 		kubectl("create secret generic shop-tls")
 		Eventually(password).WithArguments("shop").Should(Equal("YWJj"))
 		Eventually(message).Should(ContainSubstring("waits for Job shop to complete"))

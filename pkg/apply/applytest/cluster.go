@@ -5,22 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
 
 // Cluster runs a reconciler by hand. It is for one test at a time.
@@ -93,16 +87,6 @@ func (c *Cluster) ReconcileUntilQuiet(ctx context.Context, parent client.Object)
 	return fmt.Errorf("%s is not quiet after %d reconciles: %w", key, maxRounds, cause)
 }
 
-// read leaves no field from before, as decoding into a used object would.
-func (c *Cluster) read(ctx context.Context, obj client.Object) error {
-	fresh := reflect.New(reflect.TypeOf(obj).Elem()).Interface().(client.Object)
-	fresh.GetObjectKind().SetGroupVersionKind(obj.GetObjectKind().GroupVersionKind())
-	if err := c.admin.Get(ctx, client.ObjectKeyFromObject(obj), fresh); err != nil {
-		return err
-	}
-	return typed.Fill(obj, fresh)
-}
-
 // CleanUp deletes each parent that was reconciled, lets the reconciler finish with it, and then deletes what it left.
 func (c *Cluster) CleanUp(ctx context.Context) (err error) {
 	for _, parent := range c.parents {
@@ -117,21 +101,4 @@ func (c *Cluster) CleanUp(ctx context.Context) (err error) {
 	_, actErr := c.act(ctx)
 	c.parents = nil
 	return errors.Join(err, listErr, actErr)
-}
-
-// created returns the objects that the reconciler has made, and that still exist.
-func (c *Cluster) created(ctx context.Context) (all []*unstructured.Unstructured, err error) {
-	for _, known := range c.recorder.createdObjects() {
-		obj := known.DeepCopy()
-		if err := c.read(ctx, obj); err == nil {
-			all = append(all, obj)
-		} else if !apierrors.IsNotFound(err) {
-			return nil, err
-		}
-	}
-	return all, nil
-}
-
-func (c *Cluster) delete(ctx context.Context, obj client.Object) error {
-	return client.IgnoreNotFound(c.admin.Delete(ctx, obj, client.PropagationPolicy(metav1.DeletePropagationBackground), client.GracePeriodSeconds(0)))
 }

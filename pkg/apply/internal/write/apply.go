@@ -45,7 +45,9 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 	case isUpToDate && d.heldBack == nil:
 		return d.outcome(), w.forgetReplaced(ctx, req)
 	}
-	if err := req.Gate.ask(ctx, d.proposal()); err != nil || isUpToDate {
+	proposal := d.proposal()
+	proposal.Differences = d.differences
+	if err := req.Gate.ask(ctx, proposal); err != nil || isUpToDate {
 		return d.outcome(), cmp.Or(err, d.heldBack)
 	}
 	if !d.isRepair() { // A repair waits for no other child.

@@ -61,7 +61,7 @@ func (d *draft) proposal() Proposal {
 	case d.Live == nil:
 		return Proposal{Purpose: Creation}
 	case d.req.Mode.IsChild() && d.isOffered():
-		return Proposal{Purpose: Adoption, Live: d.Live, Differences: d.differences}
+		return Proposal{Purpose: Adoption, Live: d.Live}
 	// A Secret's values are in no fingerprint. If someone else had changed one, we would no longer own it.
 	case d.heldBack == nil && (d.isRepair() || d.hasFingerprint() && !d.StoredOwners.OwnsExactly(d.Us(), d.Desired.Object, d.Stored)):
 		return Proposal{Purpose: Repair, Live: d.Live}

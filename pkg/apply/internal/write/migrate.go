@@ -1,9 +1,11 @@
 package write
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -66,4 +68,19 @@ func (d *draft) migrate(wanted managedfields.Selector) {
 		}
 		return wanted(old)
 	})
+}
+
+// helmKeys are the labels and annotations by which Helm and charts keep their books. A pod template keeps them.
+var helmKeys = regexp.MustCompile(`^((meta\.)?helm\.sh/.*|chart|heritage|app\.kubernetes\.io/managed-by|checksum[/-].*|.*[/-]checksum)$`)
+
+// isBookkeeping reports whether a label or annotation says only who manages an object.
+func isBookkeeping(key string) bool {
+	return helmKeys.MatchString(key) || gitOpsAnnotations[key] != "" || key == corev1.LastAppliedConfigAnnotation ||
+		strings.HasPrefix(key, "kubebuilder-ssa/") && key != ownership.ChecksumAnnotation
+}
+
+// isChartsOwn reports whether a field of a pod template is such a key, whose removal would only restart the pods.
+func isChartsOwn(path fieldpath.Path) bool {
+	last := path[len(path)-1].FieldName
+	return strings.HasPrefix(path.String(), ".spec.template.metadata.") && last != nil && helmKeys.MatchString(*last)
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
 // prepare returns a draft with the object to send: cleaned, marked if it is a child, and with its fingerprint.
@@ -40,4 +42,21 @@ func (w *Writer) prepare(ctx context.Context, req Request, live client.Object) (
 		d.shieldFromGitOps()
 	}
 	return d, nil
+}
+
+// leaveOutChecksum keeps our checksum out of a pod template that was taken over without one,
+// until the configuration changes. Adding it would restart the pods for nothing.
+func (d *draft) leaveOutChecksum() {
+	path := append(templatePath.Copy(), annotationPath(ownership.ChecksumAnnotation)...)
+	checksum, isStated := content.At(d.Desired.Object, path).(string)
+	if !isStated || d.Live == nil || content.At(d.Stored, path) != nil {
+		return
+	}
+	if d.isOffered() && !d.Policy.MayOverwrite() || d.Live.GetAnnotations()[ownership.FirstChecksumAnnotation] == checksum {
+		if len(content.AsMap(content.At(d.Desired.Object, path[:len(path)-1]))) == 1 {
+			path = path[:len(path)-1]
+		}
+		d.Desired.Object = content.Without(d.Desired.Object, path)
+		d.Desired.SetAnnotations(labels.Merge(d.Desired.GetAnnotations(), labels.Set{ownership.FirstChecksumAnnotation: checksum}))
+	}
 }

@@ -3,39 +3,18 @@ package write
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
-
-// helmKeys are the labels and annotations by which Helm and charts keep their books. A pod template keeps them.
-var helmKeys = regexp.MustCompile(`^((meta\.)?helm\.sh/.*|chart|heritage|app\.kubernetes\.io/managed-by|checksum[/-].*|.*[/-]checksum)$`)
-
-// isBookkeeping reports whether a label or annotation says only who manages an object.
-func isBookkeeping(key string) bool {
-	return helmKeys.MatchString(key) || gitOpsAnnotations[key] != "" || key == corev1.LastAppliedConfigAnnotation ||
-		strings.HasPrefix(key, "kubebuilder-ssa/") && key != ownership.ChecksumAnnotation
-}
-
-// isChartsOwn reports whether a field of a pod template is such a key, whose removal would only restart the pods.
-func isChartsOwn(path fieldpath.Path) bool {
-	last := path[len(path)-1].FieldName
-	return strings.HasPrefix(path.String(), ".spec.template.metadata.") && last != nil && helmKeys.MatchString(*last)
-}
 
 // differences tries an adoption twice. A patch shows what goes, since a dry run cannot move fields to us before
 // an apply. The apply shows the order that the server would give to lists.
@@ -104,21 +83,4 @@ func (d *draft) autoscaler(ctx context.Context) (string, error) {
 		return "an autoscaler", nil
 	}
 	return "", nil
-}
-
-// leaveOutChecksum keeps our checksum out of a pod template that was taken over without one,
-// until the configuration changes. Adding it would restart the pods for nothing.
-func (d *draft) leaveOutChecksum() {
-	path := append(templatePath.Copy(), annotationPath(ownership.ChecksumAnnotation)...)
-	checksum, isStated := content.At(d.Desired.Object, path).(string)
-	if !isStated || d.Live == nil || content.At(d.Stored, path) != nil {
-		return
-	}
-	if d.isOffered() && !d.Policy.MayOverwrite() || d.Live.GetAnnotations()[ownership.FirstChecksumAnnotation] == checksum {
-		if len(content.AsMap(content.At(d.Desired.Object, path[:len(path)-1]))) == 1 {
-			path = path[:len(path)-1]
-		}
-		d.Desired.Object = content.Without(d.Desired.Object, path)
-		d.Desired.SetAnnotations(labels.Merge(d.Desired.GetAnnotations(), labels.Set{ownership.FirstChecksumAnnotation: checksum}))
-	}
 }

@@ -3,8 +3,9 @@ package write
 
 import (
 	"fmt"
-	"k8s.io/apimachinery/pkg/types"
 	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"

@@ -104,7 +104,7 @@ func cover(literals []literal, yes, no samples, isCause func(literal) bool) (con
 		}
 		alternatives, rest = append(alternatives, alternative), rest.except(passing(alternative, rest))
 	}
-	for i := len(alternatives) - 1; i >= 0; i-- {
+	for i := range slices.Backward(alternatives) {
 		others := noSamples()
 		for _, other := range slices.Delete(slices.Clone(alternatives), i, i+1) {
 			others = others.or(passing(other, yes))

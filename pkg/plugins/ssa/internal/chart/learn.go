@@ -100,7 +100,7 @@ func newLearner(options Options) (*learner, error) {
 func (l *learner) readFiles() error {
 	all, texts := []manifests.Map{{}}, []string{l.source.templates, manifests.Signature(l.source.defaults)}
 	for _, path := range l.options.Files {
-		values, _, err := readValues(path)
+		values, err := readValues(path)
 		if err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func findSecrets(set *manifests.Set) (faults []error) {
 }
 
 func hasCredential(key *manifests.Key) bool {
-	all := manifests.List(append(slices.Clone(key.Examples), key.Default))
+	all := append(slices.Clone(key.Examples), key.Default)
 	return key.IsCollection() && !reflect.DeepEqual(redacted(all, ""), manifests.Value(all))
 }
 

@@ -27,7 +27,7 @@ type source struct {
 }
 
 func readSource(dir string) (*source, error) {
-	metadata, _, err := readValues(filepath.Join(dir, "Chart.yaml"))
+	metadata, err := readValues(filepath.Join(dir, "Chart.yaml"))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, fmt.Errorf("%s is not a folder with a Chart.yaml; `helm pull --untar` gives one", dir)
 	} else if err != nil {

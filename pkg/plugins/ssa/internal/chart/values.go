@@ -15,12 +15,13 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
-func readValues(path string) (manifests.Map, *yamlv3.Node, error) {
+func readValues(path string) (manifests.Map, error) {
 	text, err := manifests.ReadFile(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return parseValues(text)
+	values, _, err := parseValues(text)
+	return values, err
 }
 
 // parseValues merges the documents of a file, as Helm does. The tree is the last one's, and gives the comments.

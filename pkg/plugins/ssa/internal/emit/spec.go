@@ -191,7 +191,7 @@ func (s *Spec) scalarType(key *manifests.Key) types.Type {
 		return landings[i]
 	} else if key.Shape == manifests.Text {
 		return types.Typ[types.String]
-	} else if _, err := fit(types.NewSlice(types.Typ[types.Int32]), manifests.List(all)); err != nil {
+	} else if _, err := fit(types.NewSlice(types.Typ[types.Int32]), all); err != nil {
 		return types.Typ[types.Int64]
 	}
 	return types.Typ[types.Int32]

@@ -61,7 +61,7 @@ func wrap(text string) (lines []string) {
 }
 
 // Declarations returns the source of the spec's fields, and of the types that they need.
-func (s *Spec) Declarations(importName func(path string) string) (fields, others string) {
+func (s *Spec) Declarations(importName func(importPath string) string) (fields, others string) {
 	qualifier := func(pkg *types.Package) string {
 		if pkg == s.pkg {
 			return ""

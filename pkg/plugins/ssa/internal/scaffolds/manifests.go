@@ -34,8 +34,8 @@ type Manifests struct {
 }
 
 // ReadManifests refuses all that cannot become code, before anything is written.
-func ReadManifests(catalog *kinds.Catalog, path, instance string) (*Manifests, error) {
-	sources, err := manifests.Read(path)
+func ReadManifests(catalog *kinds.Catalog, from, instance string) (*Manifests, error) {
+	sources, err := manifests.Read(from)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func writeGoFiles(files afero.Fs, view *controllerView, goFiles []goFile) error 
 			directive = "//nolint:goconst // Strings repeat as they do in the manifests.\n"
 		}
 		candidates := view.Imports
-		if strings.HasSuffix(file.path, "_test.go") {
+		if strings.Contains(file.body, "Describe(") { // goimports never removes a dot import.
 			candidates = append(slices.Clone(candidates), importSpec{".", "github.com/onsi/ginkgo/v2"}, importSpec{".", "github.com/onsi/gomega"})
 		}
 		// This drops the imports that the file does not use.
