@@ -3,9 +3,6 @@ package controller
 import (
 	"testing"
 
-	. "github.com/onsi/ginkgo/v2"
-	. "github.com/onsi/gomega"
-
 	apiv1 "example.com/demo/api/v1"
 	"example.com/demo/internal/apply/applytest"
 )
