@@ -55,11 +55,7 @@ func (c call) mutable(obj client.Object) (*unstructured.Unstructured, error) {
 				}
 			}
 		}
-		// The server sends these in JSON, and not in protobuf.
-		for _, claim := range content.AsList(content.Field(mutable.Object, "spec", "volumeClaimTemplates")) {
-			delete(content.AsMap(claim), "apiVersion")
-			delete(content.AsMap(claim), "kind")
-		}
+		content.DropNestedKinds(mutable.Object)
 	}
 	spec, hasSpec := mutable.Object["spec"]
 	if mutable = change.Clean(mutable); hasSpec && mutable.Object["spec"] == nil { // A CRD may require it.

@@ -139,3 +139,12 @@ func Contains(whole, part Value) bool {
 	}
 	return Equal(whole, part)
 }
+
+// DropNestedKinds removes apiVersion and kind from an object's claim templates, so that two reads of it compare equal.
+// The server sends those fields in JSON, and not in protobuf.
+func DropNestedKinds(obj Map) {
+	for _, claim := range AsList(Field(obj, "spec", "volumeClaimTemplates")) {
+		delete(AsMap(claim), "apiVersion")
+		delete(AsMap(claim), "kind")
+	}
+}

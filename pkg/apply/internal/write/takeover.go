@@ -45,10 +45,11 @@ func (d *draft) differences(ctx context.Context) ([]string, error) {
 
 func (d *draft) compareWith(reply *unstructured.Unstructured) []string {
 	visible := func(obj content.Map) content.Map {
-		obj = maps.Clone(obj)
+		obj = runtime.DeepCopyJSON(obj)
+		content.DropNestedKinds(obj)
 		metadata := content.Map{}
 		for _, name := range []string{"labels", "annotations"} {
-			keys := maps.Clone(content.AsMap(content.Field(obj, "metadata", name)))
+			keys := content.AsMap(content.Field(obj, "metadata", name))
 			maps.DeleteFunc(keys, func(key string, _ content.Value) bool { return isBookkeeping(key) })
 			metadata[name] = keys
 		}
