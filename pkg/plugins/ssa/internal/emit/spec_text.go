@@ -32,6 +32,9 @@ func commentOf(key *manifests.Key, t types.Type) []string {
 		text += " The operator has a default."
 	}
 	lines := wrap(text)
+	if _, isList := t.Underlying().(*types.Slice); isList { // Helm replaces a list whole, too.
+		lines = append(lines, "+listType=atomic")
+	}
 	if key.Parent != nil && isRequired(key) {
 		return append(lines, "+required")
 	}
