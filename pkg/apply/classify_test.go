@@ -39,6 +39,15 @@ var _ = Describe("When the server refuses", func() {
 		Entry("in the server's own form", apierrors.NewConflict(corev1.Resource("configmaps"), "there", errors.New("frozen")).ErrStatus),
 	)
 
+	It("a patch with a 404 that is about another object, such as a binding's role, that is in the condition", func() {
+		applied(configMap(onlyA))
+		deny(func(*admissionv1.AdmissionRequest) *metav1.Status {
+			return &apierrors.NewNotFound(corev1.Resource("configmaps"), name).ErrStatus
+		})
+		_, err := reconcile().Apply(ctx, apply.With(configMap(onlyA), apply.Retain), force)
+		Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonFailed))
+	})
+
 	It("a create that carries a resourceVersion, as some aggregated APIs do, the child is still made", func() {
 		deny(func(req *admissionv1.AdmissionRequest) *metav1.Status {
 			if req.Operation == admissionv1.Create && bytes.Contains(req.Object.Raw, []byte(`"resourceVersion"`)) {

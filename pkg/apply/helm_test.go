@@ -135,6 +135,23 @@ var _ = Describe("Objects that exist already", func() {
 		Expect(exists[corev1.Service]()).To(BeTrue())
 	}, Entry("if they were applied", ""), Entry("if they were created", "--server-side=false"))
 
+	It("are all left alone while one cannot be built for want of a Secret", func() {
+		helm("install app chart")
+		from := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "given"}, Key: "password"}
+		Expect(takeOver(configMap(onlyA), apply.With(secret(), apply.ExpandSecret("password", from)), deployment())).
+			To(MatchRegexp("^TakeoverBlocked: .*Secret given"))
+		Expect(get[corev1.ConfigMap]().OwnerReferences).To(BeEmpty())
+	})
+
+	It("come to rest while one of them waits for another child", func() {
+		helm("install app chart")
+		first := apply.With(configMap(onlyA), apply.ReadyWhen(func(*corev1.ConfigMap) bool { return false }))
+		children := []runtime.ApplyConfiguration{first, apply.With(deployment(), apply.After(first))}
+		message := takeOver(children...)
+		writer := fromHelm()
+		Expect(message).To(HavePrefix(*writer.Ready(applyAll(writer, children...)).Reason))
+	})
+
 	It("are all left alone, also with consent, if the server refuses one", func() {
 		helm("install app chart --set tier=true")
 		annotate(owner, apply.TakeoverAnnotation, "overwrite")

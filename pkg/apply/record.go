@@ -74,7 +74,9 @@ func (w *Writer) fail(ctx context.Context, e *entry, err error) *Error {
 		err = failure.ErrDeleting
 	}
 	named := newError(e.Target, err)
-	w.takeover.hasFailed = w.takeover.hasFailed || !e.isParent && e.intent != tried && named.Reason != ReasonWaiting
+	if !e.isParent && e.intent != tried {
+		w.takeover.noteFailure(named, e.desired != nil)
+	}
 	if e.outcome, e.err = failed, cmp.Or(e.err, error(named)); e.intent != tried && e.deferral == 0 && !w.server.IsDryRun() {
 		unwritten := trace.Unwritten{Object: e.Reference(), Reason: string(named.Reason), Message: named.Err.Error()}
 		if e.preview != nil {

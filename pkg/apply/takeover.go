@@ -37,7 +37,11 @@ type takeover struct {
 	// isActive is true once a write has been put off, and hasOffers once an object to take over has been seen.
 	isActive, hasOffers    bool
 	hasChildren, hasFailed bool
+	// hasWaited is true if a child has waited for another, and so may still have to be taken over.
+	hasWaited              bool
 	differences, creations []string
+	// untried says why some children could not be built, so that their differences are unknown.
+	untried []string
 	// hasRelease is nil until it is known whether there is a Helm release to take over.
 	hasRelease *bool
 }
@@ -45,15 +49,31 @@ type takeover struct {
 // next starts a reconcile. Its receiver is the one before, and may be nil.
 func (t *takeover) next(policy ownership.Policy) *takeover {
 	next := &takeover{generation: policy.Parent.GetGeneration()}
-	if t != nil && t.isActive && t.generation == next.generation {
+	switch {
+	case t == nil || t.generation != next.generation:
+	case t.isActive:
 		next.isApproved = t.mayGoOn(policy)
 		next.isRetry = !next.isApproved
+	default:
+		next.isApproved = t.isApproved && t.hasOffers && t.hasWaited
 	}
 	return next
 }
 
 func (t *takeover) mayGoOn(policy ownership.Policy) bool {
-	return !t.hasFailed && (policy.MayOverwrite() || t.allDifferences() == nil)
+	return !t.hasFailed && t.untried == nil && (policy.MayOverwrite() || t.allDifferences() == nil)
+}
+
+// noteFailure takes the error of a child. A child is built before the write path compares it with the live object.
+func (t *takeover) noteFailure(err *Error, isBuilt bool) {
+	switch {
+	case err.Reason != ReasonWaiting:
+		t.hasFailed = true
+	case isBuilt:
+		t.hasWaited = true
+	default:
+		t.untried = append(t.untried, err.Error())
+	}
 }
 
 // allDifferences leaves out a missing child of a parent that took its release over before.
@@ -149,7 +169,7 @@ func (t *takeover) describe(policy ownership.Policy) (reason, message string) {
 	if t.mayGoOn(policy) {
 		return "TakingOver", "The objects that exist are taken over next"
 	}
-	message = "Nothing is taken over yet"
+	message = strings.Join(append([]string{"Nothing is taken over yet"}, t.untried...), ". ")
 	if all := t.allDifferences(); all != nil && !policy.MayOverwrite() {
 		message += fmt.Sprintf(". Change the spec to match, or annotate the parent with %s=overwrite to accept these differences:\n%s",
 			TakeoverAnnotation, strings.Join(all, "\n"))

@@ -64,7 +64,7 @@ func (step Delete) send(ctx context.Context, r request) (*unstructured.Unstructu
 	return nil, client.IgnoreNotFound(r.client.Delete(ctx, r.Blank(), propagation, same, r.options))
 }
 
-// Reread gets the object after a Delete, which a finalizer may hold back.
+// Reread gets the object from the API server, such as after a Delete that a finalizer may hold back.
 type Reread struct{}
 
 func (Reread) send(ctx context.Context, r request) (*unstructured.Unstructured, error) {
@@ -126,8 +126,10 @@ func (r request) patch(ctx context.Context, patch client.Patch) (reply *unstruct
 	} else {
 		err = r.client.Patch(ctx, reply, patch, client.FieldOwner(r.Manager), r.options)
 	}
-	if apierrors.IsNotFound(err) {
-		err = failure.ErrChanged
+	if apierrors.IsNotFound(err) { // The server says this of a binding's missing role, too.
+		if live, readErr := (Reread{}).send(ctx, r); readErr != nil || live == nil || live.GetUID() != r.Live.GetUID() {
+			err = failure.ErrChanged
+		}
 	}
 	return reply, err
 }
