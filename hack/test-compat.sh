@@ -7,8 +7,7 @@ runtimes=${RUNTIMES-v0.23.0 v0.23.3 v0.24.0 v0.24.1 v0.25.0 v0.25.3}
 servers=${SERVERS-1.31.4 1.32.3 1.33.4 1.34.3 1.35.12 1.36.8 1.37.2}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-results=()
-failed=0
+jobs=${JOBS:-2} # The tests spend much of their time waiting.
 
 runtime_here() { go list -m -f '{{.Version}}' sigs.k8s.io/controller-runtime; }
 
@@ -18,8 +17,8 @@ run_tests() {
 	subject="controller-runtime $(runtime_here), kube-apiserver $1: $2"
 	echo "== $subject"
 	assets=$(KUBEBUILDER_ASSETS='' "$root/hack/assets.sh" "$1")
-	KUBEBUILDER_ASSETS=$assets go test -count=1 -timeout=30m "${@:3}" || result=FAIL failed=1
-	results+=("$(printf '%-4s  %s' "$result" "$subject")")
+	KUBEBUILDER_ASSETS=$assets go test -count=1 -timeout=30m "${@:3}" || result=FAIL
+	printf '%-4s  %s\n' "$result" "$subject" >>"$work/results"
 }
 
 # start_module PATH GO RUNTIME lets every other version follow from that of controller-runtime.
@@ -29,37 +28,49 @@ start_module() {
 	go mod tidy
 }
 
-cd "$root"
-module=$(go list -m)
-our_runtime=$(runtime_here)
-
-for runtime in $runtimes; do
-	cp -R "$root/testdata/project" "$work/project-$runtime"
-	cd "$work/project-$runtime"
-	start_module example.com/demo 1.25.0 "$runtime"
+test_runtime() {
+	cp -R "$root/testdata/project" "$work/project-$1"
+	cd "$work/project-$1"
+	start_module example.com/demo 1.25.0 "$1"
 	"$root/bin/kubebuilder-ssa" edit --ssa
 	for server in $servers; do
 		run_tests "$server" "the scaffolded operator" ./internal/controller
 	done
 
-	if [ "$runtime" != "$our_runtime" ]; then
-		mkdir "$work/apply-$runtime"
-		cd "$work/apply-$runtime"
+	if [ "$1" != "$our_runtime" ]; then
+		mkdir "$work/apply-$1"
+		cd "$work/apply-$1"
 		tar -C "$root" -cf - pkg/apply test/cluster test/parent test/project | tar -xf -
 		ln -s "$root/bin" bin
-		start_module "$module" 1.26.0 "$runtime"
+		start_module "$module" 1.26.0 "$1"
 		run_tests "${servers##* }" pkg/apply ./pkg/apply/...
 		if grep -q EnableReadYourWritesConsistency "$(go list -f '{{.Dir}}' sigs.k8s.io/controller-runtime/pkg/client)/client.go"; then
 			READ_YOUR_WRITES=true run_tests "${servers##* }" "pkg/apply, with read-your-writes" ./pkg/apply
 		fi
 	fi
-done
+}
+
+test_server() { run_tests "$1" "pkg/apply and the manual's claims" ./pkg/apply ./pkg/apply/diff ./test/claims; }
+
+# start runs a function in the background, once fewer than $jobs are running.
+start() {
+	while [ "$(jobs -rp | wc -l)" -ge "$jobs" ]; do sleep 1; done
+	(
+		trap 'echo "FAIL  $step could not be set up" >>"$work/results"' EXIT
+		step=$*
+		"$@"
+		trap - EXIT
+	) &
+}
 
 cd "$root"
-for server in $servers; do
-	run_tests "$server" "pkg/apply and the manual's claims" ./pkg/apply ./pkg/apply/diff ./test/claims
-done
+module=$(go list -m)
+our_runtime=$(runtime_here)
+for server in $servers; do KUBEBUILDER_ASSETS='' hack/assets.sh "$server" >/dev/null; done
+for runtime in $runtimes; do start test_runtime "$runtime"; done
+for server in $servers; do start test_server "$server"; done
+wait
 
 printf '\n'
-printf '%s\n' "${results[@]}"
-exit "$failed"
+sort "$work/results"
+! grep -q '^FAIL' "$work/results"

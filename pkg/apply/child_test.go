@@ -202,6 +202,7 @@ var _ = Describe("Apply", func() {
 		})
 
 		It("writes none though the cache has not heard of it", func() {
+			awaitWatches()
 			_, err := applier.For(operator, owner, us).Apply(ctx, configMap(onlyA), force)
 			Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonDeleting))
 			Expect(exists[corev1.ConfigMap]()).To(BeFalse())

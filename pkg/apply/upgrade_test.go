@@ -111,6 +111,7 @@ var _ = Describe("A new build", withWorkloads, func() {
 		for range 2 {
 			f.deploy(brokenBuild)
 			Eventually(progress).Should(Equal(counts{"Invalid Upgrading": 1, "Invalid Queued": 3}))
+			Eventually(sidecars).Should(HaveKeyWithValue("v1", 3))
 			Consistently(sidecars, 500*time.Millisecond).Should(HaveKeyWithValue("v1", 3))
 		}
 	})

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -41,7 +42,7 @@ func (o *operator) build(p *parent.Parent, owners ...*metav1ac.OwnerReferenceApp
 	labels := apply.Labels("bench", p.Name)
 	return []runtime.ApplyConfiguration{
 		corev1ac.ConfigMap(p.Name, p.Namespace).WithOwnerReferences(owners...).WithLabels(labels).
-			WithData(map[string]string{"MODE": "fast"}),
+			WithData(map[string]string{"MODE": cmp.Or(o.mode, "fast")}),
 		corev1ac.Service(p.Name, p.Namespace).WithOwnerReferences(owners...).WithLabels(labels).
 			WithSpec(corev1ac.ServiceSpec().WithSelector(labels).
 				WithPorts(corev1ac.ServicePort().WithName("http").WithPort(80).WithProtocol(corev1.ProtocolTCP))),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -35,6 +36,8 @@ func addStorageClasses(ctx context.Context, admin client.Client) (err error) {
 	return err
 }
 
+var resizePending = corev1.PersistentVolumeClaimCondition{Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue}
+
 // actAsStorage makes and grows volumes. Kubernetes' own controller asks for them, and binds them.
 func actAsStorage(ctx context.Context, admin client.Client) {
 	claims := &corev1.PersistentVolumeClaimList{}
@@ -49,9 +52,9 @@ func actAsStorage(ctx context.Context, admin client.Client) {
 				PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: provisioner, VolumeHandle: claim.Name}},
 			}})
 		case claim.Status.Phase != corev1.ClaimBound || claim.Status.Capacity.Storage().Cmp(*requests.Storage()) >= 0 ||
-			class == StuckClass || claim.Status.Conditions != nil:
+			class == StuckClass || slices.Contains(claim.Status.Conditions, resizePending):
 		case class == OfflineClass:
-			claim.Status.Conditions = []corev1.PersistentVolumeClaimCondition{{Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue}}
+			claim.Status.Conditions = append(claim.Status.Conditions, resizePending)
 			_ = admin.Status().Update(ctx, &claim)
 		default:
 			claim.Status.Capacity = requests

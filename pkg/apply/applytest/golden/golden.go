@@ -2,7 +2,9 @@
 package golden
 
 import (
+	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -32,6 +34,9 @@ func Format(objects []Object) ([]byte, error) {
 					delete(object, field)
 				}
 			}
+		}
+		if metadata, _ := object["metadata"].(Object); metadata != nil { // An empty map of labels or annotations is the same as none.
+			maps.DeleteFunc(metadata, func(_ string, value any) bool { return reflect.DeepEqual(value, Object{}) })
 		}
 		document, err := yaml.Marshal(object)
 		if err != nil {
