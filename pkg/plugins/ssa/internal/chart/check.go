@@ -57,6 +57,17 @@ func (l *learner) isRight(model []*manifests.Object, s settings) bool {
 	return err != nil || differences(r.actual, l.evaluate(model, l.inputs(s))) == nil
 }
 
+// wrongUnderAnotherName finds values with which the chart computes something from the release's name, such as a hash.
+// A chart that does so with its defaults has no key to blame.
+func (l *learner) wrongUnderAnotherName(model []*manifests.Object) (settings, bool) {
+	contexts := l.contexts()
+	for i := range contexts {
+		contexts[i].padding = 1
+	}
+	wrong := slices.Index(inParallel(contexts, func(s settings) bool { return l.isRight(model, s) }), false)
+	return contexts[max(wrong, 0)], wrong > 0
+}
+
 // marksExplain reports whether the places at which some keys' marks land are all that their values reach.
 func (l *learner) marksExplain(s settings, keys []*manifests.Key) bool {
 	examples := []example{{l.marking(s, keys), -1, nil}}
@@ -142,7 +153,7 @@ func (l *learner) blame(model []*manifests.Object, wrong settings) []*manifests.
 		}
 		wrong, right = l.marking(wrong, l.keys), l.marking(other, l.keys)
 	}
-	right.hasChartName = wrong.hasChartName
+	right.hasChartName, right.padding = wrong.hasChartName, wrong.padding
 	differing := slices.DeleteFunc(switchesFirst(l.keys), func(key *manifests.Key) bool { return reflect.DeepEqual(right.valueOf(key), wrong.valueOf(key)) })
 	return culprits(differing, func(some []*manifests.Key) bool {
 		s := right

@@ -157,6 +157,9 @@ func (l *learner) attempt() (*manifests.Set, error) {
 		wrong := slices.Index(inParallel(plain, func(s settings) bool { return l.isRight(model, s) }), false)
 		switch {
 		case wrong < 0:
+			if renamed, isWrong := l.wrongUnderAnotherName(model); isWrong {
+				return nil, l.removeBlamed(model, renamed)
+			}
 			set, err := l.finish(model, plain)
 			if l.removeFaulty(err) {
 				return nil, nil
