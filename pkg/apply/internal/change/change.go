@@ -29,7 +29,7 @@ type Change struct {
 	// KeepsEmptyStructs is for a kind in which an empty struct differs from none, as in a custom resource.
 	KeepsEmptyStructs bool
 	// MayPatchAll lets the patch that keeps such a struct make the whole change, so that pods are not rolled twice.
-	// It is for a caller that takes the fields of its own patches for its own.
+	// It is for a caller that treats the fields of its earlier patches as its own.
 	MayPatchAll bool
 
 	// Stored is the content of Live, and StoredOwners are its managedFields.

@@ -16,7 +16,7 @@ type (
 	List  = []Value
 )
 
-// Of returns an object's content. That of an unstructured object is not copied.
+// Of returns an object's content. For an unstructured object it makes no copy.
 func Of(obj runtime.Object) (Map, error) {
 	return runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 }

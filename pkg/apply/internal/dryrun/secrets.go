@@ -15,10 +15,10 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
 
-// minSecretLength is that of the shortest value which is masked wherever it appears. A shorter one is there by chance too.
+// minSecretLength is the length of the shortest value that is masked everywhere. Shorter values also appear by chance.
 const minSecretLength = 6
 
-// secretValues are those of every Secret that the program has read or written.
+// secretValues are the values of every Secret that the program has read or written.
 type secretValues struct {
 	mu       sync.Mutex
 	numbers  map[string]int // by each form that a value may be copied in

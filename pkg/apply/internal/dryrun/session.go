@@ -160,7 +160,7 @@ func (s *Session) open(r request) (*Object, error) {
 // readStored returns nil if there is no such object.
 func readStored(r request) (*unstructured.Unstructured, error) {
 	answer, err := r.get(keyOf(r), nil)
-	if err == nil && answer.code == http.StatusForbidden && r.subresource == "" { // a role for a cache needs no get
+	if err == nil && answer.code == http.StatusForbidden && r.subresource == "" { // A role that serves a cache may lack get.
 		if list, err := r.get(r.collection, url.Values{"fieldSelector": {"metadata.name=" + r.name}}); err == nil && list.err() == nil {
 			return append(itemsOf(list), nil)[0], nil
 		}

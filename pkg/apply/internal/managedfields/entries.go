@@ -66,7 +66,7 @@ func (entries Entries) Encode() ([]metav1.ManagedFieldsEntry, error) {
 	return encoded, nil
 }
 
-// isSame reports whether the server takes two entries for one. It tells updates apart by API version.
+// isSame reports whether the server treats two entries as the same. It tells updates apart by API version.
 func (e Entry) isSame(other Entry) bool {
 	return e.Manager == other.Manager && e.Subresource == other.Subresource && e.Operation == other.Operation &&
 		(e.Operation == metav1.ManagedFieldsOperationApply || e.APIVersion == other.APIVersion)

@@ -50,7 +50,7 @@ func (entries Entries) RecordPatch(by Applier, path fieldpath.Path) Entries {
 	return slices.Clone(entries).add(entry)
 }
 
-// Relabel changes the API version of the entries that have one of the given ones.
+// Relabel changes the API version of the entries that have one of the given versions.
 func (entries Entries) Relabel(from []string, to string) Entries {
 	after := slices.Clone(entries)
 	for i := range after {

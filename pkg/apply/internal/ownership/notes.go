@@ -55,7 +55,7 @@ func ConditionsOf(obj client.Object) (conditions []metav1.Condition, isStandard 
 	return reflect.TypeAssert[[]metav1.Condition](value)
 }
 
-// Condition returns one of those, or the zero value.
+// Condition returns the condition of a type, or the zero value.
 func Condition(obj client.Object, conditionType string) metav1.Condition {
 	conditions, _ := ConditionsOf(obj)
 	return ptr.Deref(meta.FindStatusCondition(conditions, conditionType), metav1.Condition{})

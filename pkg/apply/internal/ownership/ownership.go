@@ -28,7 +28,7 @@ type Mode int
 const (
 	// ByReference is for a child with an owner reference.
 	ByReference Mode = iota
-	// ByLabel is for a child that can have none.
+	// ByLabel is for a child that cannot have an owner reference.
 	ByLabel
 	// FieldsOnly is for someone else's object.
 	FieldsOnly

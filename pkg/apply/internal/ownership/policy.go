@@ -14,7 +14,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
-// Relation is what an object that the parent may write is to it.
+// Relation says why the parent may write an object.
 type Relation int
 
 const (

@@ -76,7 +76,7 @@ func hasCause(err error, matches func(metav1.StatusCause) bool) bool {
 	return ok && status.ErrStatus.Details != nil && slices.ContainsFunc(status.ErrStatus.Details.Causes, matches)
 }
 
-// IsAboutResourceVersion recognises an aggregated API server that refuses one on a create. Each has its own words.
+// IsAboutResourceVersion recognises an aggregated API server that refuses a resourceVersion on a create. Each has its own message.
 func IsAboutResourceVersion(err error) bool {
 	return strings.Contains(strings.ToLower(err.Error()), "resourceversion")
 }

@@ -14,7 +14,7 @@ import (
 
 // Cache holds children. It may lag, and it may hide an object that exists.
 type Cache interface {
-	// Get returns a copy of an object. If the cache has a choice of Go types, it takes that of like, unless that is nil.
+	// Get returns a copy of an object. If the cache has a choice of Go types, it uses the type of like, which may be nil.
 	Get(ctx context.Context, t Target, like client.Object) (client.Object, error)
 }
 

@@ -40,7 +40,7 @@ func WholeContent(obj runtime.Object) (content.Map, error) {
 
 func contentOf(pointer reflect.Value) (content.Map, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pointer.Interface())
-	// The server decodes a built-in kind into the same Go type, in which a zero and an absent field are one.
+	// The server decodes a built-in kind into the same Go type, in which a zero and an absent field are the same.
 	// A CRD may require a zero, also in a struct that it shares with those, such as a condition.
 	dropUnset(pointer, fields, strings.HasPrefix(pointer.Type().Elem().PkgPath(), "k8s.io/"))
 	return fields, err

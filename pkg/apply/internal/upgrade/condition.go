@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ConditionType is that of the condition in which each parent keeps its part in an upgrade.
+// ConditionType names the condition in which each parent records its progress in an upgrade.
 const ConditionType = "UpToDate"
 
 // The reasons of that condition. Those that end in NotReady are for a parent that was not ready before.

@@ -50,7 +50,7 @@ type Gate struct {
 	hasChanged, hasRestart bool // Whether a parent has come through a change of this build, and through a restart.
 }
 
-// parent is what the Gate knows of one.
+// parent is what the Gate knows of one parent.
 type parent struct {
 	key client.ObjectKey
 	uid types.UID
@@ -65,7 +65,7 @@ type parent struct {
 	placedSince, readySince time.Time
 }
 
-// NewGate returns one that has the limits, unless the environment says otherwise.
+// NewGate returns a Gate with the given limits, unless the environment says otherwise.
 func NewGate(mgr manager.Manager, limits Limits) *Gate {
 	g := &Gate{manager: mgr, limits: limits, parents: map[client.ObjectKey]*parent{}, placed: sets.New[*parent](), stopped: sets.New[*parent]()}
 	if g.isOff = os.Getenv(variable) == "off"; !g.isOff {

@@ -136,7 +136,7 @@ func (t *Turn) keepPlace(reason string, r Report) {
 	t.ended = metav1.Condition{Type: ConditionType, Status: metav1.ConditionFalse, Reason: reason, Message: strings.Join(sentences, "; ")}
 }
 
-// followUpgrade is for a parent that has a place. One that is held keeps it, since a repair by hand proves nothing.
+// followUpgrade is for a parent that has a place. A held parent keeps its place, since a repair by hand proves nothing.
 func (t *Turn) followUpgrade(ctx context.Context, r Report) {
 	g, p, now := t.gate, t.parent, time.Now()
 	isHealthy, minReady := r.IsReady && r.Holds == nil, g.limits.minReady()

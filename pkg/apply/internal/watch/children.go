@@ -27,7 +27,7 @@ type Scope struct {
 	Parent    schema.GroupKind
 }
 
-// Holds tells our children from those of other operators. They all have the same label, so the server cannot.
+// Holds distinguishes our children from those of other operators. They all have the same label, so the server cannot.
 func (scope Scope) Holds(obj metav1.Object) bool {
 	controller := metav1.GetControllerOfNoCopy(obj)
 	return controller != nil && schema.FromAPIVersionAndKind(controller.APIVersion, controller.Kind).GroupKind() == scope.Parent ||

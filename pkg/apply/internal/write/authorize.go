@@ -20,7 +20,7 @@ func (w *Writer) authorize(ctx context.Context, req Request, live client.Object)
 	switch {
 	case err != nil:
 		return live, failure.Errorf(failure.NotOwned, "%w", err)
-	case live.GetDeletionTimestamp() != nil && ownership.MadeFor(live) != w.Policy.Parent.GetUID(): // No watch would tell of its end.
+	case live.GetDeletionTimestamp() != nil && ownership.MadeFor(live) != w.Policy.Parent.GetUID(): // No watch would report that it is gone.
 		return live, failure.Errorf(failure.NotOwned, "already exists, and is being deleted; it is made again once it is gone")
 	case relation != ownership.Controlled: // The parent may be on its way out, and have orphaned it on purpose.
 		_, err = w.Server.Parent(ctx, w.Policy.Parent)

@@ -56,7 +56,7 @@ func (w *Writer) SetInventory(ctx context.Context, items []ownership.Item) error
 	})
 }
 
-// RestoreNotes puts back the annotations, and the finalizer, that only the status still tells of.
+// RestoreNotes puts back the annotations, and the finalizer, that only the status still records.
 func (w *Writer) RestoreNotes(ctx context.Context) error {
 	var lost map[string]string
 	for key, value := range w.Policy.Notes {

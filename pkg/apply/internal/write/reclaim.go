@@ -88,7 +88,7 @@ func (d *draft) editedInCopy(others *fieldpath.Set) *fieldpath.Set {
 }
 
 // releaseDefaults takes the owner from those candidates that the server would put back if they were removed.
-// A default has no owner, and goes with its struct. One that had an owner would keep half a probe for ever.
+// A default has no owner, and goes with its struct. An owned default would keep half of a removed probe forever.
 func (d *draft) releaseDefaults(ctx context.Context, candidates managedfields.Selector) error {
 	var paths []fieldpath.Path
 	for _, entry := range d.Owners {

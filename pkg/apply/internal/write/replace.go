@@ -16,7 +16,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-// isImmutable reports whether a rejection may be of the change, and not of the object. A trial of a new object tells.
+// isImmutable reports whether a rejection may be about the change, and not about the object. A dry run of a new object decides.
 func isImmutable(rejection error) bool {
 	return errors.Is(rejection, kinds.ErrImmutable) ||
 		failure.ReasonOf(rejection) == failure.Invalid && server.IsInvalidField(rejection) && !errors.Is(rejection, errBlamed)

@@ -40,7 +40,7 @@ func (d *draft) countPaths() []fieldpath.Path {
 // since a field that loses its last owner is removed.
 func (d *draft) handOverReplicas(ctx context.Context) (err error) {
 	for _, path := range d.countPaths() {
-		// A count goes with the part of the spec that holds it.
+		// A count is removed with the part of the spec that holds it.
 		isDropped := content.At(d.Desired.Object, path) == nil && (len(path) == len(replicasPath) || content.At(d.Desired.Object, path[:len(path)-1]) != nil)
 		if !isDropped || d.Owners.OtherManagers(d.Us(), path) != nil || !d.Owners.Owns(d.Us(), path) {
 			continue

@@ -104,7 +104,7 @@ func (w *Writer) object(req Request, live client.Object) server.Object {
 	return server.Object{Target: req.Target, Live: live, Manager: w.policyFor(req).FieldManager()}
 }
 
-// Explain words an error of the server so that a user can act on it.
+// Explain rephrases an error of the server so that a user can act on it.
 func Explain(kind server.Kind, err error) error {
 	switch isOutdated := failure.ReasonOf(err) == failure.OutdatedCRD; {
 	case isOutdated && kind.IsBuiltin:
