@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -82,6 +83,24 @@ var _ = Describe("MigrateFrom", func() {
 		before := get[appsv1.Deployment]().Spec
 		migrated(deployment())
 		Expect(get[appsv1.Deployment]().Spec).To(Equal(before))
+	})
+
+	It("drops the old operator's containers from a workload with no count, and does so again once the mark is removed", func() {
+		withSidecar := withReplicas(5)
+		withSidecar.Spec.Template.Spec.WithContainers(corev1ac.Container().WithName("old").WithImage("old"))
+		obj := manifest("apps/v1", "Deployment", "{}")
+		obj.Object["spec"] = must(runtime.DefaultUnstructuredConverter.ToUnstructured(withSidecar.Spec))
+		createChild(old, obj)
+		migrated(deployment())
+		Expect(get[appsv1.Deployment]().Spec.Template.Spec.Containers).To(HaveLen(1))
+
+		leftOver := get[appsv1.Deployment]()
+		leftOver.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "OLD"}}
+		Expect(admin.Update(ctx, leftOver, old)).To(Succeed())
+		annotate(leftOver, "kubebuilder-ssa/migrated-06e55b63", "null")
+		migrated(deployment())
+		Expect(liveContainer().Env).To(BeEmpty())
+		Expect(replicas()).To(BeEquivalentTo(5))
 	})
 
 	It("prunes a child that only the old operator made", func() {

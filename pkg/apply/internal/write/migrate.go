@@ -21,12 +21,13 @@ func (d *draft) migrateChild() {
 		spared.Insert(replicasPath)
 	}
 	// A value that a chart has generated may exist nowhere else. See reclaim for what we state.
-	ofChart := spared.Union(&fieldpath.Set{})
+	// A union shares nodes with its operands, so nothing is inserted into it.
+	ofChart := spared
 	if d.kind.SecretField != "" {
-		ofChart.Insert(fieldpath.MakePathOrDie(d.kind.SecretField))
+		ofChart = ofChart.Union(fieldpath.NewSet(fieldpath.MakePathOrDie(d.kind.SecretField)))
 	}
 	if !d.isOffered() { // Only an adoption has been checked for what it does to the pods.
-		ofChart.Insert(templatePath)
+		ofChart = ofChart.Union(fieldpath.NewSet(templatePath))
 	}
 	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
 		if old.Manager == ownership.HelmManager || d.isOffered() {
