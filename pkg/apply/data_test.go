@@ -90,10 +90,36 @@ var _ = Describe("Data", withWorkloads, func() {
 		}).Should(Equal(isDeleted))
 	}, Entry("is left by Finalize", false), Entry("unless the author says otherwise", true, apply.DeleteWithParent))
 
-	It("is still pruned on opt-in", func() {
-		applied(generated())
-		Expect(reconcile().Prune(ctx, &corev1.Secret{})).To(Succeed())
-		Expect(exists[corev1.Secret]()).To(BeFalse())
+	DescribeTable("that a build leaves out", func(child func() runtime.ApplyConfiguration, isPruned bool) {
+		Expect(reconciled(child())).To(Succeed())
+		restart()
+		Expect(reconcile().Prune(ctx, &corev1.Secret{}, &corev1.ConfigMap{})).To(Succeed())
+		Expect(exists[corev1.Secret]() || exists[corev1.ConfigMap]()).To(Equal(!isPruned))
+	},
+		Entry("stays if it was generated", func() runtime.ApplyConfiguration { return generated() }, false),
+		Entry("stays if it is retained", func() runtime.ApplyConfiguration { return apply.With(configMap(onlyA), apply.Retain) }, false),
+		Entry("is pruned if it goes with its parent", func() runtime.ApplyConfiguration { return generated(apply.DeleteWithParent) }, true),
+		Entry("is pruned if it is annotated so", func() runtime.ApplyConfiguration {
+			return apply.With(configMap(onlyA).WithAnnotations(map[string]string{apply.PruneAnnotation: "enabled"}), apply.Retain)
+		}, true),
+	)
+
+	It("that a build leaves out stays if it is outside the parent's namespace", func() {
+		applied(apply.With(corev1ac.Namespace(ns+"-data"), apply.OwnByLabel))
+		for range 2 {
+			Expect(reconcile().Prune(ctx, &corev1.Namespace{})).To(Succeed())
+		}
+		live := &corev1.Namespace{}
+		Expect(admin.Get(ctx, client.ObjectKey{Name: ns + "-data"}, live)).To(Succeed())
+		Expect(live.DeletionTimestamp).To(BeNil())
+	})
+
+	It("that an earlier parent has left is not pruned by the next", func() {
+		Expect(applyAll(reconcile(), generated(), apply.With(configMap(onlyA), apply.Retain))).To(Succeed())
+		deleteWithWitness()
+		newParent(name)
+		Expect(reconciled(generated())).To(Succeed())
+		Expect(exists[corev1.ConfigMap]()).To(BeTrue())
 	})
 
 	It("loses the owner reference of an earlier release, or says that the role does not allow that", func() {

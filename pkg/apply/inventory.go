@@ -25,13 +25,20 @@ func (w *Writer) Finalize(ctx context.Context) error {
 	isOrphaning, err := w.write.IsOrphaning(ctx)
 	if err == nil && !isOrphaning {
 		_, err = w.removeItems(ctx, func(item ownership.Item) bool {
-			return item.FieldsOnly || item.WhenDeleted == ownership.Delete || item.WhenDeleted == "" && !kinds.Of(item.GroupVersionKind()).HoldsData
+			return !isRetained(item)
 		})
 	}
 	if err != nil {
 		return err
 	}
 	return w.parentError(ctx, w.write.SetInventory(ctx, nil))
+}
+
+func isRetained(item ownership.Item) bool {
+	if item.WhenDeleted == "" {
+		return !item.FieldsOnly && kinds.Of(item.GroupVersionKind()).HoldsData
+	}
+	return item.WhenDeleted == ownership.Retain
 }
 
 // pruneInventory removes the items that are no longer wanted: fields on any object, and children of the given kinds.
@@ -60,7 +67,7 @@ func (w *Writer) removeItems(ctx context.Context, isSelected func(ownership.Item
 }
 
 func (w *Writer) removeItem(ctx context.Context, item ownership.Item) error {
-	req := write.Request{Target: write.TargetOfItem(item), Mode: ownership.ByLabel}
+	req := write.Request{Target: write.TargetOfItem(item), Mode: ownership.ByLabel, Retain: isRetained(item)}
 	if item.FieldsOnly {
 		req.Mode = ownership.FieldsOnly
 	}

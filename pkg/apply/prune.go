@@ -84,14 +84,15 @@ func (w *Writer) pruneChild(ctx context.Context, t server.Target, kind server.Ki
 		return nil
 	}
 	policy := w.write.Policy
-	policy.Mode = ownership.ByLabel // A retained child has no owner reference.
+	policy.Mode = ownership.ByLabel
+	policy.IsRetained = !metav1.IsControlledBy(child, policy.Parent)
 	isListed := func(item ownership.Item) bool { return w.ledger.idOf(write.TargetOfItem(item)) == w.ledger.idOf(t) }
 	switch {
 	case slices.ContainsFunc(policy.Inventory(), isListed): // It is deleted together with its inventory item.
 	case !metav1.IsControlledBy(child, policy.Parent) && ownership.MadeFor(child) != policy.Parent.GetUID():
 	case obstacle == nil:
-		return ignorePutOff(w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: policy.Mode}, child))
-	case policy.MayDelete(child):
+		return ignorePutOff(w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: policy.Mode, Retain: policy.IsRetained}, child))
+	case policy.MayPrune(child):
 		// If this is part of an upgrade, it must still wait for its turn once the obstacle is gone.
 		_ = w.checkQueue(ctx, &request{Request: write.Request{Target: t}, entry: &entry{}}, write.Proposal{Purpose: write.Removal})
 		logf.FromContext(ctx).Info("Not pruned yet", "object", t.String(), "reason", obstacle.Error())
@@ -132,7 +133,7 @@ func (w *Writer) pruneRestored(ctx context.Context, gvk schema.GroupVersionKind,
 	children, err := w.cache.List(ctx, gvk, w.parent.Namespace, *predecessor)
 	for _, child := range children {
 		t := server.Target{GVK: gvk, NamespacedName: client.ObjectKeyFromObject(child)}
-		if ownership.MadeFor(child) == *predecessor && !w.ledger.isWanted(t) {
+		if ownership.MadeFor(child) == *predecessor && w.write.Policy.HadReference(child) && !w.ledger.isWanted(t) {
 			err = errors.Join(err, ignorePutOff(w.remove(ctx, write.Request{Target: t, Kind: kind, Mode: ownership.ByLabel, Predecessor: *predecessor}, child)))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
@@ -52,6 +53,18 @@ func (p Policy) MayDelete(obj metav1.Object) bool {
 		slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return entry.Subresource == "" && slices.Contains(p.MigrateFrom, entry.Manager)
 		}))
+}
+
+// MayPrune is MayDelete for a child that is no longer wanted. One that is retained must also have the PruneAnnotation.
+func (p Policy) MayPrune(obj metav1.Object) bool {
+	return p.MayDelete(obj) && (!p.IsRetained || obj.GetAnnotations()[PruneAnnotation] == "enabled")
+}
+
+// HadReference reports whether our manager gave an object an owner reference, which a restore from backup then dropped.
+func (p Policy) HadReference(obj metav1.Object) bool {
+	entries, _ := managedfields.Decode(obj.GetManagedFields()) // Without them, nothing shows that it did.
+	own, _ := entries.Split(managedfields.Applier{Manager: p.Manager})
+	return !managedfields.Within(own, fieldpath.MakePathOrDie("metadata", "ownerReferences")).Empty()
 }
 
 // IsKept reports whether an annotation, ours or Helm's, asks that an object is never deleted.

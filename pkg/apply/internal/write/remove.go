@@ -27,7 +27,7 @@ func (w *Writer) Remove(ctx context.Context, req Request, live client.Object) (O
 		policy.Parent = policy.Parent.DeepCopyObject().(client.Object)
 		policy.Parent.SetUID(req.Predecessor)
 	}
-	if err != nil || !policy.MayDelete(live) {
+	if err != nil || !policy.MayPrune(live) {
 		return unchanged(live), err
 	}
 	if err = req.Gate.ask(ctx, Proposal{Purpose: Removal, Live: live}); err == nil {
