@@ -19,11 +19,12 @@ const (
 
 // apiVersion is one version of a custom resource, read from Go types or from a CRD.
 type apiVersion struct {
-	gvk        schema.GroupVersionKind
-	lists      []apiList
-	pruned     []token.Position // fields that hold metadata which the CRD has no schema for
-	fieldCount int              // of a CRD
-	inGo       *goKind          // nil for a CRD
+	gvk         schema.GroupVersionKind
+	lists       []apiList
+	pruned      []token.Position // fields that hold metadata which the CRD has no schema for
+	undecodable []undecodableField
+	fieldCount  int     // of a CRD
+	inGo        *goKind // nil for a CRD
 }
 
 type apiList struct {
@@ -93,6 +94,9 @@ func (v *apiVersion) readProperties(file string, node *yaml.Node, path string, o
 
 func (v *apiVersion) readValue(file string, key, node *yaml.Node, path string, ownedWhole bool) {
 	v.fieldCount++
+	if isUnboundedInt32(node) || isUnboundedInt32(get(node, "items")) {
+		v.undecodable = append(v.undecodable, undecodableField{pos: position(file, key), path: path})
+	}
 	element := get(node, "items")
 	if element == nil {
 		v.readProperties(file, node, path, ownedWhole)

@@ -82,6 +82,7 @@ func (r *run) checkModule(module string, dirs []string) error {
 	source := &goSource{dir: module, fset: token.NewFileSet(), keepsMetadata: sync.OnceValue(func() bool {
 		return buildFilesMention(module, "generateEmbeddedObjectMeta")
 	})}
+	source.isManagerProtected = sync.OnceValue(func() bool { return buildFilesMention(module, "diff.NewManager(") })
 	var err error
 	if source.packages, err = goanalysis.Load(module, dirs, source.fset); err != nil {
 		return err

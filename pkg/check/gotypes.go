@@ -35,6 +35,8 @@ type goSource struct {
 	markers        map[token.Pos]goanalysis.Markers
 	packageMarkers map[*types.Package]goanalysis.Markers
 	keepsMetadata  func() bool
+	// isManagerProtected is true if an object that cannot be decoded stops only itself.
+	isManagerProtected func() bool
 }
 
 // The markers that bear on how an object merges.
@@ -60,7 +62,7 @@ func (s *goSource) kinds() (all []*apiVersion, err error) {
 		if !slices.ContainsFunc(pkg.Syntax, func(file *ast.File) bool { return !ast.IsGenerated(file) }) {
 			continue
 		}
-		markers, markerErr := goanalysis.ReadMarkers(pkg, mergeMarkers)
+		markers, markerErr := goanalysis.ReadMarkers(pkg, slices.Concat(mergeMarkers, minimumMarkers, maximumMarkers, limitMarkers))
 		found, kindErr := project.KindsOf(pkg)
 		s.packageMarkers[pkg.Types], kinds, err = markers[token.NoPos], append(kinds, found...), cmp.Or(err, markerErr, kindErr)
 		delete(markers, token.NoPos)
@@ -107,6 +109,7 @@ func (s *goSource) readStruct(v *apiVersion, t types.Type, path string, ownedWho
 		case *types.Map:
 			value, below = goanalysis.Deref(shape.Elem()), below+".*"
 		}
+		s.noteUndecodable(v, field, value, path+"."+field.key)
 		if markers.Has(opaqueMarkers...) {
 			continue
 		}

@@ -32,7 +32,7 @@ type Rule struct {
 }
 
 var rules = []*Rule{
-	listTypeMissing, listKeyOptional, conditionsNotKeyed, metadataPruned, listTypeDiffers, crdTooLarge, staleConfiguration,
+	listTypeMissing, listKeyOptional, conditionsNotKeyed, metadataPruned, undecodableValue, listTypeDiffers, crdTooLarge, staleConfiguration,
 	duplicateKey, portProtocol, stringData, managedFields, aggregatedRules,
 	applyPatch, noFieldOwner, appliedTwice, reusedConfiguration, updateAndApply, mapOrder, strippedCache, missingRBAC,
 	unconvertedWrite, runtimeVersion,

@@ -84,9 +84,7 @@ func (c *controller) parents(ctx context.Context, mgr manager.Manager, s setting
 	c.mu.Lock()
 	all := c.requests.UnsortedList()
 	c.mu.Unlock()
-	all = slices.DeleteFunc(all, func(req reconcile.Request) bool {
-		return s.namespace != "" && req.Namespace != s.namespace || s.name != "" && req.Name != s.name
-	})
+	all = slices.DeleteFunc(all, func(req reconcile.Request) bool { return !s.selects(req.NamespacedName) })
 	slices.SortFunc(all, func(a, b reconcile.Request) int { return strings.Compare(a.String(), b.String()) })
 	if s.selector == "" || len(all) == 0 {
 		return all, nil

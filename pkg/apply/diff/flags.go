@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // settings are the flags. A build without this package refuses them, where it would ignore a variable and run for real.
@@ -49,6 +50,11 @@ func (s settings) check(args []string) error {
 		return fmt.Errorf("--diff-selector: %w", err)
 	}
 	return nil
+}
+
+// selects reports whether a parent has the namespace and the name that the flags ask for.
+func (s settings) selects(parent types.NamespacedName) bool {
+	return (s.namespace == "" || parent.Namespace == s.namespace) && (s.name == "" || parent.Name == s.name)
 }
 
 // exitOn ends the program itself, since main would exit with the code that means changes.

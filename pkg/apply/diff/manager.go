@@ -19,6 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/undecodable"
 )
 
 var (
@@ -41,8 +43,12 @@ func GetConfigOrDie() *rest.Config {
 	return cfg
 }
 
-// NewManager is controller-runtime's. Under --diff, the manager takes no lease, serves nothing, and runs only controllers.
+// NewManager is controller-runtime's, but an object with a value that its Go type cannot hold does not stop the cache.
+// That object is logged, a List leaves it out, and a Get of it fails.
+//
+// Under --diff, the manager takes no lease, serves nothing, and runs only controllers.
 func NewManager(cfg *rest.Config, options manager.Options) (manager.Manager, error) {
+	options.NewCache = undecodable.NewCache(options.NewCache)
 	if exitOn(flags.check(os.Args[1:])); !flags.isEnabled {
 		return manager.New(cfg, options)
 	}

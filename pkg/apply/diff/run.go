@@ -23,6 +23,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/dryrun"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/undecodable"
 )
 
 // run is one diff.
@@ -80,11 +81,29 @@ func (r *run) diff(ctx context.Context, mgr manager.Manager, progress io.Writer)
 			result.Summary.Parents = int(done.Add(1))
 		}
 	}
+	for _, parent := range r.undecodable(mgr) {
+		result.add(parent)
+	}
 	if err := context.Cause(r.aborted); err != nil {
 		result.Error = r.guard.Mask(err.Error())
 		result.Summary.Errors++
 	}
 	return result
+}
+
+// undecodable reports the objects that no reconciler has seen, since the new code's types cannot hold them.
+func (r *run) undecodable(mgr manager.Manager) (parents []parentReport) {
+	filtered, isFiltered := mgr.GetCache().(*undecodable.Cache)
+	if !isFiltered {
+		return nil
+	}
+	for t, err := range filtered.Errors() {
+		if r.selects(t.NamespacedName) {
+			parents = append(parents, parentReport{Kind: t.GVK.Kind, Namespace: t.Namespace, Name: t.Name, Error: err.Error()})
+		}
+	}
+	slices.SortFunc(parents, func(a, b parentReport) int { return strings.Compare(a.Error, b.Error) })
+	return parents
 }
 
 func showProgress(ctx context.Context, out io.Writer, done, total *atomic.Int64) {

@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/undecodable"
 )
 
 // Source is a controller's source of events.
@@ -35,8 +37,9 @@ func (s *Source) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ctx, s.queue = ctx, queue
+	_, httpClient := undecodable.NewFilter(s.Manager.GetScheme(), s.Manager.GetHTTPClient())
 	s.client, err = client.NewWithWatch(s.Manager.GetConfig(), client.Options{
-		HTTPClient: s.Manager.GetHTTPClient(), Scheme: s.Manager.GetScheme(), Mapper: s.Manager.GetRESTMapper(),
+		HTTPClient: httpClient, Scheme: s.Manager.GetScheme(), Mapper: s.Manager.GetRESTMapper(),
 	})
 	go s.pollMissingKinds(ctx)
 	return err

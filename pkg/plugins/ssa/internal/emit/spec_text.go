@@ -35,6 +35,7 @@ func commentOf(key *manifests.Key, t types.Type) []string {
 	if _, isList := t.Underlying().(*types.Slice); isList { // Helm replaces a list whole, too.
 		lines = append(lines, "+listType=atomic")
 	}
+	lines = append(lines, boundsOf(t)...)
 	if key.Parent != nil && isRequired(key) {
 		return append(lines, "+required")
 	}
@@ -48,6 +49,19 @@ func commentOf(key *manifests.Key, t types.Type) []string {
 		lines = append(lines, "+kubebuilder:validation:MinLength=1")
 	}
 	return lines
+}
+
+// boundsOf returns the markers without which the server would store a number that an int32 cannot hold.
+func boundsOf(t types.Type) []string {
+	marker := "+kubebuilder:validation:"
+	if list, isList := t.Underlying().(*types.Slice); isList {
+		t = list.Elem()
+		marker += "items:"
+	}
+	if pointee(t).Underlying() != types.Typ[types.Int32] {
+		return nil
+	}
+	return []string{marker + "Minimum=-2147483648", marker + "Maximum=2147483647"}
 }
 
 // wrap never starts a line with a word that could make it a marker.

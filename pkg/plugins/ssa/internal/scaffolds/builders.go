@@ -75,11 +75,11 @@ var (
 	}
 	replicasField = field{
 		Name: "replicas", Type: "*int32", Comment: "is the number of pods. Leave it unset to let an autoscaler decide.",
-		Markers: []string{"Minimum=0"},
+		Markers: []string{"Minimum=0", "Maximum=2147483647"},
 	}
 	maxReplicasField = field{
 		Name: "maxReplicas", Type: "*int32", Comment: "turns autoscaling on, between replicas and this number of pods.",
-		Markers: []string{"Minimum=1"}, Sample: " 3",
+		Markers: []string{"Minimum=1", "Maximum=2147483647"}, Sample: " 3",
 	}
 	portField = field{
 		Name: "port", Type: "*int32", Comment: "is the TCP port to serve on. There is a Service only while it is set.",

@@ -30,10 +30,25 @@ type Fleet struct {
 
 	Conditions []metav1.Condition `json:"conditions"` // want conditions-not-keyed
 
-	Template corev1.PodTemplateSpec `json:"template"` // want metadata-pruned
-	Pod      corev1.PodSpec         `json:"pod"`
+	Template corev1.PodTemplateSpec `json:"template"` // want metadata-pruned undecodable-value
+	Pod      corev1.PodSpec         `json:"pod"`      // want undecodable-value
 	// +kubebuilder:pruning:PreserveUnknownFields
-	Kept corev1.PodTemplateSpec `json:"kept"`
+	Kept corev1.PodTemplateSpec `json:"kept"` // want undecodable-value
+
+	// +kubebuilder:validation:Minimum=0
+	Crew *int32 `json:"crew"` // want undecodable-value
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=9
+	Masts   int32           `json:"masts"`
+	Miles   int64           `json:"miles"`
+	Flags   []byte          `json:"flags"`
+	Berths  []int32         `json:"berths"`  // want undecodable-value
+	Timeout metav1.Duration `json:"timeout"` // want undecodable-value
+	Status  FleetStatus     `json:"status"`
+}
+
+type FleetStatus struct {
+	Sunk int32 `json:"sunk"`
 }
 
 // +listType=atomic
@@ -65,7 +80,7 @@ type Dock struct {
 }
 
 type DockSpec struct { // want stale-configuration
-	Same    int32  `json:"same"`
+	Same    int32  `json:"same"`    // want undecodable-value
 	Added   string `json:"added"`   // want stale-configuration
 	Retyped string `json:"retyped"` // want stale-configuration
 }
