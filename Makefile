@@ -3,6 +3,7 @@ SHELL = /usr/bin/env bash -o pipefail
 
 K8S_VERSION ?= 1.34.3
 LABELS ?= !slow
+DURATION ?= 10m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GOLANGCI_LINT_VERSION = v2.13.1
 KUBEBUILDER_VERSION = v4.16.0
@@ -14,7 +15,7 @@ TOOLS = bin/golangci-lint bin/kubebuilder bin/controller-gen
 WITH_SERVER = assets=$$(hack/assets.sh $(K8S_VERSION)); export KUBEBUILDER_ASSETS=$$assets;
 
 # The compiler, the linker and the linter spend much of their time collecting garbage otherwise.
-CHECKS = lint test-unit test-server test-e2e test-compat
+CHECKS = lint test-unit test-server test-e2e test-simulation simulate test-compat
 $(CHECKS): export GOGC = 400
 # With -trimpath, scaffolded projects share compiled packages. Debugging information slows each compile and link.
 $(CHECKS): export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false -ldflags=-w
@@ -29,7 +30,7 @@ demo: build ## Scaffold an operator, and show it at work on a local API server.
 	@$(WITH_SERVER) go run ./test/demo
 
 .PHONY: test
-test: test-unit test-server test-e2e ## Run the tests that CI runs.
+test: test-unit test-server test-e2e test-simulation ## Run the tests that CI runs.
 
 .PHONY: test-unit
 test-unit: bin/helm ## Run the tests that need no API server.
@@ -46,6 +47,15 @@ test-race: ## The same with the race detector, for which all is built again. CI 
 .PHONY: test-e2e
 test-e2e: build $(TOOLS) bin/helm ## Scaffold projects with the built command, then build, lint and run them.
 	$(WITH_SERVER) go test -count=1 -timeout=40m ./test/e2e -v -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)',-ginkgo.label-filter='$(LABELS)')
+
+.PHONY: test-simulation
+test-simulation: build ## Run the simulation's fixed seeds, and the histories that once failed.
+	$(WITH_SERVER) go test -count=1 -timeout=30m ./test/simulation -v -ginkgo.label-filter=fixed
+
+.PHONY: simulate
+simulate: build ## Run histories of new seeds for DURATION, or the one in HISTORY. CI does not run this.
+	$(WITH_SERVER) go test -count=1 -timeout=0 ./test/simulation -v -ginkgo.timeout=1000h -ginkgo.label-filter=asked \
+		-duration=$(DURATION) -history="$$HISTORY" $(SIMULATE_FLAGS)
 
 .PHONY: test-slow
 test-slow: ## Run the manual's commands, the ways to install, and the rarer layouts. CI does not run this.

@@ -97,19 +97,28 @@ type recording struct {
 	next http.RoundTripper
 }
 
-func (r recording) RoundTrip(req *http.Request) (*http.Response, error) {
+// ReadRequest describes a request. It also returns a copy whose body can still be sent.
+func ReadRequest(req *http.Request) (Request, *http.Request, error) {
 	query := req.URL.Query()
 	request := Request{Method: req.Method, Path: req.URL.Path, Selector: query.Get("labelSelector"), DryRun: query.Has("dryRun"), Watch: query.Has("watch")}
 	if req.Body != nil {
 		var err error
 		if request.Body, err = io.ReadAll(req.Body); err != nil {
-			return nil, err
+			return request, nil, err
 		}
 		if req.Method == http.MethodDelete { // whose options are its body
 			request.DryRun = request.DryRun || bytes.Contains(request.Body, []byte(`"dryRun"`))
 		}
 		req = req.Clone(req.Context())
 		req.Body = io.NopCloser(bytes.NewReader(request.Body))
+	}
+	return request, req, nil
+}
+
+func (r recording) RoundTrip(req *http.Request) (*http.Response, error) {
+	request, req, err := ReadRequest(req)
+	if err != nil {
+		return nil, err
 	}
 	r.mu.Lock()
 	gate := r.gate

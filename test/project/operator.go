@@ -45,6 +45,13 @@ func (p *Project) Deploy(c *cluster.Cluster, output io.Writer) (*Operator, error
 	}
 	config := op.Wrap(c.Admin)
 	config.Impersonate.UserName = op.Role.Name
+	var err error
+	op.proxy, err = ServeProxy(config, p.Path("bin/kubeconfig"), output)
+	return op, err
+}
+
+// ServeProxy lets another program make its requests through a configuration. It writes that program's kubeconfig.
+func ServeProxy(config *rest.Config, kubeconfigPath string, output io.Writer) (*httptest.Server, error) {
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
@@ -53,12 +60,12 @@ func (p *Project) Deploy(c *cluster.Cluster, output io.Writer) (*Operator, error
 	if err != nil {
 		return nil, err
 	}
-	proxy := httputil.NewSingleHostReverseProxy(server)
-	proxy.Transport, proxy.FlushInterval, proxy.ErrorLog = transport, -1, log.New(output, "proxy: ", 0)
-	op.proxy = httptest.NewServer(proxy)
+	handler := httputil.NewSingleHostReverseProxy(server)
+	handler.Transport, handler.FlushInterval, handler.ErrorLog = transport, -1, log.New(output, "proxy: ", 0)
+	proxy := httptest.NewServer(handler)
 	kubeconfig := fmt.Sprintf("{apiVersion: v1, kind: Config, current-context: local, clusters: [{name: local, "+
-		"cluster: {server: %q}}], contexts: [{name: local, context: {cluster: local}}]}", op.proxy.URL)
-	return op, os.WriteFile(p.Path("bin/kubeconfig"), []byte(kubeconfig), 0o600)
+		"cluster: {server: %q}}], contexts: [{name: local, context: {cluster: local}}]}", proxy.URL)
+	return proxy, os.WriteFile(kubeconfigPath, []byte(kubeconfig), 0o600)
 }
 
 func (op *Operator) grantRole(c *cluster.Cluster) error {

@@ -1,0 +1,4 @@
+package simulation
+
+// regressions are the shortest histories of the faults that the simulation has found.
+var regressions = []string{}
