@@ -68,7 +68,7 @@ type AppliedKind struct {
 }
 
 // AppliedKinds lists what the package applies. Where it applies through an interface,
-// that is taken to be each kind that it owns or prunes, and builds a configuration of.
+// that is taken to be each kind that it owns or prunes, and builds a configuration of. Sync applies all that are built.
 func (c *Code) AppliedKinds() (all []AppliedKind) {
 	viaInterface := false
 	for _, w := range c.Applies {
@@ -77,9 +77,15 @@ func (c *Code) AppliedKinds() (all []AppliedKind) {
 		}
 		viaInterface = viaInterface || w.Subresource == "" && types.IsInterface(c.TypesInfo.TypeOf(w.Object))
 	}
+	hasSync := slices.ContainsFunc(c.Calls, func(found Call) bool { return found.IsOurs("Sync") })
 	for _, constructor := range c.Calls {
-		if k := c.KindOf(constructor.CallExpr); viaInterface && IsConfig(c.TypesInfo.TypeOf(constructor.CallExpr)) &&
-			constructor.Callee.Name() == k.Name && (c.Watches("Owns", k) || c.prunes(k)) {
+		k := c.KindOf(constructor.CallExpr)
+		if !IsConfig(c.TypesInfo.TypeOf(constructor.CallExpr)) || constructor.Callee.Name() != k.Name {
+			continue
+		}
+		// The constructor of a kind takes a name, and that of a field does not. A claim template is a field.
+		isSynced := hasSync && len(constructor.Args) > 0 && !c.Watches("For", k)
+		if isSynced || viaInterface && (c.Watches("Owns", k) || c.prunes(k)) {
 			all = append(all, AppliedKind{k, "", constructor.Lparen})
 		}
 	}

@@ -24,6 +24,7 @@ type Applier struct {
 	cluster  server.Cluster
 	recorder events.EventRecorder
 	parents  parentStates
+	kinds    knownKinds
 	stripped sync.Once
 	upgrades *upgrade.Gate // It may be nil.
 
@@ -62,12 +63,13 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 		w.cache = a.unwatched.For(c, parent)
 	}
 	w.server = server.New(&a.cluster, c, w.cache)
-	w.write = write.Writer{Server: w.server, Policy: policy, Stripped: &a.stripped}
-	w.turn, w.takeover = a.upgrades.Begin(parent), w.state.takeover.Load().next(policy)
-	w.state.takeover.Store(w.takeover)
+	w.engine = write.Engine{Server: w.server, Policy: policy, Stripped: &a.stripped}
+	w.turn = a.upgrades.Begin(parent)
+	w.record = readRecord(parent, string(owner))
+	w.hadChildren = len(w.record.Children) > 0 || w.state.hasHadChild()
 	w.noteHold(w.parent, holdOf(parent))
 	// Without Watch, the parent may come from a cache that lags behind the server.
-	w.write.IsNewParent = a.source != nil && w.state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),
+	w.engine.IsNewParent = a.source != nil && w.state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),
 		func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(owner) })
 	return w
 }
@@ -75,7 +77,8 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 // Forget frees what is remembered of a parent that no longer exists.
 func (a *Applier) Forget(parent types.NamespacedName) {
 	a.upgrades.Forget(parent)
-	if a.parents.forget(parent); a.source != nil {
+	a.parents.forget(parent)
+	if a.source != nil {
 		a.source.Forget(parent)
 	}
 }

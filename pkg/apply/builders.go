@@ -22,7 +22,7 @@ const ParentLabel = ownership.ParentLabel
 const ChecksumAnnotation = ownership.ChecksumAnnotation
 
 // AutoChecksum as the value of [ChecksumAnnotation] stands for a checksum of the child ConfigMaps and Secrets that
-// the pods use. They must be applied before the workload.
+// the pods use. They must be in the list that Sync gets, or be applied or kept before the workload.
 const AutoChecksum = "auto"
 
 // RunAnnotation on a Job names its run, such as by the schema version that it migrates to.

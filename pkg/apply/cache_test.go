@@ -68,7 +68,7 @@ var _ = Describe("With a cache", func() {
 		It("an object that has taken a child's place is left alone", func() {
 			Expect(admin.Delete(ctx, get[corev1.ConfigMap]())).To(Succeed())
 			Expect(admin.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: ns}})).To(Succeed())
-			_ = refused(configMap(aAndB), apply.ReasonStale)
+			_ = refused(configMap(aAndB), apply.ReasonNotOwned)
 			Expect(get[corev1.ConfigMap]().Data).To(BeEmpty())
 		})
 	})

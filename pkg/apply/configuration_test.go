@@ -59,6 +59,53 @@ var _ = Describe("A workload's configuration", func() {
 		Expect(sets.New(apply.AutoChecksum, first, second, checksum(aAndB, "2"))).To(HaveLen(4))
 	})
 
+	DescribeTable("restarts no pod when it is kept, or applied again", func(secret func() runtime.ApplyConfiguration, keepsByName bool) {
+		give("first")
+		Expect(synced(configMap(onlyA), secret(), using(name))).To(Succeed())
+		edit(func(c *corev1.ConfigMap) { c.Data["theirs"] = "3" })
+		before := get[appsv1.Deployment]().Generation
+		restart()
+		writer, keptSecret := reconcile(), secret()
+		if keepsByName {
+			keptSecret = corev1ac.Secret(name, ns)
+		}
+		must(writer.Keep(ctx, configMap(aAndB)))
+		must(writer.Keep(ctx, keptSecret))
+		Expect(syncWith(writer, using(name))).To(Succeed())
+		Expect(synced(configMap(onlyA), secret(), using(name))).To(Succeed())
+		Expect(get[appsv1.Deployment]().Generation).To(Equal(before))
+	},
+		Entry("with a Secret's text", func() runtime.ApplyConfiguration { return corev1ac.Secret(name, ns).WithStringData(onlyA) }, true),
+		Entry("with a generated value", func() runtime.ApplyConfiguration { return generated() }, true),
+		Entry("with both", func() runtime.ApplyConfiguration {
+			return apply.With(corev1ac.Secret(name, ns).WithStringData(onlyA), apply.GenerateOnce("password"))
+		}, false),
+		Entry("with an expanded value", expanded, false),
+	)
+
+	DescribeTable("that waits for an upgrade restarts the pods that were made meanwhile", func(checksum func(map[string]string) string) {
+		children := func(data map[string]string) []runtime.ApplyConfiguration {
+			d := using("given")
+			d.Spec.Template.WithAnnotations(map[string]string{apply.ChecksumAnnotation: checksum(data)})
+			return []runtime.ApplyConfiguration{configMap(data), d}
+		}
+		template := func() corev1.PodTemplateSpec { return get[appsv1.Deployment]().Spec.Template }
+		Expect(synced(children(onlyA)...)).To(Succeed())
+		Expect(admin.Delete(ctx, get[appsv1.Deployment]())).To(Succeed())
+		restart()
+		applier.LimitUpgrades(apply.UpgradeLimits{})
+		Expect(synced(children(aAndB)...)).To(Succeed())
+		Expect(get[corev1.ConfigMap]().Data).To(Equal(onlyA))
+		onOldData := template()
+
+		Expect(synced(children(aAndB)...)).To(Succeed())
+		Expect(get[corev1.ConfigMap]().Data).To(Equal(aAndB))
+		Expect(template()).NotTo(Equal(onOldData))
+	},
+		Entry("under AutoChecksum", func(map[string]string) string { return apply.AutoChecksum }),
+		Entry("under the author's checksum", apply.Checksum),
+	)
+
 	It("is awaited if it is a Secret that nothing here makes", func() {
 		Expect(refused(apply.With(using("given"), apply.AfterSecrets), apply.ReasonWaiting)).To(MatchError(ContainSubstring("waits for Secret given")))
 		give("first")

@@ -147,9 +147,24 @@ var _ = Describe("Data", withWorkloads, func() {
 		Expect(get[corev1.PersistentVolumeClaim]().Annotations).To(HaveKeyWithValue("argocd.argoproj.io/sync-options", ContainSubstring("Prune=false")))
 		Expect(admin.Create(ctx, manifest("v1", "ConfigMap",
 			"metadata: {labels: {kustomize.toolkit.fluxcd.io/name: apps}, annotations: {kubebuilder-ssa/adopt: Parent/app}}\ndata: {a: '1'}"))).To(Succeed())
-		Expect(applied(configMap(onlyA))).To(Equal(apply.Deferred))
-		applied(configMap(onlyA))
+		Expect(synced(configMap(onlyA))).To(Succeed())
 		Expect(get[corev1.ConfigMap]().Annotations).To(HaveKeyWithValue("kustomize.toolkit.fluxcd.io/prune", "disabled"))
+	})
+
+	It("gets Argo CD's options beside those that it has", func() {
+		const key, own = "argocd.argoproj.io/sync-options", "ServerSideApply=true"
+		options := func() string { return get[corev1.PersistentVolumeClaim]().Annotations[key] }
+		labelled := func() *corev1ac.PersistentVolumeClaimApplyConfiguration {
+			return claim("1Gi").WithLabels(apply.Labels("db", name))
+		}
+		applied(labelled())
+		Eventually(func() error {
+			return admin.Patch(ctx, get[corev1.PersistentVolumeClaim](), mergePatch("metadata: {annotations: {"+key+": Replace=false}}"))
+		}).Should(Succeed())
+		becomes("Reconciled", labelled())
+		Expect(options()).To(Equal("Replace=false,Prune=false,Delete=false"))
+		becomes("Reconciled", labelled().WithAnnotations(map[string]string{key: own}))
+		Expect(options()).To(Equal(own + ",Prune=false,Delete=false"))
 	})
 
 	Context("in a claim", func() {

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
@@ -19,11 +18,12 @@ import (
 const maxNote = 1024
 
 // reportWrite logs one line for a write, and raises an Event if it undid someone's change. It names no values.
-func (w *Writer) reportWrite(ctx context.Context, req *request, losses []managedfields.Loss) {
-	t, message := req.Target, "Configured "+cmp.Or(req.Subresource, "object")
-	if req.entry.action == Created {
+func (w *Writer) reportWrite(ctx context.Context, c *child) {
+	t, losses := c.Target, c.plan.Losses
+	message := "Configured " + cmp.Or(c.Subresource, "object")
+	if c.action == Created {
 		message = "Created object"
-		if req.Retain && (w.state.lastApply(req.entry.id).hasExisted || w.wasReady()) {
+		if c.Retain && (w.state.lastApply(c.id).hasExisted || w.wasReady()) {
 			w.raiseEvent(t, "DataRecreated", "", t.String()+" was missing, and was made anew. If it held data or a password, restore it from a backup")
 		}
 	}
@@ -47,8 +47,8 @@ func (w *Writer) reportWrite(ctx context.Context, req *request, losses []managed
 
 // wasReady reports whether an earlier reconcile found all of this generation's children ready.
 func (w *Writer) wasReady() bool {
-	ready := ownership.Condition(w.write.Policy.Parent, "Ready")
-	return ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == w.write.Policy.Parent.GetGeneration()
+	ready := ownership.Condition(w.engine.Policy.Parent, "Ready")
+	return ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == w.engine.Policy.Parent.GetGeneration()
 }
 
 // raiseEvent warns on the parent. Events with the same reason, child and field are one series.
@@ -57,6 +57,6 @@ func (w *Writer) raiseEvent(t server.Target, reason, fieldPath, note string) {
 		return
 	}
 	regarding, related := w.parent.Reference(), t.Reference()
-	regarding.UID, related.FieldPath = w.write.Policy.Parent.GetUID(), fieldPath
+	regarding.UID, related.FieldPath = w.engine.Policy.Parent.GetUID(), fieldPath
 	w.applier.recorder.Eventf(&regarding, &related, corev1.EventTypeWarning, reason, "Apply", "%s", truncate(note, maxNote))
 }

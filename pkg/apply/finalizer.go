@@ -4,12 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // AddFinalizer adds a finalizer to the parent, unless it is there or the parent is being deleted.
 func (w *Writer) AddFinalizer(ctx context.Context, finalizer string) error {
-	parent := w.write.Policy.Parent
+	parent := w.engine.Policy.Parent
 	if slices.Contains(parent.GetFinalizers(), finalizer) || parent.GetDeletionTimestamp() != nil {
 		return nil
 	}
@@ -18,7 +19,7 @@ func (w *Writer) AddFinalizer(ctx context.Context, finalizer string) error {
 
 // RemoveFinalizer removes a finalizer from the parent, whichever manager added it.
 func (w *Writer) RemoveFinalizer(ctx context.Context, finalizer string) error {
-	finalizers := w.write.Policy.Parent.GetFinalizers()
+	finalizers := w.engine.Policy.Parent.GetFinalizers()
 	if !slices.Contains(finalizers, finalizer) {
 		return nil
 	}
@@ -26,15 +27,29 @@ func (w *Writer) RemoveFinalizer(ctx context.Context, finalizer string) error {
 }
 
 func (w *Writer) setFinalizers(ctx context.Context, finalizers []string) error {
-	return w.parentError(ctx, w.write.PatchParent(ctx, server.PatchMetadata{Finalizers: &finalizers}))
+	return w.parentError(w.engine.PatchParent(ctx, server.PatchMetadata{Finalizers: &finalizers}))
 }
 
-// parentError names the parent in the failure of a change to its metadata. It returns nil for nil.
-func (w *Writer) parentError(ctx context.Context, err error) error {
-	if err == nil {
+// Finalize completes the deletion of a parent. It deletes the children that have the option [OwnByLabel] and are not retained,
+// withdraws the fields that have [FieldsOnly], and removes the finalizer that those options added.
+// It does nothing for a parent that has no such finalizer, or is not being deleted.
+func (w *Writer) Finalize(ctx context.Context) error {
+	policy := w.engine.Policy
+	if policy.Parent.GetDeletionTimestamp() == nil || !slices.Contains(policy.Parent.GetFinalizers(), policy.Finalizer()) {
 		return nil
 	}
-	e := w.ledger.enter(w.parent)
-	e.isParent = true
-	return w.fail(ctx, e, err)
+	isOrphaning, err := w.engine.IsOrphaning(ctx)
+	if err != nil {
+		return err
+	}
+	if !isOrphaning {
+		w.observeItems(ctx, func(item ownership.Item) bool { return !isRetained(item) })
+		items := w.ledger.all(func(c *child) bool { return c.intent == unwanted })
+		w.decide(items)
+		w.remove(ctx, items)
+		if err := w.report(ctx, items); err != nil {
+			return err
+		}
+	}
+	return w.parentError(w.engine.SetInventory(ctx, nil))
 }

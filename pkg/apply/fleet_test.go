@@ -8,7 +8,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -69,10 +68,7 @@ func (f *fleet) deploy(b build) {
 				return ctrl.Result{}, client.IgnoreNotFound(err)
 			}
 			writer := own.For(mgr.GetClient(), p, us)
-			err := applyAll(writer, append(more(p), b.children(p)...)...)
-			if err == nil {
-				err = writer.Prune(ctx, &corev1.ConfigMap{})
-			}
+			err := writer.Sync(ctx, append(more(p), b.children(p)...), force)
 			_, statusErr := writer.Status().Apply(ctx, p.WithConditions(writer.Ready(err)), force)
 			return apply.Requeue(err, statusErr)
 		}))).To(Succeed())

@@ -65,13 +65,10 @@ var _ = Describe("Objects that exist already", func() {
 		writer.MigrateFrom("helm")
 		return writer
 	}
-	// takeOver reconciles as a scaffold of any release does, and returns the Ready condition.
+	// takeOver reconciles once as a scaffold does, and returns the Ready condition.
 	takeOver := func(children ...runtime.ApplyConfiguration) string {
 		GinkgoHelper()
-		for range 2 {
-			writer := fromHelm()
-			must(writer.Status().Apply(ctx, owner.WithConditions(writer.Ready(applyAll(writer, children...))), force))
-		}
+		_ = syncWith(fromHelm(), children...)
 		return readyMessage()
 	}
 	withChecksum := func(data map[string]string) runtime.ApplyConfiguration {
@@ -149,7 +146,8 @@ var _ = Describe("Objects that exist already", func() {
 		children := []runtime.ApplyConfiguration{first, apply.With(deployment(), apply.After(first))}
 		message := takeOver(children...)
 		writer := fromHelm()
-		Expect(message).To(HavePrefix(*writer.Ready(applyAll(writer, children...)).Reason))
+		Expect(message).To(HavePrefix(*writer.Ready(writer.Sync(ctx, children, force)).Reason))
+		Expect(get[appsv1.Deployment]().OwnerReferences).To(HaveLen(1), "a takeover is never half done")
 	})
 
 	It("are all left alone, also with consent, if the server refuses one", func() {
@@ -157,6 +155,22 @@ var _ = Describe("Objects that exist already", func() {
 		annotate(owner, apply.TakeoverAnnotation, "overwrite")
 		Expect(takeOver(configMap(aAndB), deployment())).To(MatchRegexp("^Invalid: .*selector.*Nothing is taken over"))
 		Expect(get[corev1.ConfigMap]().Data).To(Equal(onlyA))
+	})
+
+	It("are taken over by a reconciler that applies them one by one, when it prunes", func() {
+		helm("install app chart")
+		oneByOne := func(data map[string]string) {
+			writer := fromHelm()
+			Expect(applyAll(writer, job("hook"), configMap(data), deployment())).To(Succeed())
+			Expect(*writer.Ready().Message).To(ContainSubstring("neither Sync nor Prune"))
+			Expect(wire.Writes()).To(BeEmpty())
+			Expect(writer.Prune(ctx, &corev1.ConfigMap{})).To(Succeed())
+		}
+		oneByOne(aAndB)
+		Expect(wire.Writes()).To(BeEmpty())
+		oneByOne(onlyA)
+		Expect(get[appsv1.Deployment]().OwnerReferences).To(HaveLen(1))
+		Expect(exists[batchv1.Job]()).To(BeFalse())
 	})
 
 	It("are not doubled if the release has other names", func() {
@@ -179,7 +193,8 @@ var _ = Describe("Objects that exist already", func() {
 		Expect(admin.Create(ctx, manifest("v1", "ConfigMap", `{metadata: {annotations: {kubebuilder-ssa/adopt: Parent/other}}, data: {a: "1", theirs: "2"}}`))).To(Succeed())
 		Expect(refused(configMap(onlyA), apply.ReasonNotOwned)).To(MatchError(HaveSuffix("kubebuilder-ssa/adopt=Parent/app")))
 		edit(func(c *corev1.ConfigMap) { c.Annotations[apply.AdoptAnnotation] = "Parent/app" })
-		Expect([]apply.Action{applied(configMap(onlyA)), applied(configMap(onlyA))}).To(HaveExactElements(apply.Deferred, apply.Configured))
+		Expect(applied(configMap(onlyA))).To(Equal(apply.Deferred), "Apply cannot know of the other children")
+		Expect(synced(configMap(onlyA))).To(Succeed())
 		applied(configMap(nil))
 		Expect(get[corev1.ConfigMap]()).To(And(HaveField("Data", map[string]string{"theirs": "2"}), HaveField("OwnerReferences", HaveLen(1))))
 	})

@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 // HoldAnnotation stops every write to a child, or on a parent to all of its children, until it is removed.
@@ -24,34 +23,31 @@ func holdOf(obj client.Object) string {
 	return ""
 }
 
-// checkHold is a gate. The deletion of a parent is as deliberate as a hold, so it overrides the parent's hold, but not a child's own.
-func (w *Writer) checkHold(ctx context.Context, req *request, p write.Proposal) (err error) {
-	parent := w.write.Policy.Parent
-	if req.entry.hold = holdOf(p.Live); req.entry.hold != "" {
-		return req.entry.putOff(byHold, req.entry.hold)
-	} else if parent.GetDeletionTimestamp() != nil {
+// observeHold reads the parent from the API server, since the cache may show an emergency edit of a child before the hold that came first.
+// The deletion of a parent is as deliberate as a hold, so it overrides the parent's hold, but not a child's own.
+func (w *Writer) observeHold(ctx context.Context) error {
+	parent := w.engine.Policy.Parent
+	if parent.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	// The cache may show an emergency edit of a child before the hold that came first.
-	if p.Purpose == write.Repair && holdOf(parent) == "" {
-		if parent, err = w.server.Parent(ctx, parent); err != nil {
+	if holdOf(parent) == "" {
+		var err error
+		if parent, err = w.engine.LatestParent(ctx); err != nil {
 			return err
 		}
 	}
-	if holdOf(parent) != "" {
-		return req.entry.putOff(byHold, "is held with its parent")
-	}
+	w.observed.IsHeld = holdOf(parent) != ""
 	return nil
 }
 
 // holds returns a sentence for each object of this reconcile that has the annotation.
 func (w *Writer) holds() (sentences []string) {
-	if words := holdOf(w.write.Policy.Parent); words != "" {
+	if words := holdOf(w.engine.Policy.Parent); words != "" {
 		sentences = append(sentences, w.parent.String()+" "+words)
 	}
-	for _, e := range w.ledger.entries {
-		if e.hold != "" && !e.isParent {
-			sentences = append(sentences, e.String()+" "+e.hold)
+	for _, c := range w.ledger.children {
+		if c.hold != "" {
+			sentences = append(sentences, c.String()+" "+c.hold)
 		}
 	}
 	return sentences

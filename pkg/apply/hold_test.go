@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
@@ -45,6 +46,14 @@ var _ = Describe("A hold", func() {
 		annotate(fetchParent(), apply.HoldAnnotation, "incident")
 		Expect(writer.Apply(ctx, configMap(onlyA), force)).To(HaveField("Action", apply.Deferred))
 		Expect(refused(service(80), apply.ReasonWaiting)).To(MatchError(ContainSubstring("is held with its parent")))
+	})
+
+	It("on a child counts before the cache shows it", func() {
+		startManager(cache.Options{})
+		operator = frozen{operator, get[corev1.ConfigMap]()}
+		annotate(get[corev1.ConfigMap](), apply.HoldAnnotation, "incident")
+		Expect(applied(configMap(aAndB))).To(Equal(apply.Deferred))
+		Expect(data()).To(Equal(onlyA))
 	})
 
 	It("on a ConfigMap keeps pods from rolling onto its old data", func() {

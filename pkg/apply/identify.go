@@ -22,7 +22,7 @@ type typedConfig interface {
 }
 
 // identify returns the object that a configuration names, or as much of its name as there is.
-func (w *Writer) identify(config runtime.ApplyConfiguration) (t server.Target, kind server.Kind, err error) {
+func (w *Writer) identify(config runtime.ApplyConfiguration) (t server.Target, kind server.Resource, err error) {
 	config, _ = unwrap(config)
 	if isNil(reflect.ValueOf(config)) {
 		return t, kind, failure.Errorf(failure.Invalid, "the apply configuration is nil")
@@ -31,7 +31,7 @@ func (w *Writer) identify(config runtime.ApplyConfiguration) (t server.Target, k
 	case *objectConfig:
 		if isNil(reflect.ValueOf(config.object)) {
 			return t, kind, failure.Errorf(failure.Invalid, "the object is nil")
-		} else if t, err = server.TargetOf(w.write.Policy.Scheme, config.object); err != nil {
+		} else if t, err = server.TargetOf(w.engine.Policy.Scheme, config.object); err != nil {
 			return t, kind, failure.Errorf(failure.Invalid, "%w", err)
 		}
 	case client.Object:
@@ -62,9 +62,9 @@ func isNil(value reflect.Value) bool {
 }
 
 // describe makes no request for a kind that the cache is waiting for.
-func (w *Writer) describe(gvk schema.GroupVersionKind) (server.Kind, error) {
+func (w *Writer) describe(gvk schema.GroupVersionKind) (server.Resource, error) {
 	if err := w.cache.Missing(gvk); err != nil {
-		return server.Kind{}, err
+		return server.Resource{}, err
 	}
 	kind, err := w.server.Describe(gvk)
 	if server.IsMissingKind(err) {

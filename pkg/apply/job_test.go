@@ -64,7 +64,7 @@ var _ = Describe("A Job", func() {
 		applied(job("a"))
 		completeJob()
 		readyAfter(job("a"))
-		Expect(fetchParent().GetAnnotations()).To(HaveLen(1))
+		Expect(fetchParent().GetAnnotations()).To(HaveKey(HavePrefix("kubebuilder-ssa/completed-")))
 		readyAfter()
 		Expect(fetchParent().GetAnnotations()).To(BeEmpty())
 		Expect(exists[batchv1.Job]()).To(BeFalse())

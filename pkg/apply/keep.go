@@ -2,17 +2,16 @@ package apply
 
 import (
 	"context"
+	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// PruneAnnotation on a child, with the value "disabled", keeps Prune from deleting it,
-// and lets it outlive its parent.
+// PruneAnnotation on a child, with the value "disabled", keeps it from being pruned, and lets it outlive its parent.
+// With the value "enabled", it lets a child be pruned although it is retained.
 const PruneAnnotation = ownership.PruneAnnotation
 
 // AdoptAnnotation on an object that someone else made lets a parent take it over. Its value is the parent's
@@ -20,36 +19,63 @@ const PruneAnnotation = ownership.PruneAnnotation
 const AdoptAnnotation = ownership.AdoptAnnotation
 
 // Keep leaves a child as it is in this reconcile: it is neither written nor pruned, and Ready still follows it.
-// Use it for a child that is held back, or that cannot be built now. Of config, only the kind, the namespace and
-// the name are read.
+// Use it before [Writer.Sync], for a child that is held back or that cannot be built now. Its config needs only the kind,
+// the namespace and the name.
 //
 // The result's Object is nil if there is no such object.
 func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (Result, error) {
-	t, scope, err := w.identify(config)
-	e := w.ledger.enter(t)
-	e.intent = max(e.intent, kept)
-	var live client.Object
+	t, resource, err := w.identify(config)
+	c := w.ledger.enter(t)
+	if c.intent == applied && c.err == nil {
+		return c.result(), nil
+	}
+	if w.progress == synced {
+		err = errAfterSync
+	}
+	if err == nil && c.intent < kept {
+		config, attached := unwrap(config)
+		c.Resource, c.options = resource, newOptions(attached)
+		c.stated, _ = json.Marshal(config) // Only a checksum reads it, and can do without.
+	}
+	c.intent, c.engine = max(c.intent, kept), &w.engine
 	if err == nil {
-		live, err = w.server.Read(ctx, t, w.state.lastApply(e.id).version)
-	}
-	isDone := kinds.Of(t.GVK).RunsOnce && w.write.Policy.Note(w.write.Policy.CompletedAnnotation(t.NamespacedName)) != ""
-	if err == nil && live == nil && !isDone { // The child of an earlier operator has no label, and so is in no cache of Watch's.
-		if err = w.cache.Follow(ctx, t); err == nil {
-			live, err = w.server.Get(ctx, t)
-		}
-	}
-	if _, attached := unwrap(config); err == nil && live != nil {
-		e.readiness, err = w.readinessOf(ctx, &request{
-			Request: write.Request{Target: t, Kind: scope}, entry: e, options: newOptions(attached), writer: &w.write, isReadOnly: true,
-		}, live)
-	} else if !isDone {
-		e.readiness = kinds.Readiness{State: kinds.InProgress, Words: "does not exist yet"}
+		err = w.observeKept(ctx, c)
 	}
 	if err != nil {
-		return Result{}, w.fail(ctx, e, err)
+		c.options.flags &^= Optional // A kind that is not served has nothing to keep.
+		w.fail(c, err)
+		w.traceChild(ctx, c)
+		return Result{}, c.err
 	}
-	e.hold = holdOf(live)
-	w.noteHold(t, e.hold)
-	e.outcome, e.action, e.object = max(e.outcome, succeeded), Unchanged, live
-	return e.result(), nil
+	c.outcome, c.action = max(c.outcome, succeeded), Unchanged
+	c.hold = holdOf(c.live())
+	c.observed.Exists = w.isChild(c)
+	c.Retain = kinds.Of(t.GVK).HoldsData
+	w.tend(ctx, []*child{c})
+	w.noteHold(t, c.hold)
+	w.updateRecord(c)
+	return c.result(), nil
+}
+
+func (w *Writer) observeKept(ctx context.Context, c *child) (err error) {
+	policy := w.engine.Policy
+	if c.plan.Live, err = w.server.Read(ctx, c.Target, w.state.lastApply(c.id).version); err != nil {
+		return err
+	}
+	if c.live() == nil && kinds.Of(c.GVK).RunsOnce && policy.Note(policy.CompletedAnnotation(c.NamespacedName)) != "" {
+		return nil
+	}
+	if c.live() == nil { // The child of an earlier operator has no label, and so is in no cache of Watch's.
+		if err := w.cache.Follow(ctx, c.Target); err != nil {
+			return err
+		}
+		if c.plan.Live, err = w.server.Get(ctx, c.Target); err != nil {
+			return err
+		}
+	}
+	if c.live() == nil {
+		c.readiness = kinds.Readiness{State: kinds.InProgress, Words: "does not exist yet"}
+		return nil
+	}
+	return w.judge(ctx, c)
 }

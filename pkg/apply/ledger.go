@@ -1,89 +1,20 @@
 package apply
 
 import (
-	"cmp"
 	"errors"
 	"hash/maphash"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-// intent is what the reconciler asked for. A later call can only raise it.
-type intent uint8
-
-const (
-	mentioned intent = iota // read with Get, pruned, or the parent's metadata
-	kept
-	tried // applied as a dry run
-	applied
-)
-
-// outcome is what came of it.
-type outcome uint8
-
-const (
-	pending outcome = iota
-	succeeded
-	skipped  // because its kind is not served
-	outdated // not written, because it is being deleted
-	failed
-)
-
-// deferral is why a write is left for later, though nothing has failed.
-type deferral uint8
-
-const (
-	byHold deferral = iota + 1
-	byTakeover
-	byQueue
-)
-
-var errPutOff = errors.New("put off")
-
-// putOff returns the error with which a gate stops a write.
-func (e *entry) putOff(cause deferral, words string) error {
-	e.deferral, e.deferralWords = cause, words
-	return errPutOff
-}
-
-// entry is all that a reconcile knows of one object.
-type entry struct {
-	server.Target
-	id       objectID
-	isParent bool
-	// isScopeUnknown is true if the kind is not served at this version, so that the namespace may mean nothing.
-	isScopeUnknown bool
-
-	intent    intent
-	outcome   outcome
-	readiness kinds.Readiness
-	notice    string
-	action    Action
-	desired   []byte // as JSON
-	object    client.Object
-	preview   *unstructured.Unstructured
-	// hold describes the object's own hold. deferral is why a write to it was put off, if one was.
-	hold, deferralWords string
-	deferral            deferral
-	// awaited are the children that its first creation waits for.
-	awaited []objectID
-	// err is the first error, also of a read.
-	err error
-	// wasRead is true once Get has returned the object at readVersion, or none.
-	wasRead     bool
-	readVersion string
-}
-
-// ledger has an entry for each object that a reconcile names, made before anything can fail.
-// Prune, Ready and After only query it.
+// ledger has each object that a reconcile names, in that order. An object is entered before anything can fail,
+// so that a failure never makes it look unwanted.
 type ledger struct {
 	fieldOwner string
-	entries    []*entry
+	children   []*child
 }
 
 // objectID stands for a target at any API version, as one field owner writes it.
@@ -95,83 +26,85 @@ func (l *ledger) idOf(t server.Target) objectID {
 	return objectID(maphash.Comparable(seed, [...]string{t.GVK.Group, t.GVK.Kind, t.Namespace, t.Name, t.Subresource, l.fieldOwner}))
 }
 
-// find returns nil for an object that has no entry.
-func (l *ledger) find(id objectID) *entry {
-	for _, e := range l.entries {
-		if e.id == id {
-			return e
+// find returns nil for an object that was not entered.
+func (l *ledger) find(id objectID) *child {
+	for _, c := range l.children {
+		if c.id == id {
+			return c
 		}
 	}
 	return nil
 }
 
 // enter returns an object's entry, which it makes if there is none.
-func (l *ledger) enter(t server.Target) *entry {
+func (l *ledger) enter(t server.Target) *child {
 	id := l.idOf(t)
-	e := l.find(id)
-	if e == nil {
-		e = &entry{id: id}
-		l.entries = append(l.entries, e)
+	c := l.find(id)
+	if c == nil {
+		c = &child{id: id}
+		l.children = append(l.children, c)
 	}
-	e.Target = t
-	return e
+	c.Target = t
+	return c
 }
 
-// isWanted reports whether an object was passed to Apply or Keep.
+func (l *ledger) has(matches func(*child) bool) bool { return slices.ContainsFunc(l.children, matches) }
+
+func (l *ledger) all(matches func(*child) bool) (found []*child) {
+	for _, c := range l.children {
+		if matches(c) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// isWanted reports whether an object was passed to Sync, Apply or Keep.
 func (l *ledger) isWanted(t server.Target) bool {
-	return slices.ContainsFunc(l.entries, func(e *entry) bool {
-		return e.intent != mentioned && e.Name == t.Name && e.GVK.GroupKind() == t.GVK.GroupKind() && e.Subresource == "" &&
-			(e.Namespace == t.Namespace || e.isScopeUnknown && (e.Namespace == "" || t.Namespace == ""))
+	return l.has(func(c *child) bool {
+		isSameNamespace := c.Namespace == t.Namespace || c.isScopeUnknown && (c.Namespace == "" || t.Namespace == "")
+		return c.isWanted() && c.Name == t.Name && c.GVK.GroupKind() == t.GVK.GroupKind() && c.Subresource == "" && isSameNamespace
 	})
 }
 
-func (l *ledger) isReady(t server.Target) bool {
-	e := l.find(l.idOf(t))
-	return e != nil && (e.outcome == skipped || e.deferral == byTakeover || // The others of a takeover are yet to be tried.
-		e.outcome == succeeded && e.readiness.State == kinds.Ready && e.deferral == 0)
+// isAccountedFor reports whether an object is wanted, or has been found already.
+func (l *ledger) isAccountedFor(t server.Target) bool {
+	c := l.find(l.idOf(t))
+	return c != nil && c.intent != mentioned || l.isWanted(t)
+}
+
+// before returns the objects that were named before one.
+func (l *ledger) before(c *child) []*child {
+	if i := slices.Index(l.children, c); i >= 0 {
+		return l.children[:i]
+	}
+	return l.children
+}
+
+// awaitingTakeover returns the children that a takeover has yet to write.
+func (l *ledger) awaitingTakeover() []*child {
+	return l.all(func(c *child) bool { return c.decision == decide.WaitForTakeover })
 }
 
 func (l *ledger) isAllReady() bool {
-	return !slices.ContainsFunc(l.entries, func(e *entry) bool {
-		return e.intent != tried && (e.outcome == failed || e.readiness.State != kinds.Ready)
+	return !l.has(func(c *child) bool {
+		return c.intent != tried && (c.outcome == failed || c.readiness.State != kinds.Ready)
 	})
-}
-
-// isCreatedAfter reports whether a child does not exist yet because it waits for another.
-func (l *ledger) isCreatedAfter(t server.Target, other *entry) bool {
-	e := l.find(l.idOf(t))
-	return e != nil && e.outcome == failed && slices.Contains(e.awaited, other.id)
-}
-
-// unwritten returns the children that could not be brought to their desired state.
-func (l *ledger) unwritten() (children []server.Target) {
-	for _, e := range l.entries {
-		if e.intent >= tried && !e.isParent && (e.outcome == failed || e.outcome == outdated || e.deferral == byHold) {
-			children = append(children, e.Target)
-		}
-	}
-	return children
-}
-
-// unfinishedJob returns a Job that was applied before an object and has not completed, or nil.
-func (l *ledger) unfinishedJob(before *entry) *entry {
-	for _, e := range l.entries {
-		if e != before && e.intent >= kept && e.GVK.Group == "batch" && e.GVK.Kind == "Job" && !l.isReady(e.Target) {
-			return e
-		}
-	}
-	return nil
 }
 
 // pruneObstacle returns why pruning is unsafe now, since an old child's replacement may not exist. It is nil if pruning is safe.
 func (l *ledger) pruneObstacle() error {
-	for _, e := range l.entries {
-		if e.intent == tried {
+	for _, c := range l.children {
+		switch {
+		case c.intent == unwanted:
+		case c.intent == tried:
 			return errors.New("an object was applied as a dry run only")
-		} else if e.err != nil {
-			return e.err
-		} else if e.deferral != 0 {
-			return errors.New(e.String() + " " + e.deferralWords)
+		case c.readErr != nil:
+			return c.readErr
+		case c.err != nil:
+			return c.err
+		case c.whyNotNow != "":
+			return errors.New(c.String() + " " + c.whyNotNow)
 		}
 	}
 	return nil
@@ -179,32 +112,5 @@ func (l *ledger) pruneObstacle() error {
 
 // hasFailed reports whether anything but a dry run has failed for a reason.
 func (l *ledger) hasFailed(reason Reason) bool {
-	return slices.ContainsFunc(l.entries, func(e *entry) bool { return e.err != nil && e.intent != tried && ReasonOf(e.err) == reason })
-}
-
-// describe returns a sentence for each child that has one of the outcomes, and is in a state.
-func (l *ledger) describe(state kinds.State, outcomes ...outcome) (sentences []string) {
-	for _, e := range l.entries {
-		if e.intent != tried && e.readiness.State == state && e.readiness.Words != "" && slices.Contains(outcomes, e.outcome) {
-			sentences = append(sentences, e.String()+" "+e.readiness.Words)
-		}
-	}
-	return sentences
-}
-
-// notices returns a sentence for each thing that a user should know, though it is no failure.
-func (l *ledger) notices() []string {
-	sentences := l.describe(kinds.Ready, skipped, succeeded)
-	for _, e := range l.entries {
-		if e.notice != "" {
-			sentences = append(sentences, e.String()+" "+e.notice)
-		}
-	}
-	return sentences
-}
-
-// failureReason returns the reason of the first child that has failed.
-func (l *ledger) failureReason() string {
-	i := slices.IndexFunc(l.entries, func(e *entry) bool { return e.outcome == succeeded && e.readiness.State == kinds.Failed })
-	return cmp.Or(l.entries[i].readiness.Reason, "ChildFailed")
+	return l.has(func(c *child) bool { return c.err != nil && c.intent != tried && c.err.Reason == reason })
 }

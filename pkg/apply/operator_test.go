@@ -201,3 +201,15 @@ func reconciled(children ...runtime.ApplyConfiguration) error {
 	_, statusErr := writer.Status().Apply(ctx, owner.WithConditions(writer.Ready(err)), force)
 	return errors.Join(err, statusErr)
 }
+
+// syncWith runs the rest of a reconcile as a scaffold does, and returns its error.
+func syncWith(writer *apply.Writer, children ...runtime.ApplyConfiguration) error {
+	err := writer.Sync(ctx, children, force)
+	_, statusErr := writer.Status().Apply(ctx, owner.WithConditions(writer.Ready(err)), force)
+	return errors.Join(err, statusErr)
+}
+
+func synced(children ...runtime.ApplyConfiguration) error {
+	GinkgoHelper()
+	return syncWith(reconcile(), children...)
+}

@@ -11,8 +11,8 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
 
-// Option changes how a Writer treats one child. Pass it to Apply, or attach it to the child with [With].
-type Option uint8
+// Option changes how a Writer treats one child. Attach it to the child with [With], or pass it to Apply.
+type Option uint16
 
 const (
 	// Optional skips a child whose CRD is not installed, or lacks its version. The Ready condition then mentions it.
@@ -30,25 +30,29 @@ const (
 	// that the new one is valid. Its replica count and other managers' fields are kept, as are a StatefulSet's pods and claims.
 	ReplaceIfImmutable
 
-	// Retain lets a child outlive its parent. It gets no owner reference, and a new parent takes it back.
+	// Retain lets a child outlive its parent, and any build that leaves it out. It gets no owner reference, and a new parent takes it back.
 	// That is the default for a claim, a volume, a Namespace, a CRD, and a Secret that is read with [Writer.Get]
 	// or has [GenerateOnce].
 	Retain
 
 	// DeleteWithParent turns that default off.
 	DeleteWithParent
-	// AfterJobs is [After] for each Job that was applied before this child, such as a migration.
+	// AfterJobs is [After] for each Job that is listed before this child, such as a migration.
 	AfterJobs
 	// AfterSecrets holds back a workload's creation, and each change to it, until the Secrets that its pods need exist.
 	// The operator needs get, list and watch on Secrets.
 	AfterSecrets
+
+	// SkipAtInstall has a Job count as complete when the parent's children are first made, as Helm does with a hook for upgrades.
+	// It runs for each later desired state.
+	SkipAtInstall
 )
 
 // ApplyToApply makes it a client.ApplyOption, which a plain client ignores.
 func (Option) ApplyToApply(*client.ApplyOptions) {}
 
 // After holds back a child's creation, and each change to it, until the given children are ready.
-// They must have been passed to Apply or Keep before it. Meanwhile Apply returns [ReasonWaiting].
+// They must be in the same list, or have been passed to Apply or Keep before it. Meanwhile the child has [ReasonWaiting].
 func After(configs ...runtime.ApplyConfiguration) client.ApplyOption {
 	return order{anyChange, configs}
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
@@ -80,6 +81,14 @@ var _ = It("A renamed Service whose node port is taken by the old one leaves the
 	Expect(renamed("new")).To(MatchError(ContainSubstring("already allocated")))
 	Expect(admin.Delete(ctx, get[corev1.Service]())).To(Succeed())
 	Expect(renamed("new")).To(Succeed())
+})
+
+var _ = It("A pruning that a policy refuses is returned as an error, and so backs off", func() {
+	Expect(synced(configMap(onlyA))).To(Succeed())
+	denyBy("DELETE", "configmaps", "'it stays'", func() error { return admin.Delete(ctx, get[corev1.ConfigMap](), client.DryRunAll) })
+	result, err := apply.Requeue(synced())
+	Expect(err).To(MatchError(ContainSubstring("it stays")))
+	Expect(result).To(BeZero())
 })
 
 var _ = It("A refusal is tried again once another child has changed", func() {

@@ -5,68 +5,74 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-// readinessOf judges a child that exists.
-func (w *Writer) readinessOf(ctx context.Context, req *request, live client.Object) (kinds.Readiness, error) {
-	kind := kinds.Of(req.GVK)
-	readiness := kind.ReadinessOf(live)
-	switch isReady := req.options.isReady; {
+// judge sets the readiness of a child that exists. It writes nothing.
+func (w *Writer) judge(ctx context.Context, c *child) error {
+	kind, live := kinds.Of(c.GVK), c.live()
+	c.readiness = kind.ReadinessOf(live)
+	switch isReady := c.options.isReady; {
 	case live.GetDeletionTimestamp() != nil:
-		return readiness, nil
+		return nil
 	case isReady != nil && isReady(live):
-		readiness = kinds.Readiness{}
+		c.readiness = kinds.Readiness{}
 	case isReady != nil:
-		readiness = kinds.Readiness{State: kinds.InProgress, Words: "is not ready yet"}
-	case !req.IsBuiltin && !kind.HasReported(live):
-		if hasStatus, err := w.server.HasSubresource(ctx, req.Target, server.Status); hasStatus || err != nil && !apierrors.IsForbidden(err) {
-			return kinds.Readiness{State: kinds.InProgress, Words: "has no status yet"}, err
+		c.readiness = kinds.Readiness{State: kinds.InProgress, Words: "is not ready yet"}
+	case !c.IsBuiltin && !kind.HasReported(live):
+		hasStatus, err := w.server.HasSubresource(ctx, c.Target, server.Status)
+		if hasStatus || err != nil && !apierrors.IsForbidden(err) {
+			c.readiness = kinds.Readiness{State: kinds.InProgress, Words: "has no status yet"}
+			return err
 		}
 	}
-	if kind.Inspect == nil || !kind.ShouldInspect(live, readiness) {
-		return readiness, nil
-	}
-	return w.inspect(ctx, req, live, readiness)
+	return w.inspect(ctx, c)
 }
 
-// inspect looks at a child's pods or volumes. They are in no cache, so it looks again while the
-// child is not ready: every two seconds at first, and once a minute in the end.
-func (w *Writer) inspect(ctx context.Context, req *request, live client.Object, readiness kinds.Readiness) (kinds.Readiness, error) {
-	last, now := w.state.lastApply(req.entry.id), time.Now()
-	found := ptr.Deref(last.inspection, inspection{})
-	if found.version != live.GetResourceVersion() || !now.Before(found.until) || req.writer.Server.IsDryRun() {
-		warn := func(reason, note string) {
-			if !req.writer.Server.IsDryRun() {
-				w.raiseEvent(req.Target, reason, "", req.String()+": "+note)
-			}
-		}
-		readiness, err := kinds.Of(req.GVK).Inspect(ctx, kinds.Inspection{
-			Server: req.writer.Server, Object: server.Object{Target: req.Target, Live: live, Manager: w.write.Policy.Manager},
-			Readiness: readiness, IsReadOnly: req.isReadOnly || !req.Mode.IsChild(), Warn: warn,
-		})
-		if err != nil || req.writer.Server.IsDryRun() {
-			return readiness, err
-		}
-		if readiness.Reason != "" && readiness != found.readiness {
-			warn(readiness.Reason, readiness.Words)
-		}
-		if found.readiness.State == kinds.Ready || found.version != live.GetResourceVersion() {
-			found.since = now
-		}
-		found.version, found.readiness, found.until = live.GetResourceVersion(), readiness, now.Add(recheckDelay)
-		if readiness.State != kinds.Ready {
-			found.until = now.Add(min(max(now.Sub(found.since)/4, 2*time.Second), time.Minute))
-		}
-		last.inspection = &found
-		w.state.setLastApply(req.entry.id, last)
+// inspect looks at a child's pods or volumes, unless it has done so recently.
+func (w *Writer) inspect(ctx context.Context, c *child) error {
+	kind, policy := kinds.Of(c.GVK), w.engine.Policy
+	subject := kinds.Inspection{
+		Server: c.engine.Server, Parent: policy.Parent, Readiness: c.readiness,
+		Object: server.Object{Target: c.Target, Live: c.live(), Manager: policy.Manager},
 	}
-	if found.readiness.State != kinds.Ready {
-		w.cache.ReconcileAfter(found.until.Sub(now))
+	if kind.Inspect == nil || !kind.ShouldInspect(subject) {
+		return nil
 	}
-	return found.readiness, nil
+	last := w.state.lastApply(c.id).inspection
+	if last != nil && last.version == c.live().GetResourceVersion() && time.Now().Before(last.until) && !c.engine.Server.IsDryRun() {
+		c.readiness = last.readiness
+		w.awaitInspection(last)
+		return nil
+	}
+	finding, err := kind.Inspect(ctx, subject)
+	c.readiness = finding.Readiness
+	if err == nil {
+		c.finding = &finding
+	}
+	return err
+}
+
+// rememberInspection says when to look again. Pods and volumes are in no cache, so no event would tell of a change.
+// While a child is not ready, that is every two seconds at first, and once a minute in the end.
+func (w *Writer) rememberInspection(c *child, readiness kinds.Readiness) {
+	last, now := w.state.lastApply(c.id), time.Now()
+	next := &inspection{version: c.live().GetResourceVersion(), readiness: readiness, since: now, until: now.Add(recheckDelay)}
+	if before := last.inspection; before != nil && before.version == next.version && before.readiness.State != kinds.Ready {
+		next.since = before.since
+	}
+	if readiness.State != kinds.Ready {
+		next.until = now.Add(min(max(now.Sub(next.since)/4, 2*time.Second), time.Minute))
+	}
+	last.inspection = next
+	w.state.setLastApply(c.id, last)
+	w.awaitInspection(next)
+}
+
+func (w *Writer) awaitInspection(last *inspection) {
+	if last.readiness.State != kinds.Ready {
+		w.cache.ReconcileAfter(time.Until(last.until))
+	}
 }

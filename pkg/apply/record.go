@@ -1,178 +1,153 @@
 package apply
 
 import (
-	"cmp"
 	"context"
-	"time"
+	"slices"
+	"sync"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
-// record notes an apply for the rest of this reconcile and for the next, and reports it.
-func (w *Writer) record(ctx context.Context, req *request, out write.Outcome, err error) (Result, error) {
-	e, isDryRun := req.entry, req.writer.Server.IsDryRun()
-	if server.IsMissingKind(err) {
-		if missing := w.noteMissing(req.GVK, err); req.options.has(Optional) {
-			e.outcome, e.action, e.readiness = skipped, Skipped, kinds.Readiness{Words: "is skipped, as " + missing.words}
-			trace.Report(ctx, trace.Unwritten{Object: req.Reference(), Reason: trace.Skipped, Message: missing.words})
-			return e.result(), nil
-		}
-	}
-	e.action, e.object, e.notice, e.readiness = actionOf(out, isDryRun), out.Live, out.Notice, kinds.Readiness{}
-	if e.preview = out.Preview; !isDryRun && e.action != Unchanged {
-		w.reportWrite(ctx, req, out.Losses)
-	}
-	if !e.isParent && !isDryRun {
-		e.hold = holdOf(out.Live)
-		w.noteHold(req.Target, e.hold)
-		w.takeover.hasChildren = w.takeover.hasChildren || out.Before != nil && ownership.MadeFor(out.Before) == w.write.Policy.Parent.GetUID()
-	}
-	if err = w.resolveDeferral(ctx, e, out.Live, err); e.deferral != 0 && e.action == Unchanged {
-		e.action = Deferred
-	}
-	req.isReadOnly = e.deferral != 0 || e.hold != "" || holdOf(w.write.Policy.Parent) != ""
-	if err == nil && out.Live != nil && (req.Mode.IsChild() || req.options.isReady != nil) { // A Job that has completed and is gone is ready.
-		e.readiness, err = w.readinessOf(ctx, req, out.Live)
-	}
-	if err != nil {
-		named := w.fail(ctx, e, write.Explain(req.Kind, err))
-		if !isDryRun {
-			w.rememberFailure(ctx, req, out.Live, named)
-		}
-		return Result{}, named
-	}
-
-	if e.outcome = succeeded; isDryRun || e.deferral != 0 {
-		return e.result(), nil
-	}
-	metrics.CountApply(req.Target, string(e.action))
-	if out.IsOutdated { // This is not remembered, so that the next reconcile finds it too.
-		e.outcome = outdated
-	} else {
-		w.remember(ctx, req, out)
-	}
-	return e.result(), nil
+// parentRecord is the record in a parent's status, as this reconcile brings it up to date.
+type parentRecord struct {
+	record.Record
+	// isSupported is false if the parent's type has no field for it.
+	isSupported bool
+	// isStored is true if the status has one. isComplete is true if it has, or once the children have been looked for.
+	isStored, isComplete bool
 }
 
-// fail names the object in an error, and enters that in the ledger.
-func (w *Writer) fail(ctx context.Context, e *entry, err error) *Error {
-	if server.IsNamespaceTerminating(err) && e.Namespace == w.parent.Namespace {
-		w.applier.parents.markTerminating(e.Namespace)
-		err = failure.ErrDeleting
-	}
-	named := newError(e.Target, err)
-	if !e.isParent && e.intent != tried {
-		w.takeover.noteFailure(named, e.desired != nil)
-	}
-	if e.outcome, e.err = failed, cmp.Or(e.err, error(named)); e.intent != tried && e.deferral == 0 && !w.server.IsDryRun() {
-		unwritten := trace.Unwritten{Object: e.Reference(), Reason: string(named.Reason), Message: named.Err.Error()}
-		if e.preview != nil {
-			before, _ := content.Of(e.object) // It was decoded from JSON.
-			unwritten.Before, unwritten.After = &unstructured.Unstructured{Object: before}, e.preview
-		}
-		trace.Report(ctx, unwritten)
-	}
-	return named
+func readRecord(parent client.Object, fieldOwner string) parentRecord {
+	stored, isStored := record.Read(parent, fieldOwner)
+	return parentRecord{Record: stored, isSupported: record.IsSupported(parent), isStored: isStored, isComplete: isStored}
 }
 
-// remember notes an apply that succeeded for the next reconcile, and reports what is new in it.
-func (w *Writer) remember(ctx context.Context, req *request, out write.Outcome) {
-	last := w.state.lastApply(req.entry.id)
-	if out.IsWritten || last.rejection != nil || req.Last.IsExpired {
-		last.expires = time.Now().Add(recheckDelay)
+// toStore returns nil if the status is to have none. One that may lack a child would keep that child from being looked for.
+func (r *parentRecord) toStore() *record.Record {
+	if !r.isSupported || !r.isComplete {
+		return nil
 	}
-	if last.hasExisted = true; req.Mode == ownership.ByReference {
-		last.kind, last.key = req.GVK.GroupKind(), req.NamespacedName
-	}
-	if out.IsWritten && out.Before != nil && req.Mode.IsChild() {
-		if madeFor := ownership.MadeFor(out.Before); madeFor != "" && madeFor != w.write.Policy.Parent.GetUID() {
-			w.state.predecessor.Store(&madeFor)
-		}
-	}
-	last.desired, last.version, last.rejection = req.hash, server.VersionOf(out.Live), nil
-	if out.IsProvisional {
-		last.desired = 0
-	}
-	if !out.IsWritten && out.Dropped != nil && !out.Dropped.Empty() && !last.isDropLogged {
-		last.isDropLogged = true
-		logf.FromContext(ctx).Info("The server dropped fields, as it does behind a feature gate; they are sent again now and then",
-			"object", req.String(), "fields", managedfields.Loss{Fields: out.Dropped}.Paths())
-	}
-	if out.Notice != "" && out.Notice != last.notice {
-		w.raiseEvent(req.Target, "NotRetained", "", req.String()+" "+out.Notice)
-	}
-	if last.notice = out.Notice; req.entry.action != Unchanged {
-		if len(out.Losses) > 0 {
-			last.fight = last.fight.next(req.hash, out.Losses[0], time.Now())
-		}
-		if !req.entry.isParent {
-			w.state.retryRejections()
-		}
-	}
-	w.state.setLastApply(req.entry.id, last)
+	return &r.Record
 }
 
-// rememberFailure decides when an apply that failed is tried again.
-func (w *Writer) rememberFailure(ctx context.Context, req *request, live client.Object, err *Error) {
-	if err.Reason != ReasonWaiting {
-		metrics.CountFailure(req.Target, string(err.Reason))
-	}
-	last := w.state.lastApply(req.entry.id)
-	last.desired, last.version, last.rejection = 0, server.VersionOf(live), nil
-	switch err.Reason {
-	case ReasonStale, ReasonDeleting:
-		return
-	case ReasonInvalid:
-		if err.retryAt.IsZero() {
-			err.retryAt = time.Now().Add(recheckDelay)
-			logf.FromContext(ctx).Error(err, "The object is invalid, and is not sent again until something changes")
-		}
-		last.desired, last.expires = req.hash, err.retryAt
-		last.rejection = &failure.Error{Reason: failure.Invalid, Err: err.Err, RetryAt: err.retryAt}
-	case ReasonNotOwned:
-		// Its removal, or a consent to its adoption, is then seen at once. If this fails, the backoff finds it.
-		_ = w.cache.Follow(ctx, req.Target)
-	case ReasonContested:
-		w.raiseEvent(req.Target, "FieldsContested", "", err.Error())
-	}
-	if live != nil || last.rejection != nil {
-		w.state.setLastApply(req.entry.id, last)
-	}
+func (w *Writer) recordEntry(t server.Target) record.Child {
+	return record.NewChild(t, w.parent.Namespace)
 }
 
-func actionOf(out write.Outcome, isDryRun bool) Action {
+// wasChild reports whether the parent has had a child, whether or not that still exists.
+func (w *Writer) wasChild(c *child) bool {
+	_, isRecorded := w.record.Find(w.recordEntry(c.Target))
+	return isRecorded || w.state.lastApply(c.id).hasExisted
+}
+
+// updateRecord lists a child for as long as there is something to look after.
+func (w *Writer) updateRecord(c *child) {
+	entry := w.recordEntry(c.Target)
 	switch {
-	case !out.IsWritten:
-		return Unchanged
-	case out.Before == nil:
-		return Created
-	case !isDryRun && out.Before.GetResourceVersion() == out.Live.GetResourceVersion():
-		return Unchanged
-	case isDryRun && isSameObject(out.Before, out.Live): // A dry run never moves the resourceVersion.
-		return Unchanged
+	case c.intent == unwanted && c.outcome == succeeded, c.Mode == ownership.FieldsOnly:
+		w.record.Remove(entry)
+	case c.intent != applied && c.observed.Exists: // Only the options of an apply say whether a child is retained.
+		recorded, isRecorded := w.record.Find(entry)
+		entry.IsRetained = recorded.IsRetained || !isRecorded && c.Retain
+		w.record.Put(entry)
+	case c.observed.Exists:
+		entry.IsRetained = c.Retain
+		w.record.Put(entry)
 	}
-	return Configured
 }
 
-// isSameObject leaves out the kind, which an object from a cache may lack, and the times in managedFields.
-func isSameObject(a, b client.Object) bool {
-	a = a.DeepCopyObject().(client.Object)
-	a.GetObjectKind().SetGroupVersionKind(b.GetObjectKind().GroupVersionKind())
-	ownersOfA, errA := managedfields.Decode(a.GetManagedFields())
-	ownersOfB, errB := managedfields.Decode(b.GetManagedFields())
-	a.SetManagedFields(b.GetManagedFields())
-	return errA == nil && errB == nil && ownersOfA.Equal(ownersOfB) && equality.Semantic.DeepEqual(a, b)
+// recordBeforeWrite lists a child before it is written, since a write that fails may still have been stored.
+//
+// The status is written last, so a crash can leave a child that no record names. Its label still finds it, but only if its
+// kind is known. So a kind that is new to the record is stored first. A new parent saves that write if other parents have the kind.
+func (w *Writer) recordBeforeWrite(ctx context.Context, c *child) error {
+	if !c.isOwned() || c.CreateWaitsFor != nil || c.WaitsFor != nil && c.observed.Need != decide.Repair {
+		return nil
+	}
+	kind := c.GVK.GroupKind()
+	isKnown := w.record.HasKind(kind) || !w.record.isStored && !w.applier.kinds.isNew(kind)
+	entry := w.recordEntry(c.Target)
+	entry.IsRetained = c.Retain
+	w.record.Put(entry)
+	if isKnown || w.progress != synced || w.record.toStore() == nil || w.server.IsDryRun() {
+		return nil
+	}
+
+	// One write covers the other new kinds too.
+	for _, other := range w.ledger.all(func(other *child) bool {
+		return other.isOwned() && other.outcome == pending && !other.decision.IsWait()
+	}) {
+		entry := w.recordEntry(other.Target)
+		entry.IsRetained = other.Retain
+		w.record.Put(entry)
+	}
+	req := write.Request{Target: w.parent, Mode: ownership.Itself, Force: true, Record: w.record.toStore()}
+	req.Subresource = server.Status
+	err := w.engine.WriteRecord(ctx, req)
+	if err != nil {
+		w.record = readRecord(w.engine.Policy.Parent, w.ledger.fieldOwner)
+	}
+	return err
+}
+
+// knownKinds are the kinds of the children of all a controller's parents. They serve a parent that has no record.
+type knownKinds struct {
+	mu       sync.Mutex
+	all      []schema.GroupVersionKind
+	isLoaded bool
+}
+
+func (k *knownKinds) has(kind schema.GroupKind) bool {
+	return slices.ContainsFunc(k.all, func(gvk schema.GroupVersionKind) bool { return gvk.GroupKind() == kind })
+}
+
+// isNew is false for the first parent of all, whose kinds are the usual ones.
+func (k *knownKinds) isNew(kind schema.GroupKind) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.all != nil && !k.has(kind)
+}
+
+func (k *knownKinds) add(r record.Record) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, c := range r.Children {
+		if gvk := c.GroupVersionKind(); !k.has(gvk.GroupKind()) {
+			k.all = append(k.all, gvk)
+		}
+	}
+}
+
+// noteKinds comes at the end of Sync, when the record has the children that were written.
+func (w *Writer) noteKinds() { w.applier.kinds.add(w.record.Record) }
+
+// allKinds reads the other parents' records from the manager's cache, the first time that it is called.
+func (w *Writer) allKinds(ctx context.Context) []schema.GroupVersionKind {
+	k := &w.applier.kinds
+	k.mu.Lock()
+	shouldLoad := !k.isLoaded && w.record.isSupported && w.applier.cluster.Manager != nil
+	k.isLoaded = true
+	k.mu.Unlock()
+	if shouldLoad {
+		parents := server.NewList(w.engine.Policy.Scheme, w.parent.GVK)
+		// Without the list, a child may stay that could have been pruned. That is no reason to fail.
+		_ = w.applier.cluster.Manager.GetCache().List(ctx, parents, client.UnsafeDisableDeepCopy)
+		_ = meta.EachListItem(parents, func(parent runtime.Object) error {
+			stored, _ := record.Read(parent.(client.Object), w.ledger.fieldOwner)
+			k.add(stored)
+			return nil
+		})
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Clone(k.all)
 }

@@ -24,7 +24,12 @@ func Requeue(errs ...error) (reconcile.Result, error) {
 		case ReasonStale:
 			delays = append(delays, staleDelay)
 		case ReasonInvalid, ReasonContested:
-			delays = append(delays, max(time.Until(named.retryAt), time.Second))
+			// Only an apply is remembered as refused. Any other request is sent again each time, and so has to back off.
+			if named.retryAt.IsZero() {
+				failures = append(failures, err)
+			} else {
+				delays = append(delays, max(time.Until(named.retryAt), time.Second))
+			}
 		default:
 			failures = append(failures, err)
 		}

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"cmp"
-	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,7 +16,7 @@ const (
 	Created    Action = "created"
 	Configured Action = "configured"
 	Unchanged  Action = "unchanged"
-	// Deferred is for a child whose change is held, queued for an upgrade, or waits for a takeover.
+	// Deferred is for a child whose change is held, queued for an upgrade, or waits for a takeover or for pods.
 	Deferred Action = "deferred"
 	// Skipped is for an [Optional] child whose CRD is not installed.
 	Skipped Action = "skipped"
@@ -39,7 +38,8 @@ type Result struct {
 	// Action is empty if the apply failed.
 	Action Action
 	// Object is the object as it now is: typed if the client's scheme knows its kind, else unstructured.
-	// It is nil after a failure, for a child that was skipped, and for a Job that has completed and is gone, or is queued.
+	// It is nil after a failure, for a child that was skipped, for a Job that has completed and is gone,
+	// and for a missing child that is deferred.
 	Object client.Object
 	// IsReady is true if the object has reached its desired state, as [Writer.Ready] judges it.
 	IsReady bool
@@ -48,31 +48,33 @@ type Result struct {
 	Message string
 }
 
-// Results returns a Result for each child that was passed to Apply or Keep so far, in that order.
+// Results returns a Result for each child that was passed to Sync, Apply or Keep so far, in that order.
 func (w *Writer) Results() (results []Result) {
-	for _, e := range w.ledger.entries {
-		if (e.intent == kept || e.intent == applied) && !e.isParent {
-			results = append(results, e.result())
+	for _, c := range w.ledger.children {
+		if (c.intent == kept || c.intent == applied) && !c.isParent {
+			results = append(results, c.result())
 		}
 	}
 	return results
 }
 
-func (e *entry) result() Result {
-	r := Result{Kind: e.GVK.Kind, Namespace: e.Namespace, Name: e.Name, State: StateProgressing, Message: cmp.Or(e.readiness.Words, e.deferralWords, e.hold, e.notice)}
-	if e.outcome == failed {
-		if r.Message = strings.TrimPrefix(e.err.Error(), e.String()+": "); ReasonOf(e.err) != ReasonWaiting {
+func (c *child) result() Result {
+	r := Result{Kind: c.GVK.Kind, Namespace: c.Namespace, Name: c.Name, State: StateProgressing}
+	if c.outcome == failed {
+		r.Message = c.err.Err.Error()
+		if c.err.Reason != ReasonWaiting {
 			r.State = StateFailed
 		}
 		return r
 	}
-	switch r.Action, r.Object = e.action, e.object; e.readiness.State {
-	case kinds.Ready:
-		if r.IsReady = e.deferral == 0 || e.object != nil; r.IsReady {
-			r.State = StateReady
-		}
-	case kinds.Failed:
+	r.Action, r.Object = c.action, c.live()
+	r.Message = cmp.Or(c.readiness.Words, c.whyNotNow, c.hold, c.plan.Notice)
+	isStillMissing := c.decision.IsWait() && c.live() == nil
+	switch {
+	case c.readiness.State == kinds.Failed:
 		r.State = StateFailed
+	case c.readiness.State == kinds.Ready && !isStillMissing:
+		r.State, r.IsReady = StateReady, true
 	}
 	return r
 }

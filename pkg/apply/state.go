@@ -79,7 +79,6 @@ type parentState struct {
 	isInTerminatingNamespace atomic.Bool
 	// mayHaveUnlabelled is true until the children that had no label when the process started have been looked for.
 	mayHaveUnlabelled atomic.Bool
-	takeover          atomic.Pointer[takeover]
 	// predecessor is the UID of the parent whose children were taken back, until the rest of those are pruned.
 	predecessor atomic.Pointer[types.UID]
 
@@ -137,6 +136,25 @@ func (s *parentState) isEmpty() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.lastApplies) == 0
+}
+
+// hasHadChild reports whether this process has seen a child with an owner reference in its desired state.
+func (s *parentState) hasHadChild() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, last := range s.lastApplies {
+		if last.version != "" && !last.kind.Empty() {
+			return true
+		}
+	}
+	return false
+}
+
+// notePredecessor takes the UID that a child which the parent may write was made for.
+func (s *parentState) notePredecessor(madeFor types.UID) {
+	if madeFor != "" && madeFor != s.uid {
+		s.predecessor.Store(&madeFor)
+	}
 }
 
 func (s *parentState) setLastApply(id objectID, last lastApply) {

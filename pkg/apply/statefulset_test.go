@@ -140,6 +140,28 @@ var _ = Describe("A StatefulSet", withWorkloads, func() {
 		Eventually(func() string { return readyAfter(database("db", "1Gi")) }).Should(ContainSubstring(message))
 	}, Entry(nil, "may not list pods"), Entry(nil, "may not delete pods", may("list", "pods")))
 
+	It("has its claims kept from Argo CD, which tracks the parent by the label that they have too", func() {
+		labelled := func(count int32) runtime.ApplyConfiguration {
+			set := database("db", "1Gi")
+			set.Spec.WithReplicas(count).Selector.WithMatchLabels(apply.Labels("db", name))
+			set.Spec.Template.WithLabels(apply.Labels("db", name))
+			return set
+		}
+		claims := func() []corev1.PersistentVolumeClaim {
+			list := &corev1.PersistentVolumeClaimList{}
+			Expect(admin.List(ctx, list, client.InNamespace(ns))).To(Succeed())
+			return list.Items
+		}
+		becomes("Reconciled", labelled(2))
+		Expect(claims()).To(HaveEach(HaveField("Annotations", Not(HaveKey("argocd.argoproj.io/sync-options")))), "nothing tracks them yet")
+		templates := get[appsv1.StatefulSet]().Spec.VolumeClaimTemplates
+
+		Expect(admin.Patch(ctx, owner, mergePatch("metadata: {labels: {app.kubernetes.io/instance: app}}"))).To(Succeed())
+		becomes("Reconciled", labelled(1))
+		Expect(claims()).To(And(HaveLen(2), HaveEach(HaveField("Annotations", HaveKeyWithValue("argocd.argoproj.io/sync-options", "Prune=false,Delete=false")))))
+		Expect(get[appsv1.StatefulSet]().Spec.VolumeClaimTemplates).To(Equal(templates))
+	})
+
 	It("says that its name is too long for its pods", func() {
 		becomes("FailedCreate", database("db", "1Gi").WithName(strings.Repeat("a", 56)))
 	})

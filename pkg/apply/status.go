@@ -3,27 +3,15 @@ package apply
 import (
 	"cmp"
 	"context"
-	"hash/maphash"
-	"slices"
-	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
-
-// maxMessage is well under what the server allows, and more than anyone reads.
-const maxMessage = 4096
-
-const reasonProgressing = "Progressing"
 
 // StatusWriter writes the parent's status.
 type StatusWriter struct{ w *Writer }
@@ -33,42 +21,58 @@ func (w *Writer) Status() StatusWriter { return StatusWriter{w} }
 
 // Apply applies the status in config, which names the parent. It completes each condition: lastTransitionTime
 // moves only when the condition's status does, and observedGeneration is the parent's generation.
-// It adds the condition UpToDate under [Applier.LimitUpgrades], and while a child is held or kept.
+// It adds the parent's record if the status has the field applyRecords, and the condition UpToDate under
+// [Applier.LimitUpgrades], and while a child is held or kept.
 //
 // A status that was worked out from an old view is not written. The error is then of [ReasonStale].
 func (s StatusWriter) Apply(
 	ctx context.Context, config runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption,
 ) (Result, error) {
+	w := s.w
 	options := new(client.SubResourceApplyOptions).ApplyOpts(opts)
-	req, err := s.w.begin(ctx, config, server.Status, []client.ApplyOption{&options.ApplyOptions})
-	var out write.Outcome
-	if err = cmp.Or(err, s.w.checkView()); err == nil {
-		if err = req.writer.RestoreNotes(ctx); apierrors.IsForbidden(err) { // The status then goes on holding them.
-			err = nil
-		}
+	c := w.prepare(ctx, config, server.Status, []client.ApplyOption{&options.ApplyOptions})
+	if c.outcome == pending {
+		w.finish(ctx, c, w.applyStatus(ctx, c))
 	}
-	if err == nil {
-		out, err = s.w.applyStatus(ctx, req)
+	if w.report(ctx, []*child{c}) != nil {
+		return Result{}, c.err
 	}
-	return s.w.record(ctx, req, out, err)
+	return c.result(), nil
 }
 
-func (w *Writer) applyStatus(ctx context.Context, req *request) (out write.Outcome, err error) {
-	if req.entry.intent == applied {
-		if req.Condition, err = w.upToDate(ctx); err != nil {
-			return out, err
+func (w *Writer) applyStatus(ctx context.Context, c *child) (err error) {
+	if err := w.checkView(); err != nil {
+		return err
+	}
+	// If the role may not patch the parent, the status goes on holding the notes.
+	if err := c.engine.RestoreNotes(ctx); err != nil && !apierrors.IsForbidden(err) {
+		return err
+	}
+	if c.intent == applied {
+		if c.Condition, err = w.upToDate(ctx); err != nil {
+			return err
 		}
 	}
-	req.hash ^= maphash.Comparable(seed, req.Condition)
-	req.Last = w.state.lastApply(req.entry.id).compare(req.hash, time.Now())
-	if out, err = req.writer.Status(ctx, req.Request); err != nil && out.Live == out.Before {
-		return out, err
+	c.Record = w.record.toStore()
+	w.setJSON(c, c.stated)
+	var statusErr error
+	c.plan.Outcome, statusErr = c.engine.Status(ctx, c.Request)
+	// A CRD that lacks a field gives an error, though the rest of the status is stored.
+	if statusErr != nil && c.plan.Live == c.plan.Before {
+		return statusErr
 	}
+	return cmp.Or(statusErr, w.afterStatus(ctx, c))
+}
+
+// afterStatus does what must wait until the status is stored.
+func (w *Writer) afterStatus(ctx context.Context, c *child) error {
 	w.turn.Commit(ctx)
-	if req.Condition.Status == metav1.ConditionTrue && w.write.Policy.Parent.GetAnnotations()[UpgradeAnnotation] == "now" {
-		err = cmp.Or(err, req.writer.SetNote(ctx, UpgradeAnnotation, ""))
+	if c.Condition.Status == metav1.ConditionTrue && w.engine.Policy.Parent.GetAnnotations()[UpgradeAnnotation] == "now" {
+		if err := c.engine.SetNote(ctx, UpgradeAnnotation, ""); err != nil {
+			return err
+		}
 	}
-	return out, cmp.Or(err, req.writer.CopyNotes(ctx, req.Request))
+	return c.engine.CopyNotes(ctx, c.Request)
 }
 
 // checkView fails if the reconcile has turned out to act on an old view.
@@ -77,54 +81,8 @@ func (w *Writer) checkView() error {
 	case w.server.IsDryRun():
 	case w.ledger.hasFailed(ReasonStale):
 		return failure.ErrChanged
-	case w.ledger.hasFailed(ReasonDeleting) && w.write.Policy.Parent.GetDeletionTimestamp() == nil:
+	case w.ledger.hasFailed(ReasonDeleting) && w.engine.Policy.Parent.GetDeletionTimestamp() == nil:
 		return failure.ErrDeleting
 	}
 	return nil
-}
-
-// Ready returns the parent's Ready condition. It is True if errs holds no error, and each child is ready:
-// a workload is rolled out, a Job is complete, a claim is bound, and any other kind's conditions report no problem.
-//
-// If it is False, its reason is that of the first error. Otherwise it is why a pod cannot start, such as
-// ImagePullBackOff, or else ChildFailed or Progressing.
-func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
-	generation := w.write.Policy.Parent.GetGeneration()
-	status, reason := metav1.ConditionFalse, reasonProgressing
-	var failures []error
-	var messages, blocked []string
-	for _, err := range flatten(errs) {
-		if ReasonOf(err) == ReasonWaiting {
-			blocked = append(blocked, err.Error())
-		} else {
-			failures, messages = append(failures, err), append(messages, err.Error())
-		}
-	}
-	broken, waiting := w.ledger.describe(kinds.Failed, succeeded), w.ledger.describe(kinds.InProgress, succeeded, outdated)
-	if w.takeover.isActive {
-		w.takeover.hasFailed = w.takeover.hasFailed || failures != nil
-		var message string
-		reason, message = w.takeover.describe(w.write.Policy)
-		broken, waiting, blocked = nil, nil, []string{message}
-	}
-	switch {
-	case failures != nil:
-		reason, messages = string(ReasonOf(failures[0])), append(messages, blocked...)
-		if _, retried := Requeue(failures...); retried != nil {
-			messages = w.state.holdMessage(reason, generation, messages)
-		}
-	case broken != nil:
-		reason, messages = w.ledger.failureReason(), slices.Concat(broken, waiting, blocked)
-	case waiting != nil || blocked != nil:
-		messages = slices.Concat(waiting, blocked)
-	default:
-		status, reason, messages = metav1.ConditionTrue, "Reconciled", []string{"All children are ready"}
-	}
-	w.verdict = verdict{isGiven: true, isReady: status == metav1.ConditionTrue, isComplete: failures == nil}
-	return metav1ac.Condition().
-		WithType("Ready").
-		WithStatus(status).
-		WithReason(reason).
-		WithMessage(truncate(strings.Join(slices.Concat(messages, w.holds(), w.ledger.notices()), "; "), maxMessage)).
-		WithObservedGeneration(generation)
 }

@@ -16,119 +16,60 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 // TakeoverAnnotation on a parent, with the value "overwrite", lets it take over objects whose values differ from its own.
 const TakeoverAnnotation = ownership.TakeoverAnnotation
 
-// takeover is what one reconcile has found out about objects that someone else made.
-//
-// A reconciler applies its children one by one, and yet all or none are to be taken over. So one reconcile only
-// tries them, and the next one writes if that found nothing in the way.
-type takeover struct {
-	generation int64
-	isApproved bool
-	// isRetry is true if the reconcile before was blocked. Asking for another at once would then be a loop.
-	isRetry bool
-	// isActive is true once a write has been put off, and hasOffers once an object to take over has been seen.
-	isActive, hasOffers    bool
-	hasChildren, hasFailed bool
-	// hasWaited is true if a child has waited for another, and so may still have to be taken over.
-	hasWaited              bool
-	differences, creations []string
-	// untried says why some children could not be built, so that their differences are unknown.
-	untried []string
-	// hasRelease is nil until it is known whether there is a Helm release to take over.
-	hasRelease *bool
-}
-
-// next starts a reconcile. Its receiver is the one before, and may be nil.
-func (t *takeover) next(policy ownership.Policy) *takeover {
-	next := &takeover{generation: policy.Parent.GetGeneration()}
-	switch {
-	case t == nil || t.generation != next.generation:
-	case t.isActive:
-		next.isApproved = t.mayGoOn(policy)
-		next.isRetry = !next.isApproved
-	default:
-		next.isApproved = t.isApproved && t.hasOffers && t.hasWaited
+// observeTakeover finds out whether there is something to take over. Once all children are known, it tries each write of that as a dry run.
+func (w *Writer) observeTakeover(ctx context.Context, needy []*child) error {
+	if err := w.observeRelease(ctx, needy); err != nil {
+		return err
 	}
-	return next
-}
-
-func (t *takeover) mayGoOn(policy ownership.Policy) bool {
-	return !t.hasFailed && t.untried == nil && (policy.MayOverwrite() || t.allDifferences() == nil)
-}
-
-// noteFailure takes the error of a child. A child is built before the write path compares it with the live object.
-func (t *takeover) noteFailure(err *Error, isBuilt bool) {
-	switch {
-	case err.Reason != ReasonWaiting:
-		t.hasFailed = true
-	case isBuilt:
-		t.hasWaited = true
-	default:
-		t.untried = append(t.untried, err.Error())
-	}
-}
-
-// allDifferences leaves out a missing child of a parent that took its release over before.
-func (t *takeover) allDifferences() []string {
-	if t.hasChildren && !t.hasOffers {
+	w.takeover = decide.TakeoverOf(w.observed, w.ledger.observations())
+	if !w.takeover.IsActive || !w.observed.IsListWhole {
 		return nil
 	}
-	return slices.Concat(t.differences, t.creations)
+	for _, c := range needy {
+		// A missing child is tried even if the parent has had it, since the write that was to make it may have failed.
+		isTried := w.takeover.Includes(c.observed) || c.observed.Need == decide.Creation
+		if !isTried || w.takeover.AssumesRun(c.observed) {
+			continue
+		}
+		if err := w.tryTakeover(ctx, c); err != nil {
+			w.fail(c, err)
+		}
+	}
+	return nil
 }
 
-// checkTakeover is a gate. A diff writes nothing anyway, so it stops only at what differs.
-func (w *Writer) checkTakeover(ctx context.Context, req *request, p write.Proposal) (err error) {
-	t, mayOverwrite := w.takeover, w.write.Policy.MayOverwrite()
-	isApproved := t.isApproved || trace.IsActive(ctx)
-	var found []string
-	switch p.Purpose {
-	case write.Adoption:
-		_ = w.cache.Follow(ctx, req.Target) // An upgrade of the release is then seen at once.
-		t.hasOffers = true
-		if found, err = p.Differences(ctx); err != nil {
-			return err
-		}
-		for _, difference := range found {
-			t.differences = append(t.differences, req.String()+": "+difference)
-		}
-	case write.Creation, write.Run:
-		if isTakeover, err := w.isTakingOver(ctx); err != nil || !isTakeover {
-			return err
-		} else if err := p.CheckMissing(ctx); err != nil {
-			return err
-		}
-		if p.Purpose == write.Creation {
-			t.creations = append(t.creations, req.String()+": would be created")
-			if !t.isApproved {
-				found = []string{"would be created"}
-			}
-		} else if isApproved && !mayOverwrite && (t.hasOffers || !t.hasChildren) { // Helm or kubectl has run it.
-			return write.ErrHasRun
-		}
-	default:
+func (w *Writer) tryTakeover(ctx context.Context, c *child) (err error) {
+	if c.observed.Need == decide.Adoption {
+		_ = w.cache.Follow(ctx, c.Target) // An upgrade of the release is then seen at once, and else within a minute.
+		c.differences, err = c.plan.Differences(ctx)
+		c.observed.Differs = c.differences != nil
+		return err
+	}
+	err = c.plan.TryCreate(ctx)
+	// The server refuses an object whose namespace or role does not exist, which a dry run cannot make first.
+	mayLackOther := apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && server.ExceededQuota(err).Requested == nil
+	if mayLackOther && w.refersToMissing(c) {
 		return nil
 	}
-	if isApproved && (found == nil || mayOverwrite) {
-		return nil
-	}
-	t.isActive, t.isApproved = true, false
-	for _, difference := range found {
-		trace.Report(ctx, trace.Unwritten{Object: req.Reference(), Reason: trace.Differs, Message: difference})
-	}
-	if t.isRetry {
-		w.cache.ReconcileAfter(time.Minute)
-	} else {
-		w.cache.ReconcileAfter(0)
-	}
-	return req.entry.putOff(byTakeover, "is not taken over yet")
+	return err
+}
+
+func (w *Writer) refersToMissing(c *child) bool {
+	desired := c.desiredContent()
+	return w.ledger.has(func(other *child) bool {
+		isPrecondition := slices.Contains([]string{"Namespace", "Role", "ClusterRole", "ServiceAccount"}, other.GVK.Kind)
+		return other.observed.Need == decide.Creation && isPrecondition && kinds.RefersTo(c.Target, desired, other.Target)
+	})
 }
 
 // releaseKinds are the kinds that nearly every Helm release contains.
@@ -138,41 +79,81 @@ var releaseKinds = []schema.GroupVersionKind{
 	corev1.SchemeGroupVersion.WithKind("Service"), corev1.SchemeGroupVersion.WithKind("ConfigMap"),
 }
 
-// isTakingOver is asked for a child that is missing, which may come before the first object of a release.
-func (w *Writer) isTakingOver(ctx context.Context) (bool, error) {
-	t, policy := w.takeover, w.write.Policy
-	if t.hasOffers || t.isApproved || t.hasRelease != nil {
-		return t.hasOffers || t.isApproved || *t.hasRelease, nil
+// observeRelease looks for a Helm release before a parent's first child is made. Its objects may have other names than
+// the children, which would then run beside them.
+func (w *Writer) observeRelease(ctx context.Context, needy []*child) error {
+	policy := w.engine.Policy
+	isMissing := func(c *child) bool { return c.observed.Need == decide.Creation || c.observed.Need == decide.Run }
+	if w.isReleaseObserved || !slices.Contains(policy.MigrateFrom, ownership.HelmManager) || !slices.ContainsFunc(needy, isMissing) {
+		return nil
 	}
-	ready := ownership.Condition(policy.Parent, "Ready")
-	if !slices.Contains(policy.MigrateFrom, ownership.HelmManager) || ready.Status == metav1.ConditionTrue || ready.Reason == reasonProgressing {
-		return false, nil
+	if w.hadChildren || w.ledger.has(func(c *child) bool { return c.observed.Exists || c.observed.Need == decide.Adoption }) {
+		return nil
 	}
 	selector, _ := labels.Parse("app.kubernetes.io/managed-by=Helm,!" + ParentLabel) // This constant parses.
-	hasRelease := false
 	for _, gvk := range releaseKinds {
 		list := server.NewMetadataList(gvk)
 		err := w.server.List(ctx, list, client.InNamespace(w.parent.Namespace), client.MatchingLabelsSelector{Selector: selector})
 		if err != nil && !apierrors.IsForbidden(err) {
-			return false, err
+			return err
 		}
-		if hasRelease = slices.ContainsFunc(list.Items, func(item metav1.PartialObjectMetadata) bool { return policy.IsOfRelease(&item) }); hasRelease {
+		if slices.ContainsFunc(list.Items, func(item metav1.PartialObjectMetadata) bool { return policy.IsOfRelease(&item) }) {
+			w.observed.HasRelease = true
 			break
 		}
 	}
-	t.hasRelease = &hasRelease
-	return hasRelease, nil
+	w.isReleaseObserved = true
+	return nil
 }
 
-// describe returns the reason and the message of the Ready condition.
-func (t *takeover) describe(policy ownership.Policy) (reason, message string) {
-	if t.mayGoOn(policy) {
-		return "TakingOver", "The objects that exist are taken over next"
+// differencesOf returns what a user has to consent to for one child.
+func (w *Writer) differencesOf(c *child) []string {
+	switch {
+	case c.decision != decide.WaitForTakeover || !w.takeover.IsDifference(c.observed) || w.observed.MayOverwrite:
+		return nil
+	case c.observed.Need == decide.Creation:
+		return []string{"would be created"}
+	case c.observed.Need == decide.Run:
+		return []string{"would be run"}
 	}
-	message = strings.Join(append([]string{"Nothing is taken over yet"}, t.untried...), ". ")
-	if all := t.allDifferences(); all != nil && !policy.MayOverwrite() {
-		message += fmt.Sprintf(". Change the spec to match, or annotate the parent with %s=overwrite to accept these differences:\n%s",
-			TakeoverAnnotation, strings.Join(all, "\n"))
+	return c.differences
+}
+
+// reportTakeover is for one that is blocked. What blocks it may change with no event, as a quota does.
+func (w *Writer) reportTakeover(ctx context.Context, children []*child) {
+	for _, c := range children {
+		if c.decision != decide.WaitForTakeover || !w.observed.IsListWhole {
+			continue
+		}
+		w.cache.ReconcileAfter(time.Minute)
+		for _, difference := range w.differencesOf(c) {
+			trace.Report(ctx, trace.Unwritten{Object: c.Reference(), Reason: trace.Differs, Message: difference})
+		}
 	}
-	return "TakeoverBlocked", message
+}
+
+// describeTakeover returns the message of the Ready condition for a takeover that is blocked.
+func (w *Writer) describeTakeover(hasErrors bool) string {
+	message := "Nothing is taken over yet"
+	if w.ledger.has(func(c *child) bool { return c.observed.Exists || c.plan.IsWritten }) {
+		message = "Nothing more is taken over yet"
+	}
+	if w.progress == listing && !hasErrors {
+		return message + ", since the reconciler calls neither Sync nor Prune"
+	}
+	var changes, creations []string
+	for _, c := range w.ledger.children {
+		for _, difference := range w.differencesOf(c) {
+			if c.live() != nil {
+				changes = append(changes, c.String()+": "+difference)
+			} else {
+				creations = append(creations, c.String()+": "+difference)
+			}
+		}
+	}
+	if changes == nil && creations == nil {
+		return message
+	}
+	return fmt.Sprintf("%s. Change the spec to match, or annotate the parent with %s=overwrite to accept these differences:\n%s",
+		message, TakeoverAnnotation, strings.Join(append(changes, creations...), "\n"))
 }

@@ -3,16 +3,18 @@ package apply
 import (
 	"context"
 	"hash/maphash"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/upgrade"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 // UpgradeAnnotation on a parent, with the value "now", upgrades it at once, and frees its place for the next parent.
@@ -45,19 +47,17 @@ func (a *Applier) LimitUpgrades(limits UpgradeLimits) source.Source {
 	return a.upgrades
 }
 
-// checkQueue is a gate. A diff passes it, and so shows the whole upgrade.
-func (w *Writer) checkQueue(ctx context.Context, req *request, p write.Proposal) error {
-	if w.turn == nil || trace.IsActive(ctx) || p.Purpose == write.Repair || p.Purpose == write.Creation || p.Purpose == write.Adoption ||
-		w.write.Policy.Parent.GetDeletionTimestamp() != nil {
-		return nil
+// isQueued reports whether a child's need is part of an upgrade, for which it is not the parent's turn.
+// A diff passes the queue, and so shows the whole upgrade.
+func (w *Writer) isQueued(ctx context.Context, c *child) bool {
+	mayBeUpgrade := c.plan.Need == decide.Change || c.plan.Need == decide.Run || c.plan.Need == decide.Removal
+	if !mayBeUpgrade || w.turn == nil || trace.IsActive(ctx) {
+		return false
 	}
-	if !w.turn.Allows(upgrade.Change{
-		Child: req.String(), Desired: maphash.Bytes(seed, req.JSON), RestartsPods: p.RestartsPods,
-		WasUpToDate: w.state.lastApply(w.ledger.idOf(req.Target)).hasExisted,
-	}) {
-		return req.entry.putOff(byQueue, "waits for its turn to be upgraded")
-	}
-	return nil
+	return !w.turn.Allows(upgrade.Change{
+		Child: c.String(), Desired: maphash.Bytes(seed, c.JSON), RestartsPods: c.plan.RestartsPods,
+		WasUpToDate: w.state.lastApply(c.id).hasExisted,
+	})
 }
 
 // upToDate returns the condition that says whether the desired state is applied. It returns the zero value
@@ -67,18 +67,26 @@ func (w *Writer) upToDate(ctx context.Context) (metav1.Condition, error) {
 		w.verdict = verdict{isReady: w.ledger.isAllReady(), isComplete: true}
 	}
 	report := upgrade.Report{Holds: w.holds(), IsReady: w.verdict.isReady, IsComplete: w.verdict.isComplete}
-	for _, e := range w.ledger.entries {
-		if child, matters := e.forUpgrade(); matters {
-			report.Children = append(report.Children, child)
+	for _, c := range w.ledger.children {
+		if state, matters := c.forUpgrade(); matters {
+			report.Children = append(report.Children, state)
 		}
 	}
-	conditions, isStandard := ownership.ConditionsOf(w.write.Policy.Parent)
+	if w.hasStoppedEarly() {
+		report.Children = append(report.Children, upgrade.Child{Name: "The reconciler", State: upgrade.Pending, Words: "has stopped before it named all children"})
+	}
+	conditions, isStandard := ownership.ConditionsOf(w.engine.Policy.Parent)
 	if !isStandard || w.turn == nil && !w.verdict.isGiven {
 		return metav1.Condition{}, nil
-	} else if w.turn != nil && !trace.IsActive(ctx) {
-		return w.turn.End(ctx, report)
 	}
-	condition, stored := report.Condition(), meta.FindStatusCondition(conditions, upgrade.ConditionType)
+	stored := meta.FindStatusCondition(conditions, upgrade.ConditionType)
+	switch {
+	case w.turn != nil && !trace.IsActive(ctx):
+		return w.turn.End(ctx, report)
+	case w.turn != nil && stored != nil: // A diff reports no status, so a new condition would only cost a request.
+		return metav1.Condition{Type: stored.Type, Status: stored.Status, Reason: stored.Reason, Message: stored.Message}, nil
+	}
+	condition := report.Condition()
 	isOwnToReconciler := stored != nil && !upgrade.IsOurs(*stored)
 	if condition.Reason != upgrade.Held && condition.Reason != upgrade.Kept || isOwnToReconciler {
 		return metav1.Condition{}, nil
@@ -86,24 +94,39 @@ func (w *Writer) upToDate(ctx context.Context) (metav1.Condition, error) {
 	return condition, nil
 }
 
+// hasStoppedEarly reports whether there may be children that the reconciler has not got to.
+func (w *Writer) hasStoppedEarly() bool {
+	if w.progress != listing || w.ledger.has(func(c *child) bool { return c.outcome == failed }) {
+		return false
+	}
+	isUnnamed := func(entry record.Child) bool {
+		return !entry.IsRetained && !w.ledger.has(func(c *child) bool { return c.Name == entry.Name && c.GVK.Kind == entry.Kind })
+	}
+	return !w.verdict.isComplete || slices.ContainsFunc(w.record.Children, isUnnamed)
+}
+
 // forUpgrade returns what an upgrade needs to know about an object. Most objects are ready and up to date, and do not matter.
-func (e *entry) forUpgrade() (child upgrade.Child, matters bool) {
-	child = upgrade.Child{
-		IsReady: e.readiness.State == kinds.Ready, HasFailed: e.readiness.State == kinds.Failed,
-		IsWritten: e.action == Created || e.action == Configured,
+func (c *child) forUpgrade() (state upgrade.Child, matters bool) {
+	state = upgrade.Child{
+		IsReady: c.readiness.State == kinds.Ready, HasFailed: c.readiness.State == kinds.Failed,
+		IsWritten: c.action == Created || c.action == Configured,
 	}
 	switch {
-	case e.isParent || e.intent == tried:
-		return child, false
-	case e.deferral != 0:
-		child.State, child.Words = map[deferral]string{byHold: upgrade.Held, byQueue: upgrade.Queued, byTakeover: upgrade.Pending}[e.deferral], e.deferralWords
-	case e.outcome == failed || e.outcome == outdated:
-		child.State, child.HasFailed = upgrade.Pending, e.outcome == failed && ReasonOf(e.err) != ReasonWaiting && ReasonOf(e.err) != ReasonStale
-	case e.intent == kept:
-		child.State, child.Words = upgrade.Kept, "is kept as it is by the operator"
-	case child.IsReady && !child.IsWritten:
-		return child, false
+	case c.isParent || c.intent == tried:
+		return state, false
+	case c.decision == decide.WaitForHold:
+		state.State, state.Words = upgrade.Held, c.whyNotNow
+	case c.decision == decide.WaitForTurn:
+		state.State, state.Words = upgrade.Queued, c.whyNotNow
+	case c.outcome == failed:
+		state.State, state.HasFailed = upgrade.Pending, c.err.Reason != ReasonWaiting && c.err.Reason != ReasonStale
+	case c.whyNotNow != "" || c.outcome == outdated:
+		state.State, state.Words = upgrade.Pending, c.whyNotNow
+	case c.intent == kept:
+		state.State, state.Words = upgrade.Kept, "is kept as it is by the operator"
+	case state.IsReady && !state.IsWritten:
+		return state, false
 	}
-	child.Name = e.String()
-	return child, true
+	state.Name = c.String()
+	return state, true
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -179,6 +181,24 @@ var _ = Describe("Watch", func() {
 			cached = append(cached, store.ListKeys()...)
 		}
 		Expect(cached).To(ConsistOf(key().String()))
+	})
+
+	It("keeps no other reconcile waiting while a list is slow", func() {
+		isListing, mayAnswer := make(chan struct{}), make(chan struct{})
+		defer close(mayAnswer)
+		wire.SetGate(func(request cluster.Request) error {
+			if strings.HasSuffix(request.Path, "/secrets") && !request.Watch {
+				close(isListing)
+				<-mayAnswer
+			}
+			return nil
+		})
+		slow, other := reconcile(), newParent("other")
+		go func(at client.ObjectKey) { _ = slow.GetAndWatch(ctx, at, &corev1.Secret{}) }(key())
+		Eventually(isListing).Should(BeClosed())
+		done := make(chan error, 1)
+		go func(child runtime.ApplyConfiguration) { done <- applyAll(applier.For(operator, other, us), child) }(configMap(data))
+		Eventually(done, 5*time.Second).Should(Receive(Succeed()))
 	})
 
 	It("sees an object come and change that the parent refers to", func() {

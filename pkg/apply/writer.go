@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/upgrade"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
@@ -21,15 +22,31 @@ type Writer struct {
 
 	cache  watch.Cache
 	server *server.Client
-	write  write.Writer
+	engine write.Engine
 
-	turn     *upgrade.Turn // nil unless upgrades are limited
-	takeover *takeover
-	verdict  verdict
+	record parentRecord
+	// hadChildren is true if an earlier reconcile is known to have made or taken over a child.
+	hadChildren bool
+	progress    progress
+
+	observed          decide.Parent
+	isReleaseObserved bool
+	takeover          decide.Takeover
+	turn              *upgrade.Turn // It is nil unless upgrades are limited.
+	verdict           verdict
 
 	parent    server.Target
 	parentErr error // if the scheme lacks the parent's type
 }
+
+// progress is how far the reconciler has come with naming its children.
+type progress uint8
+
+const (
+	listing progress = iota // More may follow.
+	pruned
+	synced
+)
 
 // MigrateFrom takes over the fields of earlier managers, once for each child and for the parent's status.
 // What they wrote and the Writer does not is then removed. Name the manager that the operator had when it
@@ -37,9 +54,9 @@ type Writer struct {
 //
 // Every program that is built as "manager" writes under that name, and its fields would be taken too.
 func (w *Writer) MigrateFrom(managers ...string) {
-	all := slices.Concat(w.write.Policy.MigrateFrom, managers)
+	all := slices.Concat(w.engine.Policy.MigrateFrom, managers)
 	slices.Sort(all)
-	w.write.Policy.MigrateFrom = slices.Compact(all)
+	w.engine.Policy.MigrateFrom = slices.Compact(all)
 }
 
 // Get reads a child whose desired state depends on what it holds, such as a password that is generated once.
@@ -47,36 +64,33 @@ func (w *Writer) MigrateFrom(managers ...string) {
 // Unlike a cache, it says NotFound only if the API server does, at the price of a request. If the object
 // changes before it is passed to Apply in the same reconcile, that fails with [ReasonStale].
 func (w *Writer) Get(ctx context.Context, key client.ObjectKey, obj client.Object) error {
-	t, err := server.TargetOf(w.write.Policy.Scheme, obj)
+	t, err := server.TargetOf(w.engine.Policy.Scheme, obj)
 	if err != nil {
 		return err
 	}
 	t.NamespacedName = key
-	e := w.ledger.enter(t)
-	e.wasRead, e.readVersion = true, ""
-	if err := w.server.ReadInto(ctx, t, obj, w.state.lastApply(e.id).version); err != nil {
-		e.err = cmp.Or(e.err, client.IgnoreNotFound(err))
+	c := w.ledger.enter(t)
+	c.WasRead, c.ReadVersion = true, ""
+	if err := w.server.ReadInto(ctx, t, obj, w.state.lastApply(c.id).version); err != nil {
+		c.readErr = cmp.Or(c.readErr, client.IgnoreNotFound(err))
 		return err
 	}
-	e.readVersion = obj.GetResourceVersion()
+	c.ReadVersion = obj.GetResourceVersion()
 	return nil
 }
 
 // GetAndWatch reads from the API server an object that is not a child, such as a Secret that the spec refers to.
 // Under [Applier.Watch], the parent is reconciled when it is made, changed or deleted. Nothing of it is cached.
 func (w *Writer) GetAndWatch(ctx context.Context, key client.ObjectKey, obj client.Object) error {
-	t, err := server.TargetOf(w.write.Policy.Scheme, obj)
+	t, err := server.TargetOf(w.engine.Policy.Scheme, obj)
 	t.NamespacedName = key
-	e := w.ledger.enter(t)
+	c := w.ledger.enter(t)
 	if err == nil {
 		err = w.cache.Follow(ctx, t)
 	}
 	if err == nil {
 		err = w.server.GetInto(ctx, key, obj)
 	}
-	e.err = cmp.Or(e.err, client.IgnoreNotFound(err))
+	c.readErr = cmp.Or(c.readErr, client.IgnoreNotFound(err))
 	return err
 }
-
-// verdict is the condition that Ready last returned.
-type verdict struct{ isGiven, isReady, isComplete bool }

@@ -55,16 +55,10 @@ func (o *operator) build(p *parent.Parent, owners ...*metav1ac.OwnerReferenceApp
 }
 
 // ours does as the scaffold does, pruning and migration included.
-func (o *operator) ours(ctx context.Context, p *parent.Parent) (err error) {
+func (o *operator) ours(ctx context.Context, p *parent.Parent) error {
 	writer := o.applier.For(o.Client, p, fieldOwner)
 	writer.MigrateFrom("old-operator")
-	for _, child := range o.build(p) {
-		_, childErr := writer.Apply(ctx, child, client.ForceOwnership)
-		err = errors.Join(err, childErr)
-	}
-	if err == nil {
-		err = writer.Prune(ctx, kinds()[:o.children]...)
-	}
+	err := writer.Sync(ctx, o.build(p), client.ForceOwnership)
 	_, statusErr := writer.Status().Apply(ctx, p.WithConditions(writer.Ready(err)), client.ForceOwnership)
 	return errors.Join(err, statusErr)
 }

@@ -49,6 +49,15 @@ var _ = Describe("The manual", func() {
 			ContainSubstring(blocks("README.md", "go")[0]))
 	})
 
+	// Flux takes the fields of each manager whose name starts with kubectl, and so removes them at its next apply.
+	It("annotates under a field manager whose fields Flux leaves alone", func() {
+		var commands []string
+		for _, page := range append(must(filepath.Glob(repository.Path("docs/*.md"))), repository.Path("CHANGELOG.md")) {
+			commands = append(commands, regexp.MustCompile(`kubectl annotate .*=.*`).FindAllString(string(must(os.ReadFile(page))), -1)...)
+		}
+		Expect(commands).To(HaveEach(ContainSubstring(" --field-manager=flux-client-side-apply ")))
+	})
+
 	DescribeTable("has a page whose commands work", slow, func(page, chart string) {
 		server := must(cluster.Start())
 		DeferCleanup(server.Stop)

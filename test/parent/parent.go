@@ -1,6 +1,7 @@
 package parent
 
 import (
+	"maps"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -31,9 +32,10 @@ type Spec struct {
 
 // Status is what controllers report.
 type Status struct {
-	Count      int32              `json:"count,omitempty"`
-	Phase      string             `json:"phase,omitempty"`
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	Count        int32                           `json:"count,omitempty"`
+	Phase        string                          `json:"phase,omitempty"`
+	Conditions   []metav1.Condition              `json:"conditions,omitempty"`
+	ApplyRecords map[string]runtime.RawExtension `json:"applyRecords,omitempty"`
 }
 
 // List is a list of Parent.
@@ -48,6 +50,7 @@ func (p *Parent) DeepCopyObject() runtime.Object {
 	out := *p
 	p.DeepCopyInto(&out.ObjectMeta)
 	out.Status.Conditions = slices.Clone(p.Status.Conditions)
+	out.Status.ApplyRecords = maps.Clone(p.Status.ApplyRecords) // Nothing changes a record's bytes in place.
 	return &out
 }
 
@@ -132,6 +135,9 @@ spec:
             properties:
               count: {type: integer}
               phase: {type: string}
+              applyRecords:
+                type: object
+                additionalProperties: {type: object, x-kubernetes-preserve-unknown-fields: true}
               conditions:
                 type: array
                 x-kubernetes-list-type: map

@@ -28,26 +28,20 @@ import (
 )
 
 func applying(children ...runtime.ApplyConfiguration) logic {
-	return func(ctx context.Context, _ manager.Manager, writer *apply.Writer, _ *parent.Parent) (err error) {
+	return func(ctx context.Context, _ manager.Manager, writer *apply.Writer, _ *parent.Parent) error {
+		var err error
 		for _, child := range children {
 			_, childErr := writer.Apply(ctx, child, client.ForceOwnership)
 			err = errors.Join(err, childErr)
 		}
-		return err
+		return errors.Join(err, writer.Prune(ctx))
 	}
 }
 
-// forReal reconciles once, or twice for a takeover, whose first reconcile only tries each child.
-func forReal(body logic) (err error) {
-	applier := &apply.Applier{}
-	for range 2 {
-		Expect(admin.Get(ctx, client.ObjectKeyFromObject(owner), owner)).To(Succeed())
-		writer := applier.For(admin, owner, us)
-		if err = body(ctx, nil, writer, owner); *writer.Ready(err).Reason != "TakingOver" {
-			break
-		}
-	}
-	return err
+// forReal reconciles once.
+func forReal(body logic) error {
+	Expect(admin.Get(ctx, client.ObjectKeyFromObject(owner), owner)).To(Succeed())
+	return body(ctx, nil, new(apply.Applier).For(admin, owner, us), owner)
 }
 
 var _ = Describe("A diff", func() {

@@ -73,9 +73,11 @@ func (e *edit) Scaffold(fs machinery.Filesystem) error {
 	if err := existing.Enable(fs.FS, e.config, e.selected, e.declared); err != nil {
 		return err
 	}
-	if _, err := e.support.Write(fs.FS); err != nil {
+	generated, err := e.support.Write(fs.FS)
+	if err != nil {
 		return err
 	}
+	existing.AdviseOnRecords(fs.FS, generated)
 	return existing.ExtendAgentsGuide(fs.FS)
 }
 

@@ -27,7 +27,7 @@ func (c *Change) commit(ctx context.Context, steps func() []server.Step) (client
 			return nil, err
 		}
 	}
-	// Each repair but one leaves a version fewer.
+	// The loop ends, because each round but one removes an old API version from managedFields.
 	for repairs := len(c.StoredOwners) + 1; ; repairs-- {
 		live, err := c.Server.Do(ctx, c.Object, steps()...)
 		if err == nil {

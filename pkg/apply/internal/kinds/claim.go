@@ -21,13 +21,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-func init() {
-	register("", "PersistentVolumeClaim", Kind{
-		HoldsData: true, Adjust: keepLargerSize, Replace: replaceClaim, Readiness: judging(claimReadiness),
-		ShouldInspect: func(_ client.Object, r Readiness) bool { return r.State == InProgress }, Inspect: inspectClaim,
-	})
-}
-
 var sizePath = fieldpath.MakePathOrDie("spec", "resources", "requests", "storage")
 
 func sizeOf(claim content.Map) *resource.Quantity {
@@ -36,7 +29,7 @@ func sizeOf(claim content.Map) *resource.Quantity {
 
 // keepLargerSize leaves a size that someone else has raised, such as an autoresizer, or an earlier parent.
 // It refuses a smaller size in the place of our own.
-func keepLargerSize(_ context.Context, c Child) error {
+func keepLargerSize(_ context.Context, c Draft) error {
 	desired, live := sizeOf(c.Desired.Object), decode[corev1.PersistentVolumeClaim](c.Stored)
 	if desired.IsZero() || desired.Cmp(*live.Spec.Resources.Requests.Storage()) >= 0 {
 		return nil
@@ -45,7 +38,9 @@ func keepLargerSize(_ context.Context, c Child) error {
 	if capacity := live.Status.Capacity.Storage(); isOurs && desired.Cmp(*capacity) < 0 {
 		return failure.Errorf(failure.Invalid, "cannot shrink from %s to %s", capacity, desired)
 	}
-	if !slices.ContainsFunc(c.Owners.OtherManagers(c.Us(), sizePath), func(other string) bool { return !slices.Contains(c.Policy.MigrateFrom, other) }) {
+	if !slices.ContainsFunc(c.Owners.OtherManagers(c.Us(), sizePath), func(other string) bool {
+		return !slices.Contains(c.Policy.MigrateFrom, other) && !slices.Contains(c.Policy.MigrateFrom, ownership.ManagerOf(c.StoredOwners, other))
+	}) {
 		c.Owners = c.Owners.Share(c.Handover(), fieldpath.NewSet(sizePath))
 	}
 	for depth := len(sizePath); depth == len(sizePath) || depth > 0 && content.IsZero(content.At(c.Desired.Object, sizePath[:depth])); depth-- {
@@ -55,7 +50,7 @@ func keepLargerSize(_ context.Context, c Child) error {
 }
 
 // replaceClaim never gives up the data for another size, which an author who opts in does not expect.
-func replaceClaim(_ context.Context, c Child) (metav1.DeletionPropagation, error) {
+func replaceClaim(_ context.Context, c Draft) (metav1.DeletionPropagation, error) {
 	if desired, live := sizeOf(c.Stated.Object), sizeOf(c.Stored); desired.Cmp(*live) != 0 {
 		return "", failure.Errorf(failure.Invalid, "cannot go from %s to %s, and is not replaced for that, as its data would be lost", live, desired)
 	}
@@ -83,7 +78,14 @@ func hasGrownTo(claim *corev1.PersistentVolumeClaim, size resource.Quantity) boo
 }
 
 // inspectClaim finds the waits that hold nothing back: for a size that is not ours, and for a first pod.
-func inspectClaim(ctx context.Context, in Inspection) (Readiness, error) {
+func inspectClaim(ctx context.Context, in Inspection) (Finding, error) {
+	readiness, err := inspectedClaimReadiness(ctx, in)
+	return Finding{Readiness: readiness}, err
+}
+
+func isInProgress(in Inspection) bool { return in.Readiness.State == InProgress }
+
+func inspectedClaimReadiness(ctx context.Context, in Inspection) (Readiness, error) {
 	claim := typedAs[corev1.PersistentVolumeClaim](in.Live)
 	if claim.Status.Phase == corev1.ClaimBound {
 		owners, err := managedfields.Decode(claim.ManagedFields)

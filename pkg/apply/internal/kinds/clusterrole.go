@@ -4,12 +4,8 @@ import (
 	"context"
 )
 
-func init() {
-	register("rbac.authorization.k8s.io", "ClusterRole", Kind{Adjust: dropAggregatedRules})
-}
-
 // dropAggregatedRules leaves the rules of an aggregated role to the control plane, which fills them.
-func dropAggregatedRules(_ context.Context, c Child) error {
+func dropAggregatedRules(_ context.Context, c Draft) error {
 	if c.Desired.Object["aggregationRule"] != nil {
 		delete(c.Desired.Object, "rules")
 	}

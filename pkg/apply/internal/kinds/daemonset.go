@@ -2,12 +2,6 @@ package kinds
 
 import appsv1 "k8s.io/api/apps/v1"
 
-func init() {
-	register("apps", "DaemonSet", Kind{
-		Obstacles: workloadObstacles, Readiness: judging(daemonSetReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods,
-	})
-}
-
 func daemonSetReadiness(obj *appsv1.DaemonSet) Readiness {
 	status := obj.Status
 	return rolledOut(status.ObservedGeneration >= obj.Generation && status.NumberAvailable >= status.DesiredNumberScheduled &&

@@ -6,14 +6,6 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func init() {
-	register("apps", "Deployment", Kind{
-		Obstacles: workloadObstacles, Readiness: judging(deploymentReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods,
-	})
-	register("apps", "ReplicaSet", Kind{Obstacles: portObstacles})
-	register("", "ReplicationController", Kind{Obstacles: portObstacles})
-}
-
 func deploymentReadiness(obj *appsv1.Deployment) Readiness {
 	status, cause := obj.Status, ""
 	if status.ObservedGeneration < obj.Generation {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -23,19 +24,17 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
-func init() {
-	register("batch", "Job", Kind{
-		RunsOnce: true, Prepare: prepareJob, CheckChange: checkRun, Replace: replaceJob,
-		Readiness: jobReadiness, ShouldInspect: hasUnreadyPods, Inspect: inspectPods,
-	})
-	register("batch", "CronJob", Kind{Obstacles: portObstacles})
+// jobLabels includes the labels of the pod template, which the server copies to a Job that has none.
+func jobLabels(job content.Map) []string {
+	generated := []string{batchv1.ControllerUidLabel, batchv1.JobNameLabel, "controller-uid", "job-name"}
+	return slices.AppendSeq(generated, maps.Keys(PodTemplate(job).Labels))
 }
 
 var ttlPath = fieldpath.MakePathOrDie("spec", "ttlSecondsAfterFinished")
 
 // prepareJob notes a Job's completion on the parent, so that it does not run again once it is removed, or left out
 // of a backup. Its time to live is sent only after that: the Job could otherwise be gone before it was seen to end.
-func prepareJob(ctx context.Context, c Child) (err error) {
+func prepareJob(ctx context.Context, c Draft) (err error) {
 	key, run := c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Stated)
 	completed := c.Policy.Note(key)
 	if completed != run && c.Live == nil {
@@ -43,7 +42,8 @@ func prepareJob(ctx context.Context, c Child) (err error) {
 			return err
 		}
 	}
-	isDone := completed == run || completed == hashOfWork(c.Stated.Object) // The run may have had no name then.
+	// The run may have had no name then, or may have been in the namespace from which the parent was restored.
+	isDone := completed == run || completed == hashOfWork(c.Stated.Object) || completed == hashInFirstNamespace(c)
 	if !isDone && c.Live != nil && jobReadiness(c.Live).State == Ready {
 		if isDone, err = isSameRun(ctx, c); err != nil {
 			return err
@@ -71,7 +71,7 @@ func prepareJob(ctx context.Context, c Child) (err error) {
 }
 
 // NoteCompleted keeps a Job from being run.
-func NoteCompleted(ctx context.Context, c Child) error {
+func NoteCompleted(ctx context.Context, c Draft) error {
 	return c.Notes.SetNote(ctx, c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Stated))
 }
 
@@ -99,8 +99,19 @@ func hashOfWork(job content.Map) string {
 	return ownership.Digest(data)
 }
 
+// hashInFirstNamespace is hashOfWork for a Job that names the parent's namespace, as in a Service's host name.
+func hashInFirstNamespace(c Draft) string {
+	data, _ := json.Marshal(workOf(c.Stated.Object)) // It was decoded from JSON.
+	now, first := c.Policy.Parent.GetNamespace(), c.Policy.FirstNamespace()
+	if now != first {
+		whole := regexp.MustCompile(`([^\w-])` + regexp.QuoteMeta(now) + `([^\w-])`)
+		data = whole.ReplaceAll(data, []byte("${1}"+first+"${2}"))
+	}
+	return ownership.Digest(data)
+}
+
 // isSameRun reports whether the live Job is the run that the desired one stands for.
-func isSameRun(ctx context.Context, c Child) (bool, error) {
+func isSameRun(ctx context.Context, c Draft) (bool, error) {
 	if desired, live := runName(c.Stated), runName(c.Live); desired != "" && live != "" {
 		return desired == live, nil
 	}
@@ -108,7 +119,7 @@ func isSameRun(ctx context.Context, c Child) (bool, error) {
 }
 
 // doesSameWork compares the two as the server stores them, with its defaults.
-func doesSameWork(ctx context.Context, c Child) (bool, error) {
+func doesSameWork(ctx context.Context, c Draft) (bool, error) {
 	preview, err := c.Preview(ctx)
 	if failure.ReasonOf(err) == failure.Invalid {
 		return false, nil
@@ -118,7 +129,7 @@ func doesSameWork(ctx context.Context, c Child) (bool, error) {
 
 // checkRun finds the changes that the server accepts, though they would run nothing: a new name for the run,
 // and more completions for a Job that has finished.
-func checkRun(_ context.Context, c Child) error {
+func checkRun(_ context.Context, c Draft) error {
 	if desired, live := runName(c.Stated), runName(c.Live); desired != "" && live != "" && desired != live {
 		return fmt.Errorf("the annotation %s: %w", ownership.RunAnnotation, ErrImmutable)
 	}
@@ -133,7 +144,7 @@ func checkRun(_ context.Context, c Child) error {
 }
 
 // replaceJob waits for pods that are at work. Those that never started, such as for a missing image, have done nothing.
-func replaceJob(ctx context.Context, c Child) (metav1.DeletionPropagation, error) {
+func replaceJob(ctx context.Context, c Draft) (metav1.DeletionPropagation, error) {
 	const waits = "is replaced once its pods have ended; to end them now, delete it"
 	job := decode[batchv1.Job](c.Stored)
 	unfinished := int(job.Status.Active + ptr.Deref(job.Status.Terminating, 0))
@@ -163,7 +174,7 @@ func jobReadiness(job client.Object) Readiness {
 	return inProgress("is not complete yet")
 }
 
-func hasUnreadyPods(job client.Object, r Readiness) bool {
-	status := typedAs[batchv1.Job](job).Status
-	return r.State == InProgress && status.Active > ptr.Deref(status.Ready, 0)
+func hasUnreadyPods(in Inspection) bool {
+	status := typedAs[batchv1.Job](in.Live).Status
+	return isInProgress(in) && status.Active > ptr.Deref(status.Ready, 0)
 }

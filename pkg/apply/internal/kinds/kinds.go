@@ -1,8 +1,7 @@
-// Package kinds holds all that is special to a kind of child, in one file for each. The write path names no kind.
+// Package kinds holds all that is special to a kind of child, in one file for each. table.go lists them. The write path names no kind.
 package kinds
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -10,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -29,43 +27,60 @@ type Kind struct {
 	SecretField string
 	// HoldsData is true if the spec cannot rebuild such a child. By default it then outlives its parent.
 	HoldsData bool
+	// IsUsedByPods is true if a pod that names such an object cannot start without it.
+	IsUsedByPods bool
+	// ServerLabels are those that the server gives a stored object, or its pod template.
+	ServerLabels func(stored content.Map) []string
 	// Prepare changes a child's desired state before it is hashed. It may return ErrDone.
-	Prepare func(context.Context, Child) error
+	Prepare func(context.Context, Draft) error
 	// Adjust fits the desired state to the live object, if there is one, after it is hashed.
-	Adjust func(context.Context, Child) error
+	Adjust func(context.Context, Draft) error
 	// Obstacles are the fields of the live object that are known to make the merged one invalid.
 	Obstacles func(desired, live content.Map) []fieldpath.Path
 
 	// CheckChange returns an ErrImmutable for a change that the server would accept, and not act on.
-	CheckChange func(context.Context, Child) error
+	CheckChange func(context.Context, Draft) error
 	// Allocated are the fields of an object that cannot be valid in a new one while the live one has them.
 	Allocated func(obj, live content.Map) []fieldpath.Path
 	// RunsOnce is true if the parent notes a child's completion. Such a child is replaced with no opt-in.
 	RunsOnce bool
 	// Replace says what becomes of the dependents of a child that cannot change, or why it is not replaced.
-	Replace func(context.Context, Child) (metav1.DeletionPropagation, error)
+	Replace func(context.Context, Draft) (metav1.DeletionPropagation, error)
 
 	// Readiness takes the place of the convention that most kinds follow.
 	Readiness func(client.Object) Readiness
-	// Inspect looks at a child's pods or volumes, and repairs them. Since that takes requests, ShouldInspect is asked first.
-	Inspect       func(context.Context, Inspection) (Readiness, error)
-	ShouldInspect func(client.Object, Readiness) bool
+	// Inspect looks at a child's pods or volumes. Since that takes requests, ShouldInspect is asked first.
+	Inspect       func(context.Context, Inspection) (Finding, error)
+	ShouldInspect func(Inspection) bool
 }
 
 // Inspection is a child that exists.
 type Inspection struct {
 	Server server.Server
 	server.Object
+	Parent client.Object
 	// Readiness is judged from the child alone.
 	Readiness Readiness
-	// IsReadOnly is true for a child that is to be left as it is.
-	IsReadOnly bool
-	// Warn raises an Event on the parent.
-	Warn func(reason, note string)
 }
 
-// Child is an object on its way to the server. A Kind's functions may change its Desired.
-type Child struct {
+// Finding is what an inspection has found. The inspection itself writes nothing.
+type Finding struct {
+	Readiness Readiness
+	Repairs   []Repair
+}
+
+// Repair is a write to one of a child's pods or volumes.
+type Repair struct {
+	To   server.Object
+	Step server.Step
+	// EventReason and EventNote tell the parent of a repair that is made, if they are set.
+	EventReason, EventNote string
+	// Refused returns the child's readiness if the repair is forbidden or invalid. If it is nil, that changes nothing.
+	Refused func(before Readiness, cause error) Readiness
+}
+
+// Draft is an object on its way to the server. A Kind's functions may change its Desired.
+type Draft struct {
 	*change.Change
 	// Stated is the object as the caller gave it.
 	Stated *unstructured.Unstructured
@@ -91,17 +106,6 @@ var (
 	// ErrImmutable is wrapped with the field's name.
 	ErrImmutable = failure.Errorf(failure.Invalid, "field is immutable")
 )
-
-var special = map[schema.GroupKind]*Kind{}
-
-func register(group, kind string, value Kind) {
-	special[schema.GroupKind{Group: group, Kind: kind}] = &value
-}
-
-var ordinary = &Kind{}
-
-// Of returns what is special to a kind, at any version.
-func Of(gvk schema.GroupVersionKind) *Kind { return cmp.Or(special[gvk.GroupKind()], ordinary) }
 
 // typedAs gives an object its Go type, also if the client's scheme lacks that.
 func typedAs[T any](obj client.Object) *T {

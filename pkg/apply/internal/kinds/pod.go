@@ -5,10 +5,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func init() {
-	register("", "Pod", Kind{Readiness: podReadiness})
-}
-
 func podReadiness(pod client.Object) Readiness {
 	status := statusOf(pod)
 	switch value, cause := condition(status, "Ready"); {

@@ -67,18 +67,14 @@ func whyCannotStart(pod *corev1.Pod) Readiness {
 }
 
 // hasPodsToInspect is true for a workload that is not ready, though its controller has seen its spec.
-func hasPodsToInspect(workload client.Object, r Readiness) bool {
-	if r.State == Ready {
-		return false
-	}
-	observed, _ := statusOf(workload)["observedGeneration"].(int64)
-	return observed >= workload.GetGeneration()
+func hasPodsToInspect(in Inspection) bool {
+	return in.Readiness.State != Ready && ObservedGeneration(in.Live) >= in.Live.GetGeneration()
 }
 
 // inspectPods names the first pod that cannot start.
-func inspectPods(ctx context.Context, in Inspection) (Readiness, error) {
+func inspectPods(ctx context.Context, in Inspection) (Finding, error) {
 	readiness, _, err := podsOf(ctx, in)
-	return readiness, err
+	return Finding{Readiness: readiness}, err
 }
 
 func podsOf(ctx context.Context, in Inspection) (Readiness, []corev1.Pod, error) {

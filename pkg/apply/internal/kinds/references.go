@@ -4,9 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
 // Reference names a ConfigMap or a Secret that pods use.
@@ -43,4 +48,42 @@ func referencesIn(value content.Value) (references []Reference) {
 		references = append(references, referencesIn(item)...)
 	}
 	return references
+}
+
+// RefersTo reports whether the desired state of one object names another, or lies in it.
+func RefersTo(from server.Target, desired content.Map, to server.Target) bool {
+	if to.GVK.GroupKind() == (schema.GroupKind{Kind: "Namespace"}) && to.Name == from.Namespace {
+		return true
+	}
+	return (to.Namespace == "" || to.Namespace == from.Namespace) && mapRefersTo(desired, to)
+}
+
+var referenceSuffix = regexp.MustCompile(`(KeyRef|Ref|Name)$`)
+
+// mapRefersTo follows the API conventions, by which a reference is a kind beside a name, or a field
+// that is named for the kind: secretName, configMapRef.name, persistentVolumeClaim.claimName.
+func mapRefersTo(fields content.Map, ref server.Target) bool {
+	if fields["kind"] == ref.GVK.Kind && fields["name"] == ref.Name {
+		return true
+	}
+	for name, member := range fields {
+		if names(member, ref.Name) && strings.EqualFold(referenceSuffix.ReplaceAllString(name, ""), ref.GVK.Kind) {
+			return true
+		}
+		for _, nested := range append(content.List{member}, content.AsList(member)...) {
+			if name != "metadata" && mapRefersTo(content.AsMap(nested), ref) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func names(reference content.Value, name string) bool {
+	for field, member := range content.AsMap(reference) {
+		if member == name && strings.HasSuffix(strings.ToLower(field), "name") {
+			return true
+		}
+	}
+	return reference == name
 }

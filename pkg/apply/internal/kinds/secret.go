@@ -14,10 +14,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 )
 
-func init() {
-	register("", "Secret", Kind{Normalize: foldStringData, SecretField: "data", Prepare: generateValues, Replace: replaceSecret, Readiness: readyAtOnce})
-}
-
 // foldStringData sends stringData as data. Nobody would own the keys that the server copies
 // from one to the other, so a key that is dropped would stay.
 func foldStringData(desired *unstructured.Unstructured) error {
@@ -33,7 +29,7 @@ func foldStringData(desired *unstructured.Unstructured) error {
 }
 
 // generateValues states the live value of each generated key, or else a new one.
-func generateValues(_ context.Context, c Child) error {
+func generateValues(_ context.Context, c Draft) error {
 	for key, length := range c.Generated {
 		value := content.Field(c.Stored, "data", key)
 		if content.IsZero(value) {
@@ -54,7 +50,7 @@ func generateValues(_ context.Context, c Child) error {
 }
 
 // replaceSecret refuses to delete values that exist nowhere else.
-func replaceSecret(_ context.Context, c Child) (metav1.DeletionPropagation, error) {
+func replaceSecret(_ context.Context, c Draft) (metav1.DeletionPropagation, error) {
 	for key := range content.AsMap(c.Stored["data"]) {
 		isOthers := content.Field(c.Stated.Object, "data", key) == nil && content.Field(c.Stated.Object, "stringData", key) == nil &&
 			c.Owners.OtherManagers(c.Us(), fieldpath.MakePathOrDie("data", key)) != nil

@@ -11,14 +11,10 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
 
-func init() {
-	register("", "Service", Kind{Obstacles: portObstacles, CheckChange: checkHeadless, Allocated: allocatedToService, Readiness: readyAtOnce})
-}
-
 var clusterIPPath = fieldpath.MakePathOrDie("spec", "clusterIP")
 
 // checkHeadless finds a clusterIP of None that is dropped. The server puts back any that an update leaves out.
-func checkHeadless(_ context.Context, c Child) error {
+func checkHeadless(_ context.Context, c Draft) error {
 	if content.At(c.Stored, clusterIPPath) == corev1.ClusterIPNone && content.IsZero(content.At(c.Desired.Object, clusterIPPath)) &&
 		c.StoredOwners.Owns(c.Us(), clusterIPPath) && content.Field(c.Desired.Object, "spec", "type") != string(corev1.ServiceTypeExternalName) {
 		return fmt.Errorf("spec.clusterIP: a Service cannot stop being headless: %w", ErrImmutable)

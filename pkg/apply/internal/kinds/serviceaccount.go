@@ -13,17 +13,13 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 )
 
-func init() {
-	register("", "ServiceAccount", Kind{Adjust: sharePullSecrets, Readiness: readyAtOnce})
-}
-
 const pullSecrets = "imagePullSecrets"
 
 var pullSecretsPath = fieldpath.MakePathOrDie(pullSecrets)
 
 // sharePullSecrets keeps the entries that a platform such as OpenShift appends. The list has one owner for all
 // its entries, so an annotation names ours.
-func sharePullSecrets(_ context.Context, c Child) error {
+func sharePullSecrets(_ context.Context, c Draft) error {
 	stated, live, key := namesOf(c.Desired.Object[pullSecrets]), namesOf(c.Stored[pullSecrets]), c.Policy.EntriesAnnotation()
 	noted, _ := content.Field(c.Stored, "metadata", "annotations", key).(string)
 	former := strings.Fields(noted)

@@ -12,45 +12,37 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 )
 
-func init() {
-	register("apps", "StatefulSet", Kind{
-		Adjust: func(ctx context.Context, c Child) error {
-			if err := keepRunningCount(ctx, c); err != nil {
-				return err
-			}
-			return keepClaimTemplates(ctx, c)
-		},
-		Obstacles: workloadObstacles, Replace: replaceStatefulSet, Readiness: judging(statefulSetReadiness),
-		ShouldInspect: func(set client.Object, r Readiness) bool {
-			return hasPodsToInspect(set, r) || len(wantedSizes(set)) > 0
-		},
-		Inspect: inspectStatefulSet,
-	})
+func adjustStatefulSet(ctx context.Context, c Draft) error {
+	if err := keepRunningCount(ctx, c); err != nil {
+		return err
+	}
+	keepVersionLabels(c)
+	return keepClaimTemplates(ctx, c)
 }
 
-func inspectStatefulSet(ctx context.Context, in Inspection) (readiness Readiness, err error) {
+func shouldInspectStatefulSet(in Inspection) bool {
+	return hasPodsToInspect(in) || len(wantedSizes(in.Live)) > 0 || areClaimsTracked(in)
+}
+
+func inspectStatefulSet(ctx context.Context, in Inspection) (Finding, error) {
 	set := typedAs[appsv1.StatefulSet](in.Live)
-	if readiness = in.Readiness; hasPodsToInspect(set, readiness) {
-		if readiness, err = recoverPods(ctx, in, set); err != nil {
-			return readiness, err
+	found := Finding{Readiness: in.Readiness}
+	for _, inspect := range []func(context.Context, Inspection, *appsv1.StatefulSet, *Finding) error{findStuckPod, findSmallClaims, findTrackedClaims} {
+		if err := inspect(ctx, in, set, &found); err != nil {
+			return Finding{Readiness: found.Readiness}, err
 		}
 	}
-	growth, err := growClaims(ctx, in, set)
-	if growth.State > readiness.State {
-		readiness = growth
-	}
-	return readiness, err
+	return found, nil
 }
 
 // keepRunningCount gives a new StatefulSet the count of the pods that an old one has left for it.
 // With the default of one it would delete the others, and by its retention policy, their claims.
-func keepRunningCount(ctx context.Context, c Child) error {
+func keepRunningCount(ctx context.Context, c Draft) error {
 	set := decode[appsv1.StatefulSet](c.Desired.Object)
 	if c.Live != nil || set.Spec.Replicas != nil {
 		return nil
@@ -73,7 +65,7 @@ func keepRunningCount(ctx context.Context, c Child) error {
 
 // replaceStatefulSet leaves the pods running, for the new StatefulSet to adopt. Pods that it
 // does not select would keep their names from it.
-func replaceStatefulSet(_ context.Context, c Child) (metav1.DeletionPropagation, error) {
+func replaceStatefulSet(_ context.Context, c Draft) (metav1.DeletionPropagation, error) {
 	desired, live := decode[appsv1.StatefulSet](c.Desired.Object), decode[appsv1.StatefulSet](c.Stored)
 	selector, err := metav1.LabelSelectorAsSelector(desired.Spec.Selector)
 	isNew := func(template corev1.PersistentVolumeClaim) bool { return templateNamed(live, template.Name) == nil }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -66,7 +68,7 @@ func claimTarget(key client.ObjectKey) server.Target {
 	return server.Target{GVK: corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim"), NamespacedName: key}
 }
 
-func keepClaimTemplates(ctx context.Context, c Child) error {
+func keepClaimTemplates(ctx context.Context, c Draft) error {
 	var pairs []string
 	for _, item := range content.AsList(content.Field(c.Desired.Object, "spec", "volumeClaimTemplates")) {
 		template := decode[corev1.PersistentVolumeClaim](content.AsMap(item))
@@ -86,7 +88,7 @@ func keepClaimTemplates(ctx context.Context, c Child) error {
 }
 
 // templateSize returns the size to send in a claim template, or refuses one that would shrink a volume.
-func templateSize(ctx context.Context, c Child, name string, wanted resource.Quantity) (resource.Quantity, error) {
+func templateSize(ctx context.Context, c Draft, name string, wanted resource.Quantity) (resource.Quantity, error) {
 	if c.Live == nil { // The claims of an earlier StatefulSet may be smaller. They grow only if the template is, too.
 		claims, err := claimsOf(ctx, c.Server, decode[appsv1.StatefulSet](c.Desired.Object), name)
 		for _, claim := range claims {
@@ -119,34 +121,73 @@ func templateSize(ctx context.Context, c Child, name string, wanted resource.Qua
 	return stored, ignoreForbidden(err)
 }
 
-// growClaims asks for the wanted size in each claim that has less, and reports the first that has not reached it.
-func growClaims(ctx context.Context, in Inspection, set *appsv1.StatefulSet) (readiness Readiness, err error) {
+// findSmallClaims asks for the wanted size in each claim that has less, and reports the first that has not reached it.
+func findSmallClaims(ctx context.Context, in Inspection, set *appsv1.StatefulSet, found *Finding) error {
 	sizes := wantedSizes(set)
 	for _, name := range slices.Sorted(maps.Keys(sizes)) {
 		size := sizes[name]
-		claims, err := claimsOf(ctx, in.Server, set, name)
-		for _, claim := range claims {
-			if err == nil && !in.IsReadOnly && claim.Status.Phase == corev1.ClaimBound && claim.Spec.Resources.Requests.Storage().Cmp(size) < 0 {
-				err = requestSize(ctx, in, claim, size)
+		// The role, the storage class or a quota may forbid it.
+		refused := func(before Readiness, cause error) Readiness {
+			if before.State == Failed {
+				return before
 			}
-			if readiness.State == Ready && !hasGrownTo(claim, size) {
-				readiness = inProgress(fmt.Sprintf("waits for PersistentVolumeClaim %s to grow to %s", claim.Name, &size))
-			}
+			return Readiness{State: Failed, Reason: "VolumeResizeFailed", Words: fmt.Sprintf("cannot grow its volumes to %s: %v", &size, cause)}
 		}
-		if apierrors.IsForbidden(err) || failure.ReasonOf(err) == failure.Invalid { // The role, the storage class or a quota forbids it.
-			return Readiness{State: Failed, Reason: "VolumeResizeFailed", Words: fmt.Sprintf("cannot grow its volumes to %s: %v", &size, err)}, nil
-		} else if err != nil && failure.ReasonOf(err) != failure.Stale {
-			return readiness, err
+		claims, err := claimsOf(ctx, in.Server, set, name)
+		if apierrors.IsForbidden(err) {
+			found.Readiness = refused(found.Readiness, err)
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, claim := range claims {
+			requested := *claim.Spec.Resources.Requests.Storage()
+			if claim.Status.Phase == corev1.ClaimBound && requested.Cmp(size) < 0 {
+				patch := server.Patch{From: sized(requested), To: sized(size)}
+				found.Repairs = append(found.Repairs, Repair{To: claimObject(in, claim), Step: patch, Refused: refused})
+			}
+			if found.Readiness.State == Ready && !hasGrownTo(claim, size) {
+				found.Readiness = inProgress(fmt.Sprintf("waits for PersistentVolumeClaim %s to grow to %s", claim.Name, &size))
+			}
 		}
 	}
-	return readiness, nil
+	return nil
 }
 
-func requestSize(ctx context.Context, in Inspection, claim *corev1.PersistentVolumeClaim, size resource.Quantity) error {
-	sized := func(size resource.Quantity) content.Map {
-		return content.Map{"spec": content.Map{"resources": content.Map{"requests": content.Map{"storage": size.String()}}}}
+func sized(size resource.Quantity) content.Map {
+	return content.Map{"spec": content.Map{"resources": content.Map{"requests": content.Map{"storage": size.String()}}}}
+}
+
+func claimObject(in Inspection, claim *corev1.PersistentVolumeClaim) server.Object {
+	return server.Object{Target: claimTarget(client.ObjectKeyFromObject(claim)), Live: claim, Manager: in.Manager}
+}
+
+// versionLabel matches the labels whose values change with each version of a chart or of its program, and those that name its tool.
+var versionLabel = regexp.MustCompile(`(?i)(^|[/.-])(chart|version|heritage|managed-by)$`)
+
+// keepVersionLabels sends such labels of a claim template as they are stored, since the server refuses any change to it.
+func keepVersionLabels(c Draft) {
+	if c.Live == nil {
+		return
 	}
-	to := server.Object{Target: claimTarget(client.ObjectKeyFromObject(claim)), Live: claim, Manager: in.Manager}
-	_, err := in.Server.Do(ctx, to, server.Patch{From: sized(*claim.Spec.Resources.Requests.Storage()), To: sized(size)})
-	return err
+	live := typedAs[appsv1.StatefulSet](c.Live)
+	for _, item := range content.AsList(content.Field(c.Desired.Object, "spec", "volumeClaimTemplates")) {
+		desired := &unstructured.Unstructured{Object: content.AsMap(item)}
+		stored := templateNamed(live, desired.GetName())
+		if stored == nil {
+			continue
+		}
+		kept := labels.Merge(desired.GetLabels(), nil)
+		maps.DeleteFunc(kept, func(key, _ string) bool { return versionLabel.MatchString(key) })
+		for key, value := range stored.Labels {
+			if versionLabel.MatchString(key) {
+				kept[key] = value
+			}
+		}
+		if len(kept) == 0 {
+			kept = nil
+		}
+		desired.SetLabels(kept)
+	}
 }

@@ -9,12 +9,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
@@ -31,25 +29,28 @@ func indexOf(set *appsv1.StatefulSet, pod *corev1.Pod) int32 {
 	return int32(ordinal) - firstOrdinal(set)
 }
 
-// recoverPods deletes a pod that keeps a rollout from going on. The StatefulSet controller waits for every
+// findStuckPod has a pod deleted that keeps a rollout from going on. The StatefulSet controller waits for every
 // pod to be ready before it updates any, so it never replaces one whose old template cannot start.
-func recoverPods(ctx context.Context, in Inspection, set *appsv1.StatefulSet) (Readiness, error) {
+func findStuckPod(ctx context.Context, in Inspection, set *appsv1.StatefulSet, found *Finding) error {
+	if !hasPodsToInspect(in) {
+		return nil
+	}
 	readiness, pods, err := podsOf(ctx, in)
+	found.Readiness = readiness
 	pod := stuckPod(set, pods)
-	if pod == nil || in.IsReadOnly {
-		return readiness, err
+	if pod == nil {
+		return err
 	}
 	target := server.Target{GVK: corev1.SchemeGroupVersion.WithKind("Pod"), NamespacedName: client.ObjectKeyFromObject(pod)}
-	switch _, err := in.Server.Do(ctx, server.Object{Target: target, Live: pod}, server.Delete{}); {
-	case apierrors.IsForbidden(err):
-		readiness.Words += fmt.Sprintf(" (delete Pod %s, so that it gets the current template; the operator may not delete pods)", pod.Name)
-	case err == nil:
-		in.Warn("PodDeleted", "deleted an outdated pod, so that it gets the current template: "+whyCannotStart(pod).Words)
-		return in.Readiness, nil
-	case failure.ReasonOf(err) != failure.Stale:
-		return readiness, err
-	}
-	return readiness, nil
+	found.Repairs = append(found.Repairs, Repair{
+		To: server.Object{Target: target, Live: pod}, Step: server.Delete{},
+		EventReason: "PodDeleted", EventNote: "deleted an outdated pod, so that it gets the current template: " + whyCannotStart(pod).Words,
+		Refused: func(before Readiness, _ error) Readiness {
+			before.Words += fmt.Sprintf(" (delete Pod %s, so that it gets the current template; the operator may not delete pods)", pod.Name)
+			return before
+		},
+	})
+	return nil
 }
 
 // stuckPod returns the first pod that is outdated and cannot start, once those before it have started.

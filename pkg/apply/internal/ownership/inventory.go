@@ -1,7 +1,11 @@
 package ownership
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,7 +66,7 @@ func (p Policy) OrphanCheck() (item Item) {
 
 // CompletedAnnotation holds, on the parent, the hash of what a Job has run to completion.
 func (p Policy) CompletedAnnotation(job client.ObjectKey) string {
-	return p.CompletedPrefix() + Digest([]byte(job.String()))[:8]
+	return p.CompletedPrefix() + Digest([]byte(p.firstKey(job).String()))[:8]
 }
 
 // CompletedPrefix starts each CompletedAnnotation.
@@ -70,11 +74,40 @@ func (p Policy) CompletedPrefix() string { return annotation("completed", p.Mana
 
 // CreatedAnnotation is on the parent of a child whose first creation had to wait, once that child exists.
 func (p Policy) CreatedAnnotation(kind string, child client.ObjectKey) string {
-	return p.CreatedPrefix() + Digest([]byte(kind + "/" + child.String()))[:8]
+	return p.CreatedPrefix() + Digest([]byte(kind + "/" + p.firstKey(child).String()))[:8]
 }
 
 // CreatedPrefix starts each CreatedAnnotation.
 func (p Policy) CreatedPrefix() string { return annotation("created", p.Manager) + "-" }
+
+// IsAboutRuns reports whether a key is a CompletedAnnotation or a CreatedAnnotation.
+func (p Policy) IsAboutRuns(key string) bool {
+	return strings.HasPrefix(key, p.CompletedPrefix()) || strings.HasPrefix(key, p.CreatedPrefix())
+}
+
+// NamespaceAnnotation holds the namespace that the parent was in when it got those notes. Their keys hash it,
+// and must still be found after a restore into another namespace.
+func (p Policy) NamespaceAnnotation() string { return annotation("namespace", p.Manager) }
+
+// FirstNamespace returns that namespace.
+func (p Policy) FirstNamespace() string {
+	return cmp.Or(p.Note(p.NamespaceAnnotation()), p.Parent.GetNamespace())
+}
+
+// LacksNamespaceNote is true for a parent of format version 3 or earlier that has notes about runs.
+func (p Policy) LacksNamespaceNote() bool {
+	if len(p.Notes) == 0 || p.Parent.GetNamespace() == "" || p.Note(p.NamespaceAnnotation()) != "" {
+		return false
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(p.Notes)), p.IsAboutRuns)
+}
+
+func (p Policy) firstKey(child client.ObjectKey) client.ObjectKey {
+	if child.Namespace == p.Parent.GetNamespace() {
+		child.Namespace = p.FirstNamespace()
+	}
+	return child
+}
 
 // OthersFieldsAnnotation holds, on the parent, what other managers had set on a child that is being replaced.
 func (p Policy) OthersFieldsAnnotation(kind string, child client.ObjectKey) string {

@@ -32,6 +32,9 @@ const (
 	// HelmManager is Helm's name in managedFields, and HelmKeepAnnotation keeps an object from being deleted by it.
 	HelmManager        = "helm"
 	HelmKeepAnnotation = "helm.sh/resource-policy"
+
+	helmReleaseAnnotation = "meta.helm.sh/release-name"
+	helmHookAnnotation    = "helm.sh/hook"
 )
 
 // MadeFor returns the UID in an object's ParentLabel.

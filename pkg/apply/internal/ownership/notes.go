@@ -22,7 +22,7 @@ func (p Policy) ReadNotes() map[string]string {
 	notes := p.NotesInStatus()
 	for key, value := range p.Parent.GetAnnotations() {
 		if notes[key] != "" || strings.HasPrefix(key, "kubebuilder-ssa/") &&
-			(key == p.InventoryAnnotation() || strings.HasPrefix(key, p.CompletedPrefix()) || strings.HasPrefix(key, p.CreatedPrefix())) {
+			(key == p.InventoryAnnotation() || key == p.NamespaceAnnotation() || p.IsAboutRuns(key)) {
 			notes[key] = value
 		}
 	}

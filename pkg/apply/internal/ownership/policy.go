@@ -94,8 +94,23 @@ func (p Policy) IsOffered(obj metav1.Object) bool {
 func (p Policy) IsOfRelease(obj metav1.Object) bool {
 	annotations, name, namespace := obj.GetAnnotations(), p.Parent.GetName(), cmp.Or(p.Parent.GetNamespace(), obj.GetNamespace())
 	return slices.Contains(p.MigrateFrom, HelmManager) &&
-		(annotations["meta.helm.sh/release-name"] == name && annotations["meta.helm.sh/release-namespace"] == namespace ||
-			annotations["helm.sh/hook"] != "" && obj.GetLabels()["app.kubernetes.io/instance"] == name && obj.GetNamespace() == namespace)
+		(annotations[helmReleaseAnnotation] == name && annotations["meta.helm.sh/release-namespace"] == namespace ||
+			annotations[helmHookAnnotation] != "" && obj.GetLabels()[InstanceLabel] == name && obj.GetNamespace() == namespace)
+}
+
+// ManagerOf returns HelmManager for a program that has Helm built in, such as Flux's helm-controller, and any other name as it is.
+// Such a program writes under its own name, and shows by owning one of Helm's annotations.
+func ManagerOf(owners managedfields.Entries, manager string) string {
+	isHelm := slices.ContainsFunc(owners, func(entry managedfields.Entry) bool {
+		owns := func(key string) bool {
+			return entry.Fields.Has(fieldpath.MakePathOrDie("metadata", "annotations", key))
+		}
+		return entry.Manager == manager && (owns(helmReleaseAnnotation) || owns(helmHookAnnotation))
+	})
+	if isHelm {
+		return HelmManager
+	}
+	return manager
 }
 
 // MayOverwrite reports whether a takeover may change values.

@@ -22,12 +22,12 @@ type Cluster struct {
 	// Manager reads past the cache, and asks discovery.
 	Manager manager.Manager
 
-	kinds        sync.Map // of schema.GroupVersionKind to Kind
+	kinds        sync.Map // of schema.GroupVersionKind to Resource
 	subresources sync.Map // of Target, with no name, to bool
 }
 
-// Kind is what a write needs to know of any kind.
-type Kind struct{ IsNamespaced, IsBuiltin bool }
+// Resource is what a write needs to know of how the server serves a kind.
+type Resource struct{ IsNamespaced, IsBuiltin bool }
 
 // IsBuiltin reports whether kube-apiserver itself serves an API group.
 func IsBuiltin(group string) bool {
@@ -35,15 +35,15 @@ func IsBuiltin(group string) bool {
 }
 
 // Describe asks the REST mapper for a kind's scope, once.
-func (s *Client) Describe(gvk schema.GroupVersionKind) (Kind, error) {
+func (s *Client) Describe(gvk schema.GroupVersionKind) (Resource, error) {
 	if kind, ok := s.cluster.kinds.Load(gvk); ok {
-		return kind.(Kind), nil
+		return kind.(Resource), nil
 	}
 	isNamespaced, err := apiutil.IsGVKNamespaced(gvk, s.client.RESTMapper())
 	if err != nil {
-		return Kind{}, err
+		return Resource{}, err
 	}
-	kind := Kind{IsNamespaced: isNamespaced, IsBuiltin: IsBuiltin(gvk.Group)}
+	kind := Resource{IsNamespaced: isNamespaced, IsBuiltin: IsBuiltin(gvk.Group)}
 	s.cluster.kinds.Store(gvk, kind)
 	return kind, nil
 }

@@ -70,11 +70,7 @@ func (s *Source) running(scope Scope) toolscache.SharedIndexInformer {
 
 // inform watches the whole cluster if the manager does and the role allows it, and else the namespace that is asked for.
 func (s *Source) inform(ctx context.Context, wanted Scope, parent client.Object) (toolscache.SharedIndexInformer, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if found := s.running(wanted); found != nil {
-		return found, nil
-	} else if s.ctx == nil {
+	if s.ctx == nil {
 		return nil, errNotStarted
 	}
 	scope := wanted
@@ -91,6 +87,12 @@ func (s *Source) inform(ctx context.Context, wanted Scope, parent client.Object)
 		return nil, err
 	}
 
+	// The lock is not held during the requests above, so that a slow one keeps no other worker waiting.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found := s.running(wanted); found != nil {
+		return found, nil
+	}
 	informer := toolscache.NewSharedIndexInformer(s.listWatch(scope), server.NewObject(s.client.Scheme(), scope.GVK), 0,
 		toolscache.Indexers{parentIndex: indexByParent})
 	notify := func(obj any) {

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -35,20 +36,34 @@ func kindAndNamespace(t server.Target) server.Target {
 
 // follow reconciles a parent whenever an object changes after this call.
 func (s *Source) follow(ctx context.Context, parent client.ObjectKey, t server.Target) error {
+	if s.ctx == nil {
+		return errNotStarted
+	}
+	if s.addFollower(parent, t, "") {
+		return nil
+	}
+	// Every reconcile takes the lock, so it is not held during a request.
+	version, err := s.probe(ctx, t.GVK, t.Namespace)
+	if err != nil {
+		return err
+	}
+	s.addFollower(parent, t, cmp.Or(version, "0"))
+	return nil
+}
+
+// addFollower starts a watch at a version, if there is no watch yet. It does nothing, and returns false, if there is neither.
+func (s *Source) addFollower(parent client.ObjectKey, t server.Target, version string) bool {
 	f, scope := &s.followed, kindAndNamespace(t)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if s.ctx == nil {
-		return errNotStarted
-	} else if f.watches == nil {
+	if f.watches == nil {
 		f.watches, f.isCurrent = map[server.Target]*metadataWatch{}, map[client.ObjectKey]map[server.Target]bool{}
 	}
 	w := f.watches[scope]
+	if w == nil && version == "" {
+		return false
+	}
 	if w == nil {
-		version, err := s.probe(ctx, scope.GVK, scope.Namespace)
-		if err != nil {
-			return err
-		}
 		running, stop := context.WithCancel(s.ctx)
 		w = &metadataWatch{stop, map[string]sets.Set[client.ObjectKey]{}}
 		f.watches[scope] = w
@@ -62,7 +77,7 @@ func (s *Source) follow(ctx context.Context, parent client.ObjectKey, t server.T
 	}
 	w.parents[t.Name].Insert(parent)
 	f.isCurrent[parent][t] = true
-	return nil
+	return true
 }
 
 // expire starts a reconcile. The parent stops following what the last one did not ask for.

@@ -1,9 +1,10 @@
 package write
 
 import (
-	"cmp"
 	"context"
 	"errors"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
@@ -11,44 +12,25 @@ import (
 )
 
 // Apply brings an object to its desired state: a child, some fields of someone else's object, or the parent itself.
-func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
-	live, err := w.read(ctx, req)
-	if err != nil || req.Last.holdsFor(live) {
-		return Outcome{Before: live, Live: live, Notice: req.Last.Notice}, cmp.Or(err, req.Last.Rejection)
-	}
+// live is the object that [Engine.Observe] has found the parent may write, or nil.
+func (w *Engine) Apply(ctx context.Context, req Request, live client.Object) (Outcome, error) {
 	if live == nil {
-		out, err := w.create(ctx, req)
-		if !errors.Is(err, errExists) {
-			return out, err
-		}
-		live = out.Live
+		return w.create(ctx, req)
 	}
-
-	req.Retain, req.CreateWaitsFor = req.Retain || ownership.IsKept(live), nil
-	if live, err = w.authorize(ctx, req, live); err != nil {
-		return unchanged(live), err
-	}
+	req.Retain = req.Retain || ownership.IsKept(live)
+	req.CreateWaitsFor = nil
 	if err := w.track(ctx, req); err != nil {
 		return unchanged(live), err
 	}
-	d, err := w.prepare(ctx, req, live)
+	d, err := w.prepare(ctx, req, live, w)
 	if errors.Is(err, kinds.ErrDone) {
 		return unchanged(live), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return unchanged(live), err
 	}
-
-	isUpToDate := d.isUpToDate()
-	switch {
-	case req.Mode.IsChild() && live.GetDeletionTimestamp() != nil: // It is made again once it is gone.
-		return Outcome{Before: live, Live: live, IsOutdated: !isUpToDate}, nil
-	case isUpToDate && d.heldBack == nil:
-		return d.outcome(), w.forgetReplaced(ctx, req)
-	}
-	proposal := d.proposal()
-	proposal.Differences = d.differences
-	if err := req.Gate.ask(ctx, proposal); err != nil || isUpToDate {
-		return d.outcome(), cmp.Or(err, d.heldBack)
+	if d.isUpToDate() { // All that differs is held back.
+		return d.outcome(), d.heldBack
 	}
 	if !d.isRepair() { // A repair waits for no other child.
 		if err := d.checkDependencies(); err != nil {
@@ -57,18 +39,31 @@ func (w *Writer) Apply(ctx context.Context, req Request) (Outcome, error) {
 		}
 	}
 
-	if err = cmp.Or(d.takeFields(ctx), w.returnOthersFields(d)); err == nil {
-		err = d.apply(ctx)
-	}
-	if failure.ReasonOf(err) == failure.Invalid { // The fault may be in other managers' fields.
-		err = d.applyWithoutCulprits(ctx, err)
-	}
+	err = w.update(ctx, d)
 	if isImmutable(err) && d.mayReplace() {
 		return w.replace(ctx, d)
 	}
-	if err == nil {
-		w.followParent(req, d.applied)
-		err = cmp.Or(w.forgetReplaced(ctx, req), d.heldBack)
+	if err != nil {
+		return d.outcome(), err
 	}
-	return d.outcome(), err
+	w.followParent(req, d.applied)
+	if err := w.forgetReplaced(ctx, req); err != nil {
+		return d.outcome(), err
+	}
+	return d.outcome(), d.heldBack
+}
+
+// update repairs managedFields, applies, and recovers from a rejection that other managers' fields are the cause of.
+func (w *Engine) update(ctx context.Context, d *draft) error {
+	err := d.takeFields(ctx)
+	if err == nil {
+		err = w.returnOthersFields(d)
+	}
+	if err == nil {
+		err = d.apply(ctx)
+	}
+	if failure.ReasonOf(err) == failure.Invalid {
+		return d.applyWithoutCulprits(ctx, err)
+	}
+	return err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // authorize refuses an object that is not the parent's to write. It returns the object with its managedFields.
-func (w *Writer) authorize(ctx context.Context, req Request, live client.Object) (client.Object, error) {
+func (w *Engine) authorize(ctx context.Context, req Request, live client.Object) (client.Object, error) {
 	live, err := w.withManagedFields(ctx, req.Target, live)
 	if err != nil || !req.Mode.IsChild() {
 		return live, err
@@ -35,7 +35,7 @@ func (w *Writer) authorize(ctx context.Context, req Request, live client.Object)
 }
 
 // checkParentIsGone is for an object that was made for another parent.
-func (w *Writer) checkParentIsGone(ctx context.Context, live client.Object) error {
+func (w *Engine) checkParentIsGone(ctx context.Context, live client.Object) error {
 	parents, err := w.Server.Parents(ctx, w.Policy.Parent)
 	switch other := parents.Names[ownership.MadeFor(live)]; {
 	case other != "":
@@ -48,7 +48,7 @@ func (w *Writer) checkParentIsGone(ctx context.Context, live client.Object) erro
 
 // withFirstOwners gives an object that has no managedFields those that a first apply would.
 // An apply of nothing shows them. A server that refuses it is left to make them up by itself.
-func (w *Writer) withFirstOwners(ctx context.Context, req Request, live client.Object) client.Object {
+func (w *Engine) withFirstOwners(ctx context.Context, req Request, live client.Object) client.Object {
 	reply, err := w.Server.Try(ctx, w.object(req, live), server.Apply{Object: req.Blank()})
 	if err == nil && reply.GetResourceVersion() == live.GetResourceVersion() {
 		live = live.DeepCopyObject().(client.Object)

@@ -5,51 +5,33 @@ import (
 	"context"
 	"errors"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-// errExists comes with an object that exists out of the cache's sight.
-var errExists = errors.New("exists after all")
-
 // create never changes an object that exists.
-func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
-	if !req.Mode.IsChild() {
-		return Outcome{}, failure.Errorf(failure.Waiting, "does not exist, and is not the operator's to make")
-	}
-	d, err := w.prepare(ctx, req, nil)
+func (w *Engine) create(ctx context.Context, req Request) (Outcome, error) {
+	d, err := w.prepare(ctx, req, nil, w)
 	if errors.Is(err, kinds.ErrDone) {
 		return Outcome{}, nil
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	var hidden client.Object
-	proposal := d.proposal()
-	proposal.CheckMissing = func(ctx context.Context) (err error) {
-		if hidden, err = w.Server.Get(ctx, req.Target); hidden != nil {
-			return errExists
-		}
-		return err
-	}
-	if err := req.Gate.ask(ctx, proposal); errors.Is(err, ErrHasRun) {
-		return Outcome{}, kinds.NoteCompleted(ctx, d.Child)
-	} else if err != nil {
-		return unchanged(hidden), err
-	}
 	if err := cmp.Or(d.checkDependencies(), req.CreateWaitsFor); err != nil {
 		return Outcome{}, err
 	}
 	// The garbage collector may delete a child before the cache learns that the parent is being deleted.
-	if _, err := w.latestParent(ctx); err != nil {
+	if _, err := w.LatestParent(ctx); err != nil {
 		return Outcome{}, err
 	}
 	if err := w.track(ctx, req); err != nil {
 		return Outcome{}, err
 	}
-	if err := cmp.Or(w.restoreReplicas(ctx, d), w.restoreOthersFields(ctx, d)); err != nil {
+	if err := w.restoreReplicas(ctx, d); err != nil {
+		return Outcome{}, err
+	}
+	if err := w.restoreOthersFields(ctx, d); err != nil {
 		return Outcome{}, err
 	}
 
@@ -68,8 +50,6 @@ func (w *Writer) create(ctx context.Context, req Request) (Outcome, error) {
 	switch live, err := w.Server.Get(ctx, req.Target); {
 	case err != nil:
 		return Outcome{}, err
-	case live != nil && !req.WasRead:
-		return unchanged(live), errExists
 	case live != nil || !refusesGuard:
 		return unchanged(live), failure.ErrChanged
 	}

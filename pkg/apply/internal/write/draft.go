@@ -23,7 +23,7 @@ import (
 
 // draft is one request's change in the making.
 type draft struct {
-	kinds.Child
+	kinds.Draft
 	req  Request
 	kind *kinds.Kind
 
@@ -32,12 +32,13 @@ type draft struct {
 	notice          string
 	preview         *unstructured.Unstructured
 	// heldBack is why a part of the desired state is left for later.
-	heldBack           error
-	hasReferenceToDrop bool
+	heldBack error
+	// lacksProtection is true if the live object could be deleted with its parent, or by a GitOps tool, and an apply prevents that.
+	lacksProtection bool
 }
 
 // newDraft starts with the desired state as the caller stated it.
-func (w *Writer) newDraft(req Request, live client.Object) (*draft, error) {
+func (w *Engine) newDraft(req Request, live client.Object) (*draft, error) {
 	stated := req.Blank()
 	if req.JSON != nil {
 		stated.Object = nil
@@ -51,16 +52,23 @@ func (w *Writer) newDraft(req Request, live client.Object) (*draft, error) {
 	if c.Precondition = cmp.Or(stated.GetResourceVersion(), req.ReadVersion); req.Mode == ownership.Itself {
 		c.Precondition = live.GetResourceVersion() // Otherwise the reply could bring a spec that this reconcile has not seen.
 	}
-	child := kinds.Child{Change: c, Stated: stated, Policy: w.policyFor(req), Notes: w, Generated: req.Generated}
+	child := kinds.Draft{Change: c, Stated: stated, Policy: w.policyFor(req), Notes: w, Generated: req.Generated}
 	child.Policy.IsRetained = req.Retain || ownership.IsKept(stated)
-	return &draft{Child: child, req: req, kind: kinds.Of(req.GVK), before: live}, err
+	return &draft{Draft: child, req: req, kind: kinds.Of(req.GVK), before: live}, err
 }
 
 func (d *draft) adjust(ctx context.Context) error {
 	if d.kind.Adjust == nil {
 		return nil
 	}
-	return d.kind.Adjust(ctx, d.Child)
+	return d.kind.Adjust(ctx, d.Draft)
+}
+
+func (d *draft) serverLabels() []string {
+	if d.kind.ServerLabels == nil {
+		return nil
+	}
+	return d.kind.ServerLabels(d.Stored)
 }
 
 func (d *draft) normalize(desired *unstructured.Unstructured, policy ownership.Policy) error {
@@ -116,7 +124,7 @@ func (d *draft) losses() []managedfields.Loss {
 		func(loss managedfields.Loss) bool { return loss.Manager == change.HandoverManager })
 	if len(losses) == 0 && d.Subresource == "" && d.hasFingerprint() {
 		restored := managedfields.Added(d.Us(), d.Owners, after)
-		for key := range gitOpsAnnotations {
+		for key := range ownership.GitOpsAnnotations {
 			restored = restored.Difference(fieldpath.NewSet(annotationPath(key)))
 		}
 		if !restored.Empty() {

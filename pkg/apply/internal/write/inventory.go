@@ -14,7 +14,7 @@ import (
 )
 
 // track lists an object on the parent before it is written, if the garbage collector knows nothing of it.
-func (w *Writer) track(ctx context.Context, req Request) error {
+func (w *Engine) track(ctx context.Context, req Request) error {
 	if req.Mode != ownership.ByLabel && req.Mode != ownership.FieldsOnly {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (w *Writer) track(ctx context.Context, req Request) error {
 }
 
 // isTracking reports whether the parent has all that SetInventory gives it.
-func (w *Writer) isTracking(ctx context.Context) (bool, error) {
+func (w *Engine) isTracking(ctx context.Context) (bool, error) {
 	if !slices.Contains(w.Policy.Parent.GetFinalizers(), w.Policy.Finalizer()) {
 		return false, nil
 	}
@@ -44,7 +44,7 @@ func (w *Writer) isTracking(ctx context.Context) (bool, error) {
 }
 
 // SetInventory gives the parent these items, and a finalizer if there are any.
-func (w *Writer) SetInventory(ctx context.Context, items []ownership.Item) error {
+func (w *Engine) SetInventory(ctx context.Context, items []ownership.Item) error {
 	finalizers := slices.DeleteFunc(slices.Clone(w.Policy.Parent.GetFinalizers()), func(name string) bool { return name == w.Policy.Finalizer() })
 	annotations := map[string]string{w.Policy.InventoryAnnotation(): "", w.Policy.OrphanCheckAnnotation(): ""}
 	if len(items) > 0 {
@@ -57,12 +57,15 @@ func (w *Writer) SetInventory(ctx context.Context, items []ownership.Item) error
 }
 
 // RestoreNotes puts back the annotations, and the finalizer, that only the status still records.
-func (w *Writer) RestoreNotes(ctx context.Context) error {
+func (w *Engine) RestoreNotes(ctx context.Context) error {
 	var lost map[string]string
 	for key, value := range w.Policy.Notes {
 		if w.Policy.Parent.GetAnnotations()[key] == "" && w.Policy.Parent.GetDeletionTimestamp() == nil {
 			lost = labels.Merge(lost, labels.Set{key: value})
 		}
+	}
+	if key := w.Policy.NamespaceAnnotation(); w.Policy.LacksNamespaceNote() && w.Policy.Parent.GetDeletionTimestamp() == nil {
+		lost = labels.Merge(lost, labels.Set{key: w.Policy.FirstNamespace()})
 	}
 	if lost == nil {
 		return nil

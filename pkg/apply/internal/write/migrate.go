@@ -20,6 +20,10 @@ func (d *draft) migrateChild() {
 	if content.At(d.Desired.Object, replicasPath) == nil {
 		spared.Insert(replicasPath)
 	}
+	for _, label := range d.serverLabels() {
+		spared.Insert(fieldpath.MakePathOrDie("metadata", "labels", label))
+		spared.Insert(fieldpath.MakePathOrDie("spec", "template", "metadata", "labels", label))
+	}
 	// A value that a chart has generated may exist nowhere else. See reclaim for what we state.
 	// A union shares nodes with its operands, so nothing is inserted into it.
 	ofChart := spared
@@ -30,7 +34,7 @@ func (d *draft) migrateChild() {
 		ofChart = ofChart.Union(fieldpath.NewSet(templatePath))
 	}
 	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
-		if old.Manager == ownership.HelmManager || d.isOffered() {
+		if ownership.ManagerOf(d.StoredOwners, old.Manager) == ownership.HelmManager || d.isOffered() {
 			return managedfields.Filter(old.Fields.RecursiveDifference(ofChart), func(path fieldpath.Path) bool {
 				return !strings.HasSuffix(path.String(), ".caBundle") && !isChartsOwn(path)
 			})
@@ -62,7 +66,10 @@ func (d *draft) migrate(wanted managedfields.Selector) {
 		done = strings.Split(d.Live.GetAnnotations()[key], ",")
 	}
 	d.Owners = d.Owners.Move(d.Us(), func(old managedfields.Entry) *fieldpath.Set {
-		isEarlier := slices.Contains(d.Policy.MigrateFrom, old.Manager) && !slices.Contains(done, old.Manager) ||
+		isDue := func(name string) bool {
+			return slices.Contains(d.Policy.MigrateFrom, name) && !slices.Contains(done, name)
+		}
+		isEarlier := isDue(old.Manager) || d.Subresource == "" && isDue(ownership.ManagerOf(d.StoredOwners, old.Manager)) ||
 			d.Policy.MigrateFrom != nil && old.Manager == managedfields.BeforeFirstApply && d.Subresource != "" // For a child, see reclaim.
 		if !isEarlier || old.Subresource != d.Subresource || d.Us().Wrote(old.ManagedFieldsEntry) {
 			return nil
@@ -76,7 +83,7 @@ var helmKeys = regexp.MustCompile(`^((meta\.)?helm\.sh/.*|chart|heritage|app\.ku
 
 // isBookkeeping reports whether a label or annotation says only who manages an object.
 func isBookkeeping(key string) bool {
-	return helmKeys.MatchString(key) || gitOpsAnnotations[key] != "" || key == corev1.LastAppliedConfigAnnotation ||
+	return helmKeys.MatchString(key) || ownership.GitOpsAnnotations[key] != "" || key == corev1.LastAppliedConfigAnnotation ||
 		strings.HasPrefix(key, "kubebuilder-ssa/") && key != ownership.ChecksumAnnotation
 }
 

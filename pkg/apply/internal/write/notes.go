@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -21,9 +22,9 @@ import (
 const maxConditionMessage = 32768
 
 // LatestNote implements [kinds.Notes].
-func (w *Writer) LatestNote(ctx context.Context, key string) (_ string, err error) {
+func (w *Engine) LatestNote(ctx context.Context, key string) (_ string, err error) {
 	latest := w.Policy
-	if latest.Parent, err = w.latestParent(ctx); err != nil {
+	if latest.Parent, err = w.LatestParent(ctx); err != nil {
 		return "", err
 	}
 	latest.Notes = latest.NotesInStatus()
@@ -31,15 +32,39 @@ func (w *Writer) LatestNote(ctx context.Context, key string) (_ string, err erro
 }
 
 // SetNote implements [kinds.Notes].
-func (w *Writer) SetNote(ctx context.Context, key, value string) error {
+func (w *Engine) SetNote(ctx context.Context, key, value string) error {
 	if w.Policy.Note(key) == value {
 		return nil
 	}
-	return needsNote(w.PatchParent(ctx, server.PatchMetadata{Annotations: map[string]string{key: value}}))
+	annotations := map[string]string{key: value}
+	if w.Policy.IsAboutRuns(key) && value != "" {
+		annotations[w.Policy.NamespaceAnnotation()] = w.Policy.FirstNamespace()
+	}
+	return needsNote(w.PatchParent(ctx, server.PatchMetadata{Annotations: annotations}))
+}
+
+// plannedNotes collects the notes that observing an object would set, since that must write nothing.
+type plannedNotes struct {
+	*Engine
+	values map[string]string
+}
+
+// SetNote implements [kinds.Notes].
+func (n *plannedNotes) SetNote(_ context.Context, key, value string) error {
+	n.values = labels.Merge(n.values, labels.Set{key: value})
+	return nil
 }
 
 // IsNoteSafe implements [kinds.Notes].
-func (w *Writer) IsNoteSafe(key string) bool {
+func (n *plannedNotes) IsNoteSafe(key string) bool {
+	if _, isPlanned := n.values[key]; isPlanned {
+		return !n.canCopyNotes()
+	}
+	return n.Engine.IsNoteSafe(key)
+}
+
+// IsNoteSafe implements [kinds.Notes].
+func (w *Engine) IsNoteSafe(key string) bool {
 	return w.Policy.NotesInStatus()[key] == w.Policy.Note(key) || !w.canCopyNotes()
 }
 
@@ -51,7 +76,7 @@ func needsNote(err error) error {
 }
 
 // canCopyNotes reports whether the parent has standard conditions in a keyed list, to which we apply one already.
-func (w *Writer) canCopyNotes() bool {
+func (w *Engine) canCopyNotes() bool {
 	text, _ := json.Marshal(w.Policy.Notes) // This cannot fail for strings.
 	_, isStandard := ownership.ConditionsOf(w.Policy.Parent)
 	entries, _ := managedfields.Decode(w.Policy.Parent.GetManagedFields()) // Without them, nothing shows that the list is keyed.
@@ -62,7 +87,7 @@ func (w *Writer) canCopyNotes() bool {
 
 // CopyNotes brings the copy in the status up to date. It has a field manager of its own, so that the status
 // which the reconciler owns is the one that it states.
-func (w *Writer) CopyNotes(ctx context.Context, req Request) error {
+func (w *Engine) CopyNotes(ctx context.Context, req Request) error {
 	if maps.Equal(w.Policy.Notes, w.Policy.NotesInStatus()) || w.Server.IsDryRun() || !w.canCopyNotes() {
 		return nil
 	}

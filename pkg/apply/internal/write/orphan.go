@@ -28,11 +28,11 @@ func finalizerPath(name string) fieldpath.Path {
 	return fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface(name))
 }
 
-func (w *Writer) orphanChecker(apiVersion string) managedfields.Applier {
+func (w *Engine) orphanChecker(apiVersion string) managedfields.Applier {
 	return managedfields.Applier{Manager: w.Policy.OrphanCheckAnnotation(), APIVersion: apiVersion}
 }
 
-func (w *Writer) setOrphanCheck(c *change.Change, isWanted bool) {
+func (w *Engine) setOrphanCheck(c *change.Change, isWanted bool) {
 	checker := w.orphanChecker(c.Us().APIVersion)
 	c.Owners = slices.DeleteFunc(slices.Clone(c.Owners), func(entry managedfields.Entry) bool { return checker.Wrote(entry.ManagedFieldsEntry) })
 	if isWanted {
@@ -41,7 +41,7 @@ func (w *Writer) setOrphanCheck(c *change.Change, isWanted bool) {
 }
 
 // orphanCheck returns the fields of that entry.
-func (w *Writer) orphanCheck(ctx context.Context) (*fieldpath.Set, error) {
+func (w *Engine) orphanCheck(ctx context.Context) (*fieldpath.Set, error) {
 	t, targetErr := server.TargetOf(w.Policy.Scheme, w.Policy.Parent)
 	parent, readErr := w.withManagedFields(ctx, t, w.Policy.Parent)
 	entries, err := managedfields.Decode(parent.GetManagedFields())
@@ -50,7 +50,7 @@ func (w *Writer) orphanCheck(ctx context.Context) (*fieldpath.Set, error) {
 }
 
 // IsOrphaning reports whether the parent is being deleted without its dependents.
-func (w *Writer) IsOrphaning(ctx context.Context) (bool, error) {
+func (w *Engine) IsOrphaning(ctx context.Context) (bool, error) {
 	check, err := w.orphanCheck(ctx)
 	if err != nil || check.Equals(trippedCheck) || slices.Contains(w.Policy.Parent.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		return err == nil, err

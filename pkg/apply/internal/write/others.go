@@ -73,11 +73,11 @@ func (others othersFields) addTo(obj *unstructured.Unstructured) *unstructured.U
 	return obj
 }
 
-func (w *Writer) othersFieldsKey(req Request) string {
+func (w *Engine) othersFieldsKey(req Request) string {
 	return w.Policy.OthersFieldsAnnotation(req.GVK.Kind, req.NamespacedName)
 }
 
-func (w *Writer) noteOthersFields(ctx context.Context, d *draft, others othersFields) error {
+func (w *Engine) noteOthersFields(ctx context.Context, d *draft, others othersFields) error {
 	if others.Owners == nil {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (w *Writer) noteOthersFields(ctx context.Context, d *draft, others othersFi
 }
 
 // readOthersFields trusts a note only if we wrote it. Whoever may edit the parent could otherwise set any field of a child.
-func (w *Writer) readOthersFields(parent client.Object, key string) (others othersFields, err error) {
+func (w *Engine) readOthersFields(parent client.Object, key string) (others othersFields, err error) {
 	policy := w.Policy
 	policy.Parent = parent
 	text := policy.NotesInStatus()[key]
@@ -108,8 +108,8 @@ func (w *Writer) readOthersFields(parent client.Object, key string) (others othe
 	return othersFields{note.Values, owners}, err
 }
 
-func (w *Writer) restoreOthersFields(ctx context.Context, d *draft) error {
-	parent, err := w.latestParent(ctx)
+func (w *Engine) restoreOthersFields(ctx context.Context, d *draft) error {
+	parent, err := w.LatestParent(ctx)
 	if err != nil {
 		return err
 	} else if w.Policy.Note(w.othersFieldsKey(d.req)) != "" && server.IsBehind(parent.GetResourceVersion(), w.Policy.Parent.GetResourceVersion()) {
@@ -120,7 +120,7 @@ func (w *Writer) restoreOthersFields(ctx context.Context, d *draft) error {
 	return err
 }
 
-func (w *Writer) returnOthersFields(d *draft) error {
+func (w *Engine) returnOthersFields(d *draft) error {
 	if w.Policy.Note(w.othersFieldsKey(d.req)) == "" {
 		return nil
 	}
@@ -134,7 +134,7 @@ func (w *Writer) returnOthersFields(d *draft) error {
 }
 
 // forgetReplaced is for a child that has its desired state, so that no replacement is under way.
-func (w *Writer) forgetReplaced(ctx context.Context, req Request) error {
+func (w *Engine) forgetReplaced(ctx context.Context, req Request) error {
 	for _, key := range []string{w.replicasNote(req), w.othersFieldsKey(req)} {
 		if err := w.SetNote(ctx, key, ""); err != nil && !apierrors.IsForbidden(err) {
 			return err

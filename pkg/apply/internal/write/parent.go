@@ -12,15 +12,15 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-// followParent keeps the Writer's parent as our last write left it.
-func (w *Writer) followParent(req Request, written client.Object) {
+// followParent keeps the Engine's parent as our last write left it.
+func (w *Engine) followParent(req Request, written client.Object) {
 	if req.Mode == ownership.Itself && written != nil && !w.Server.IsDryRun() {
 		w.Policy.Parent = written
 	}
 }
 
-// latestParent fails if the parent is being deleted.
-func (w *Writer) latestParent(ctx context.Context) (client.Object, error) {
+// LatestParent returns the parent as the API server has it. It fails if the parent is being deleted.
+func (w *Engine) LatestParent(ctx context.Context) (client.Object, error) {
 	if w.IsNewParent {
 		return w.Policy.Parent, nil
 	}
@@ -28,11 +28,11 @@ func (w *Writer) latestParent(ctx context.Context) (client.Object, error) {
 }
 
 // PatchParent changes the parent's metadata, under optimistic lock.
-func (w *Writer) PatchParent(ctx context.Context, patch server.PatchMetadata) error {
+func (w *Engine) PatchParent(ctx context.Context, patch server.PatchMetadata) error {
 	return w.patchParent(ctx, patch, func(*change.Change) {})
 }
 
-func (w *Writer) patchParent(ctx context.Context, patch server.PatchMetadata, setOwners func(*change.Change)) error {
+func (w *Engine) patchParent(ctx context.Context, patch server.PatchMetadata, setOwners func(*change.Change)) error {
 	t, err := server.TargetOf(w.Policy.Scheme, w.Policy.Parent)
 	if err != nil {
 		return err

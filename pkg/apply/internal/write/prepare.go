@@ -1,7 +1,6 @@
 package write
 
 import (
-	"cmp"
 	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -10,20 +9,22 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
 // prepare returns a draft with the object to send: cleaned, marked if it is a child, and with its fingerprint.
-func (w *Writer) prepare(ctx context.Context, req Request, live client.Object) (*draft, error) {
+func (w *Engine) prepare(ctx context.Context, req Request, live client.Object, notes kinds.Notes) (*draft, error) {
 	d, err := w.newDraft(req, live)
 	if err != nil {
 		return nil, err
 	}
+	d.Notes = notes
 	if err := d.normalize(d.Desired, d.Policy); err != nil {
 		return nil, failure.Errorf(failure.Invalid, "%w", err)
 	}
 	if d.kind.Prepare != nil && req.Mode.IsChild() {
-		if err := d.kind.Prepare(ctx, d.Child); err != nil {
+		if err := d.kind.Prepare(ctx, d.Draft); err != nil {
 			return nil, err
 		}
 	}
@@ -36,9 +37,13 @@ func (w *Writer) prepare(ctx context.Context, req Request, live client.Object) (
 	if spec := content.AsMap(d.Stated.Object["spec"]); spec != nil && len(spec) == 0 && !req.IsBuiltin {
 		d.Desired.Object["spec"] = content.Map{} // A CRD may require it, or have defaults in it.
 	}
-	if err := cmp.Or(d.adjust(ctx), d.retain(ctx)); err != nil {
+	if err := d.adjust(ctx); err != nil {
 		return nil, err
-	} else if req.Mode.IsChild() {
+	}
+	if err := d.retain(ctx); err != nil {
+		return nil, err
+	}
+	if req.Mode.IsChild() {
 		d.shieldFromGitOps()
 	}
 	return d, nil

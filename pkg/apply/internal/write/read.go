@@ -12,7 +12,7 @@ import (
 )
 
 // read returns the live object, or nil. It fails if the request was worked out from an older one.
-func (w *Writer) read(ctx context.Context, req Request) (live client.Object, err error) {
+func (w *Engine) read(ctx context.Context, req Request) (live client.Object, err error) {
 	switch {
 	case req.Mode == ownership.Itself:
 		return w.readParent(ctx, req)
@@ -32,7 +32,7 @@ func (w *Writer) read(ctx context.Context, req Request) (live client.Object, err
 }
 
 // readParent asks the server only if the parent is older than our last write to it.
-func (w *Writer) readParent(ctx context.Context, req Request) (client.Object, error) {
+func (w *Engine) readParent(ctx context.Context, req Request) (client.Object, error) {
 	version := w.Policy.Parent.GetResourceVersion()
 	if !server.IsBehind(version, req.Last.Version) {
 		return w.Policy.Parent, nil
@@ -45,7 +45,7 @@ func (w *Writer) readParent(ctx context.Context, req Request) (client.Object, er
 }
 
 // withManagedFields reads an object again that came without them, as from a cache that strips them.
-func (w *Writer) withManagedFields(ctx context.Context, t server.Target, cached client.Object) (client.Object, error) {
+func (w *Engine) withManagedFields(ctx context.Context, t server.Target, cached client.Object) (client.Object, error) {
 	if len(cached.GetManagedFields()) > 0 {
 		return cached, nil
 	}

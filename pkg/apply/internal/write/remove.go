@@ -1,52 +1,64 @@
 package write
 
 import (
-	"cmp"
 	"context"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-// Remove deletes a child that is no longer wanted, or withdraws our fields from someone else's object.
-// It leaves an object that it cannot show to be the parent's.
-func (w *Writer) Remove(ctx context.Context, req Request, live client.Object) (Outcome, error) {
-	if req.Mode == ownership.FieldsOnly {
-		return w.withdraw(ctx, req, live)
-	} else if live.GetDeletionTimestamp() != nil {
-		return unchanged(live), nil
+// ObserveRemoval finds whether an object that is no longer wanted is to be deleted, or has fields of ours to withdraw.
+// An object that cannot be shown to be the parent's needs nothing.
+func (w *Engine) ObserveRemoval(ctx context.Context, req Request, live client.Object) (Plan, error) {
+	if req.Mode != ownership.FieldsOnly && live.GetDeletionTimestamp() != nil {
+		return Plan{Outcome: unchanged(live)}, nil
 	}
 	live, err := w.withManagedFields(ctx, req.Target, live)
+	plan := Plan{Outcome: unchanged(live)}
+	if err == nil && w.mayRemove(req, live) {
+		plan.Need = decide.Removal
+	}
+	return plan, err
+}
+
+func (w *Engine) mayRemove(req Request, live client.Object) bool {
 	policy := w.policyFor(req)
+	if req.Mode == ownership.FieldsOnly {
+		return slices.ContainsFunc(live.GetManagedFields(), managedfields.Applier{Manager: policy.FieldManager()}.Wrote)
+	}
 	if req.Predecessor != "" {
 		policy.Parent = policy.Parent.DeepCopyObject().(client.Object)
 		policy.Parent.SetUID(req.Predecessor)
 	}
-	if err != nil || !policy.MayPrune(live) {
-		return unchanged(live), err
+	return policy.MayPrune(live)
+}
+
+// Remove deletes the object that [Engine.ObserveRemoval] has returned, or withdraws our fields from it.
+func (w *Engine) Remove(ctx context.Context, req Request, live client.Object) (Outcome, error) {
+	if req.Mode == ownership.FieldsOnly {
+		return w.withdraw(ctx, req, live)
 	}
-	if err = req.Gate.ask(ctx, Proposal{Purpose: Removal, Live: live}); err == nil {
-		_, err = w.Server.Do(ctx, w.object(req, live), server.Delete{})
-	}
+	_, err := w.Server.Do(ctx, w.object(req, live), server.Delete{})
 	return Outcome{Before: live, Live: live, IsWritten: err == nil}, err
 }
 
-func (w *Writer) withdraw(ctx context.Context, req Request, live client.Object) (Outcome, error) {
+func (w *Engine) withdraw(ctx context.Context, req Request, live client.Object) (Outcome, error) {
 	d, err := w.newDraft(req, live)
 	if err != nil {
 		return unchanged(live), err
 	}
-	if own, _ := d.Owners.Split(d.Us()); own.Empty() {
-		return unchanged(live), nil
-	} else if err := req.Gate.ask(ctx, Proposal{Purpose: Removal, Live: live}); err != nil {
-		return unchanged(live), err
+	err = d.adjust(ctx)
+	if err == nil {
+		err = d.takeFields(ctx)
 	}
-	if err = cmp.Or(d.adjust(ctx), d.takeFields(ctx)); err == nil {
+	if err == nil {
 		err = d.apply(ctx)
 	}
 	if failure.ReasonOf(err) != failure.Invalid {

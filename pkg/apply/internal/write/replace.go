@@ -13,6 +13,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
@@ -22,23 +23,30 @@ func isImmutable(rejection error) bool {
 		failure.ReasonOf(rejection) == failure.Invalid && server.IsInvalidField(rejection) && !errors.Is(rejection, errBlamed)
 }
 
+// mayReplace is also true for an offered object, whose replacement a takeover has shown as a difference and got consent for.
 func (d *draft) mayReplace() bool {
-	return d.req.Mode.IsChild() && (d.req.Replace || d.kind.RunsOnce) && d.Policy.MayDelete(d.Live) && d.heldBack == nil
+	if !d.req.Mode.IsChild() || !d.req.Replace && !d.kind.RunsOnce || d.heldBack != nil {
+		return false
+	}
+	return d.Policy.MayDelete(d.Live) || d.isOffered() && !ownership.IsKept(d.Live)
 }
 
 // replace deletes a child that cannot change into its desired state, and makes it again.
-func (w *Writer) replace(ctx context.Context, d *draft) (Outcome, error) {
+func (w *Engine) replace(ctx context.Context, d *draft) (Outcome, error) {
 	others, err := w.checkCreate(ctx, d)
 	if err != nil {
 		return d.outcome(), err
 	}
 	var deletion server.Delete
 	if d.kind.Replace != nil {
-		if deletion.Propagation, err = d.kind.Replace(ctx, d.Child); err != nil {
+		if deletion.Propagation, err = d.kind.Replace(ctx, d.Draft); err != nil {
 			return d.outcome(), err
 		}
 	}
-	if err := cmp.Or(w.noteReplicas(ctx, d), w.noteOthersFields(ctx, d, others)); err != nil {
+	if err := w.noteReplicas(ctx, d); err != nil {
+		return d.outcome(), err
+	}
+	if err := w.noteOthersFields(ctx, d, others); err != nil {
 		return d.outcome(), err
 	}
 
@@ -50,20 +58,16 @@ func (w *Writer) replace(ctx context.Context, d *draft) (Outcome, error) {
 	if live != nil { // It is made again once it is gone.
 		return Outcome{Before: live, Live: live, IsOutdated: true}, nil
 	}
-	d.req.Gate = nil // It has allowed the change, of which this is the second half.
-	out, err := w.create(ctx, d.req)
-	if errors.Is(err, errExists) {
-		err = failure.ErrChanged
-	}
-	return out, err
+	return w.create(ctx, d.req)
 }
 
 // checkCreate tries all that making the child again will need, so that it is never deleted in vain.
 // It returns the fields of other managers that the new child can have.
-func (w *Writer) checkCreate(ctx context.Context, d *draft) (others othersFields, err error) {
-	_, getErr := w.Server.Get(ctx, d.Target)
-	_, parentErr := w.latestParent(ctx)
-	if err := cmp.Or(getErr, parentErr, d.checkDependencies()); err != nil {
+func (w *Engine) checkCreate(ctx context.Context, d *draft) (others othersFields, err error) {
+	if _, err := w.LatestParent(ctx); err != nil {
+		return others, err
+	}
+	if err := d.checkDependencies(); err != nil {
 		return others, err
 	}
 	// A tool that restored the child owns its defaults too, and those may be what has to change.

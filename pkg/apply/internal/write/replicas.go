@@ -57,17 +57,17 @@ func (d *draft) handOverReplicas(ctx context.Context) (err error) {
 	}
 	isWanted := content.At(d.Desired.Object, replicasPath) != nil
 	if isWanted && !d.Force && slices.Equal(d.Owners.OtherManagers(d.Us(), replicasPath), []string{change.HandoverManager}) {
-		d.Owners = d.Owners.Transfer(d.Us(), replicasPath) // A conflict with ourselves is none.
+		d.Owners = d.Owners.Transfer(d.Us(), replicasPath) // We handed the count over earlier. Without this, an apply that is not forced would conflict.
 	}
 	return nil
 }
 
-func (w *Writer) replicasNote(req Request) string {
+func (w *Engine) replicasNote(req Request) string {
 	return w.Policy.ReplicasAnnotation(req.GVK.Kind, req.NamespacedName)
 }
 
 // noteReplicas comes before a child is replaced whose count someone else has set.
-func (w *Writer) noteReplicas(ctx context.Context, d *draft) error {
+func (w *Engine) noteReplicas(ctx context.Context, d *draft) error {
 	count := content.At(d.Stored, replicasPath)
 	if count == nil || content.At(d.Desired.Object, replicasPath) != nil {
 		return nil
@@ -77,7 +77,7 @@ func (w *Writer) noteReplicas(ctx context.Context, d *draft) error {
 
 // restoreReplicas gives a child that is made again the count of the old one.
 // A later apply hands the field over, as it does any count that we no longer set.
-func (w *Writer) restoreReplicas(ctx context.Context, d *draft) error {
+func (w *Engine) restoreReplicas(ctx context.Context, d *draft) error {
 	note, err := w.LatestNote(ctx, w.replicasNote(d.req))
 	count, parseErr := strconv.ParseInt(note, 10, 32)
 	if spec := content.AsMap(d.Desired.Object["spec"]); parseErr == nil && spec != nil && content.At(d.Stated.Object, replicasPath) == nil {

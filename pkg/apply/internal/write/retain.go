@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,7 +30,7 @@ func (d *draft) retain(ctx context.Context) error {
 			return err
 		}
 		d.Owners = d.Owners.Transfer(d.Us(), reference)
-		d.hasReferenceToDrop = true
+		d.lacksProtection = true
 	}
 	if d.Desired.Object = content.Without(d.Desired.Object, reference); len(d.Desired.GetOwnerReferences()) == 0 {
 		d.Desired.SetOwnerReferences(nil)
@@ -39,27 +38,16 @@ func (d *draft) retain(ctx context.Context) error {
 	return nil
 }
 
-// gitOpsAnnotations keep a GitOps tool from deleting a child that it takes for its own.
-var gitOpsAnnotations = map[string]string{
-	"argocd.argoproj.io/sync-options":    "Prune=false,Delete=false",
-	"argocd.argoproj.io/compare-options": "IgnoreExtraneous",
-	"kustomize.toolkit.fluxcd.io/prune":  "disabled",
-}
-
-// shieldFromGitOps is for two tools. Argo CD claims an object that has its label or annotation, and no owner reference.
-// Flux deletes an object that has its labels once that leaves Git, as one does after its adoption.
+// shieldFromGitOps keeps a GitOps tool from deleting a child that it takes for its own.
 func (d *draft) shieldFromGitOps() {
 	live := &unstructured.Unstructured{Object: d.Stored}
-	allLabels := labels.Merge(live.GetLabels(), d.Desired.GetLabels())
-	isArgos := d.Desired.GetOwnerReferences() == nil &&
-		(allLabels.Has("app.kubernetes.io/instance") || live.GetAnnotations()["argocd.argoproj.io/tracking-id"] != "")
-	for key, value := range gitOpsAnnotations {
-		isNeeded := isArgos
-		if strings.HasPrefix(key, "kustomize") {
-			isNeeded = allLabels.Has("kustomize.toolkit.fluxcd.io/name")
-		}
-		if stored := live.GetAnnotations()[key]; isNeeded && d.Desired.GetAnnotations()[key] == "" && (stored == "" || stored == value) {
-			d.Desired.SetAnnotations(labels.Merge(d.Desired.GetAnnotations(), labels.Set{key: value}))
+	annotations := labels.Set(d.Desired.GetAnnotations())
+	for key, value := range ownership.Shields(live, d.Desired, d.Force) {
+		annotations = labels.Merge(annotations, labels.Set{key: value})
+		// The key may be ours already, with a value that lacks the protection. Its ownership would not show that.
+		if stored := live.GetAnnotations()[key]; stored != "" && stored != value {
+			d.lacksProtection = true
 		}
 	}
+	d.Desired.SetAnnotations(annotations)
 }

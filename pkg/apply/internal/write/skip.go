@@ -19,7 +19,7 @@ func (d *draft) isUpToDate() bool {
 		desired = maps.Clone(desired)
 		delete(desired, "spec")
 	}
-	if !d.isRepair() || d.hasReferenceToDrop || !d.StoredOwners.OwnsExactly(d.Us(), desired, d.Stored) {
+	if !d.isRepair() || d.lacksProtection || !d.StoredOwners.OwnsExactly(d.Us(), desired, d.Stored) {
 		return false
 	}
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
@@ -24,7 +25,7 @@ const maxUnknownFields = 24
 
 // Status applies the parent's status. It is locked by resourceVersion, because the
 // subresource ignores a uid, and would write to a new object of the same name.
-func (w *Writer) Status(ctx context.Context, req Request) (Outcome, error) {
+func (w *Engine) Status(ctx context.Context, req Request) (Outcome, error) {
 	live, err := w.readParent(ctx, req)
 	if err != nil || req.Last.holdsFor(live) {
 		return unchanged(live), cmp.Or(err, req.Last.Rejection)
@@ -44,6 +45,7 @@ func (w *Writer) Status(ctx context.Context, req Request) (Outcome, error) {
 			d.Desired.Object[server.Status] = status
 		}
 		d.addCondition()
+		d.addRecord()
 		d.reportUnknownFields(unknownFields, outdatedCRD)
 		d.completeConditions()
 		d.migrateStatus()
@@ -89,7 +91,7 @@ func (d *draft) reportUnknownFields(fields [][]string, outdatedCRD error) {
 	for _, item := range conditionsOf(d.Desired.Object) {
 		if condition := content.AsMap(item); condition["type"] == "Ready" {
 			condition["status"], condition["reason"] = "False", string(failure.OutdatedCRD)
-			condition["message"] = fmt.Sprintf("%s: %v", d.Target, Explain(d.req.Kind, outdatedCRD))
+			condition["message"] = fmt.Sprintf("%s: %v", d.Target, Explain(d.req.Resource, outdatedCRD))
 		}
 	}
 }
@@ -116,6 +118,32 @@ func (d *draft) addCondition() {
 		added := content.Map{"type": c.Type, "status": string(c.Status), "reason": c.Reason, "message": c.Message}
 		_ = unstructured.SetNestedSlice(d.Desired.Object, append(others, added), server.Status, "conditions") // The server names a status of the wrong shape.
 	}
+}
+
+func (d *draft) addRecord() {
+	if d.req.Record != nil {
+		// This fails only on a status of the wrong shape, which the server then names.
+		_ = unstructured.SetNestedField(d.Desired.Object, d.req.Record.Content(), server.Status, record.Field, d.Policy.Manager)
+	}
+}
+
+// WriteRecord stores the request's record, and applies the rest of our status as it is.
+func (w *Engine) WriteRecord(ctx context.Context, req Request) error {
+	live, err := w.withManagedFields(ctx, req.Target, w.Policy.Parent)
+	if err != nil {
+		return err
+	}
+	d, err := w.newDraft(req, live)
+	if err != nil {
+		return err
+	}
+	if own, _ := d.Owners.Split(d.Us()); !own.Empty() {
+		d.Desired.Object[server.Status] = content.Field(content.Extract(d.Stored, own), server.Status)
+	}
+	d.addRecord()
+	err = d.apply(ctx)
+	w.followParent(req, d.applied)
+	return err
 }
 
 // completeConditions adds the fields that the server requires and the caller left out.

@@ -11,7 +11,7 @@ func (d *draft) takeFields(ctx context.Context) error {
 			return err
 		}
 		if d.kind.CheckChange != nil {
-			if err := d.kind.CheckChange(ctx, d.Child); err != nil {
+			if err := d.kind.CheckChange(ctx, d.Draft); err != nil {
 				return err
 			}
 		}

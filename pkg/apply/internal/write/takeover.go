@@ -12,9 +12,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
+
+// Differences tries an Adoption, and returns a sentence for each value that it would change.
+func (p Plan) Differences(ctx context.Context) ([]string, error) { return p.draft.differences(ctx) }
+
+// TryCreate tries a Creation or a Run.
+func (p Plan) TryCreate(ctx context.Context) error {
+	_, err := p.draft.Server.Try(ctx, p.draft.Object, server.Apply{Object: p.draft.Desired})
+	return err
+}
 
 // differences tries an adoption twice. A patch shows what goes, since a dry run cannot move fields to us before
 // an apply. The apply shows the order that the server would give to lists.
@@ -27,9 +38,10 @@ func (d *draft) differences(ctx context.Context) ([]string, error) {
 		merged, _ := trial.Owners.Merge(d.Us(), d.Desired.Object, d.Stored)
 		patched, err = d.Server.Try(ctx, d.Object, server.Patch{From: d.Stored, To: merged})
 	}
-	if isImmutable(err) && (d.req.Replace || d.kind.RunsOnce) {
-		return []string{"would be replaced: " + err.Error()}, nil
-	} else if err != nil {
+	if isImmutable(err) && d.mayReplace() {
+		return d.differencesOfReplacement(ctx, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	found := d.compareWith(patched)
@@ -43,6 +55,22 @@ func (d *draft) differences(ctx context.Context) ([]string, error) {
 	return found, err
 }
 
+// differencesOfReplacement fails if the new object could not be made, or if it would run a Job that has not completed.
+func (d *draft) differencesOfReplacement(ctx context.Context, cause error) ([]string, error) {
+	if d.kind.RunsOnce && d.kind.ReadinessOf(d.Live).State != kinds.Ready {
+		return nil, failure.Errorf(failure.Waiting, "has not completed, and differs; wait for it, or delete it")
+	}
+	if d.kind.RunsOnce {
+		return []string{"would be deleted, and not run again: " + cause.Error()}, nil
+	}
+	if d.kind.Replace != nil {
+		if _, err := d.kind.Replace(ctx, d.Draft); err != nil {
+			return nil, err
+		}
+	}
+	return []string{"would be replaced: " + cause.Error()}, d.checkFits(ctx, d.Desired)
+}
+
 func (d *draft) compareWith(reply *unstructured.Unstructured) []string {
 	visible := func(obj content.Map) content.Map {
 		obj = runtime.DeepCopyJSON(obj)
@@ -50,7 +78,9 @@ func (d *draft) compareWith(reply *unstructured.Unstructured) []string {
 		metadata := content.Map{}
 		for _, name := range []string{"labels", "annotations"} {
 			keys := content.AsMap(content.Field(obj, "metadata", name))
-			maps.DeleteFunc(keys, func(key string, _ content.Value) bool { return isBookkeeping(key) })
+			maps.DeleteFunc(keys, func(key string, _ content.Value) bool {
+				return isBookkeeping(key) || slices.Contains(d.serverLabels(), key)
+			})
 			metadata[name] = keys
 		}
 		obj["metadata"], obj["apiVersion"], obj["kind"], obj[server.Status] = metadata, nil, nil, nil

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
@@ -57,7 +58,7 @@ func entry(manager, operation, apiVersion, fields string) (e metav1.ManagedField
 // leads to. What the real server makes of them is for the tests of apply.
 type script struct {
 	server.Server
-	writer  write.Writer
+	writer  write.Engine
 	req     write.Request
 	desired *unstructured.Unstructured
 	live    *unstructured.Unstructured
@@ -70,8 +71,8 @@ type script struct {
 
 func newScript(desired *unstructured.Unstructured) *script {
 	s := &script{desired: desired, errs: map[string]error{}}
-	s.req = write.Request{Kind: server.Kind{IsNamespaced: true, IsBuiltin: true}, Force: true}
-	s.writer = write.Writer{Server: s, Policy: ownership.Policy{
+	s.req = write.Request{Resource: server.Resource{IsNamespaced: true, IsBuiltin: true}, Force: true}
+	s.writer = write.Engine{Server: s, Policy: ownership.Policy{
 		Parent: &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "app", UID: "parent"}},
 		Scheme: clientgoscheme.Scheme, Manager: "operator", Notes: map[string]string{},
 	}}
@@ -79,12 +80,17 @@ func newScript(desired *unstructured.Unstructured) *script {
 	return s
 }
 
-// run returns the calls, and the reason of any failure.
+// run returns the calls that observe, those that write after a bar, and the reason of any failure.
 func (s *script) run() string {
 	s.req.Target = server.Target{GVK: s.desired.GroupVersionKind(), NamespacedName: client.ObjectKeyFromObject(s.desired)}
 	s.req.JSON, _ = s.desired.MarshalJSON()
 	s.calls = nil
-	if _, err := s.writer.Apply(context.Background(), s.req); err != nil {
+	plan, err := s.writer.Observe(context.Background(), s.req)
+	if err == nil && plan.Need != decide.Nothing {
+		s.calls = append(s.calls, "|")
+		_, err = s.writer.Apply(context.Background(), s.req, plan.Live)
+	}
+	if err != nil {
 		s.calls = append(s.calls, string(failure.ReasonOf(err)))
 	}
 	return strings.Join(s.calls, " ")
@@ -106,6 +112,9 @@ func (s *script) Read(context.Context, server.Target, string) (client.Object, er
 }
 
 func (s *script) Get(context.Context, server.Target) (client.Object, error) {
+	if s.live == nil {
+		return nil, s.call("Get")
+	}
 	return s.live, s.call("Get")
 }
 
@@ -154,37 +163,37 @@ var _ = DescribeTable("The requests for a child", func(outcome string, changes .
 	Expect(s.run()).To(Equal(outcome))
 },
 	Entry("that is up to date", ""),
-	Entry("that changes", "Apply", changed),
-	Entry("that is absent", "Parent Apply", absent),
-	Entry("of a new parent", "Apply", absent, func(s *script) { s.writer.IsNewParent = true }),
-	Entry("whose parent is gone", "Parent Deleting", absent, func(s *script) { s.errs["Parent"] = failure.ErrDeleting }),
-	Entry("that has no owner reference, and is not listed on the parent", "Parent PatchMetadata Apply", absent,
+	Entry("that changes", "Get | Apply", changed),
+	Entry("that is absent", "Get | Parent Apply", absent),
+	Entry("of a new parent", "Get | Apply", absent, func(s *script) { s.writer.IsNewParent = true }),
+	Entry("whose parent is gone", "Get | Parent Deleting", absent, func(s *script) { s.errs["Parent"] = failure.ErrDeleting }),
+	Entry("that has no owner reference, and is not listed on the parent", "Get | Parent PatchMetadata Apply", absent,
 		func(s *script) { s.req.Mode = ownership.ByLabel }),
-	Entry("that is ordered after another", "Waiting", changed, func(s *script) { s.req.WaitsFor = failure.Errorf(failure.Waiting, "waits") }),
-	Entry("that cannot change", "Apply Invalid", changed, immutable),
-	Entry("and may be replaced", "Apply Get Parent tryCreate Delete Reread Apply", changed, immutable, replaceable),
-	Entry("but not by an invalid one", "Apply Get Parent tryCreate Invalid", changed, immutable, replaceable,
+	Entry("that is ordered after another", "Get | Waiting", changed, func(s *script) { s.req.WaitsFor = failure.Errorf(failure.Waiting, "waits") }),
+	Entry("that cannot change", "Get | Apply Invalid", changed, immutable),
+	Entry("and may be replaced", "Get | Apply Parent tryCreate Delete Reread Apply", changed, immutable, replaceable),
+	Entry("but not by an invalid one", "Get | Apply Parent tryCreate Invalid", changed, immutable, replaceable,
 		func(s *script) { s.errs["tryCreate"] = s.errs["Apply"] }),
-	Entry("unless it is to be kept", "tryPatch Apply Invalid", changed, immutable, replaceable,
+	Entry("unless it is to be kept", "tryPatch Get | tryPatch Apply Invalid", changed, immutable, replaceable,
 		func(s *script) { s.live.SetAnnotations(map[string]string{ownership.PruneAnnotation: "disabled"}) }),
 	Entry("that is someone else's", "NotOwned", detached, func(s *script) { s.live.SetLabels(nil) }),
 	Entry("that is being deleted", "", changed, func(s *script) { s.live.SetDeletionTimestamp(&metav1.Time{Time: time.Unix(1, 0)}) }),
-	Entry("that has no managedFields", "Get tryApply Apply", func(s *script) { s.live.SetManagedFields(nil) }),
-	Entry("that stops setting replicas", "PatchMetadata Apply", withoutReplicas),
-	Entry("and has an entry of another version", "tryApply PatchMetadata Apply", withoutReplicas, alsoOwnedAtBeta),
-	Entry("whose entry cannot be converted", "Apply PatchMetadata Apply", changed, alsoOwnedAtBeta, func(s *script) {
+	Entry("that has no managedFields", "Get tryApply Get | Apply", func(s *script) { s.live.SetManagedFields(nil) }),
+	Entry("that stops setting replicas", "Get | PatchMetadata Apply", withoutReplicas),
+	Entry("and has an entry of another version", "Get | tryApply PatchMetadata Apply", withoutReplicas, alsoOwnedAtBeta),
+	Entry("whose entry cannot be converted", "Get | Apply PatchMetadata Apply", changed, alsoOwnedAtBeta, func(s *script) {
 		s.errs["Apply"] = apierrors.NewInternalError(errors.New("request to convert CR to an invalid group/version"))
 	}),
-	Entry("whose entries cannot be trusted", "Apply", alsoOwnedAtBeta, func(s *script) { liveSpec(s)["replicas"] = int64(9) }),
+	Entry("whose entries cannot be trusted", "Get | Apply", alsoOwnedAtBeta, func(s *script) { liveSpec(s)["replicas"] = int64(9) }),
 	Entry("that lacks a field which we own", "", dropped),
-	Entry("when it is time to send that again", "Apply", dropped, func(s *script) { s.req.Last.IsExpired = true }),
-	Entry("that was restored", "Parent Parents PatchMetadata Apply", restored),
+	Entry("when it is time to send that again", "Get | Apply", dropped, func(s *script) { s.req.Last.IsExpired = true }),
+	Entry("that was restored", "Parent Parents Get | PatchMetadata Apply", restored),
 	Entry("whose old parent lives", "Parent Parents NotOwned", restored, func(s *script) { s.parents = map[types.UID]string{"parent": "Service other"} }),
-	Entry("that refers to one which failed", "Waiting", changed, unwritten("Secret")),
+	Entry("that refers to one which failed", "Get | Waiting", changed, unwritten("Secret")),
 	Entry("and does not change", "", unwritten("Secret")),
-	Entry("that only shares a name with one which failed", "Apply", changed, unwritten("ConfigMap")),
-	Entry("that is fought over", "Contested", changed, func(s *script) { s.req.Last.Contested = failure.Errorf(failure.Contested, "wait") }),
-	Entry("of a custom kind, whose spec is emptied", "tryApply tryPatch Patch Apply", func(s *script) {
+	Entry("that only shares a name with one which failed", "Get | Apply", changed, unwritten("ConfigMap")),
+	Entry("that is fought over", "Get | Contested", changed, func(s *script) { s.req.Last.Contested = failure.Errorf(failure.Contested, "wait") }),
+	Entry("of a custom kind, whose spec is emptied", "Get | tryApply tryPatch Patch Apply", func(s *script) {
 		s.req.IsBuiltin, s.desired = false, object("apps/v1", "Deployment", "spec: {}")
 	}),
 )

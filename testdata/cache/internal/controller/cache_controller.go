@@ -2,12 +2,7 @@ package controller
 
 import (
 	"context"
-	"errors"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -59,14 +54,7 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 
 	checksum, err := applySecret(ctx, writer, cache)
 	if err == nil {
-		for _, child := range cacheChildren(cache, checksum) {
-			_, childErr := writer.Apply(ctx, child, client.ForceOwnership)
-			err = errors.Join(err, childErr) // a failing child holds back only those that refer to it
-		}
-	}
-	if err == nil { // otherwise a child may be missing only because of the error
-		err = writer.Prune(ctx, &corev1.ServiceAccount{}, &corev1.Secret{}, &corev1.Service{}, &appsv1.StatefulSet{},
-			&batchv1.Job{}, &rbacv1.ClusterRoleBinding{}, apply.Kind("monitoring.coreos.com/v1", "ServiceMonitor"))
+		err = writer.Sync(ctx, cacheChildren(cache, checksum), client.ForceOwnership)
 	}
 
 	// Apply the status once, and whole: a field that is left out is removed.
@@ -83,7 +71,7 @@ func (r *CacheReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.applier.Setup(mgr, "cache")
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&datav1.Cache{}).
-		WatchesRawSource(r.applier.Watch()). // each kind that is applied or pruned
+		WatchesRawSource(r.applier.Watch()). // each kind of child
 		Named("cache").
 		Complete(r)
 }

@@ -18,6 +18,7 @@ type ApplicationSpec struct {
 	// replicas is the number of pods. Leave it unset to let an autoscaler decide.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Replicas *int32 `json:"replicas,omitempty"`
 
 	// port is the TCP port to serve on. There is a Service only while it is set.
@@ -50,6 +51,10 @@ type ApplicationStatus struct {
 	// observedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// applyRecords is what each controller keeps for its later reconciles and builds, such as the children that it has made.
+	// +optional
+	ApplyRecords map[string]runtime.RawExtension `json:"applyRecords,omitempty"`
 }
 
 // +genclient

@@ -11,8 +11,8 @@ import (
 	"example.com/demo/internal/apply"
 )
 
-// applicationChildren returns the objects that the Application needs now, each after those that it
-// refers to. One that is left out is pruned; to hold one back as it is, pass it to writer.Keep.
+// applicationChildren returns the objects that the Application needs now. One that is left out is deleted,
+// unless it holds data. To hold one back as it is, pass it to writer.Keep before writer.Sync.
 //
 // Set only the fields that you have an opinion on, and keep the builders deterministic:
 // a list that is built by ranging over a map differs, and is written, on each reconcile.

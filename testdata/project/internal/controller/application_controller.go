@@ -2,10 +2,7 @@ package controller
 
 import (
 	"context"
-	"errors"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -53,14 +50,7 @@ func (r *ApplicationReconciler) Reconcile(ctx context.Context, req ctrl.Request)
 
 	// Ownership is forced because a controller has no one to ask about a conflict. Only the fields
 	// that it sets are taken back; those of people, Helm and autoscalers stay.
-	var err error
-	for _, child := range applicationChildren(application) {
-		_, childErr := writer.Apply(ctx, child, client.ForceOwnership)
-		err = errors.Join(err, childErr) // a failing child holds back only those that refer to it
-	}
-	if err == nil { // otherwise a child may be missing only because of the error
-		err = writer.Prune(ctx, &corev1.ConfigMap{}, &corev1.Service{}, &appsv1.Deployment{})
-	}
+	err := writer.Sync(ctx, applicationChildren(application), client.ForceOwnership)
 
 	// Apply the status once, and whole: a field that is left out is removed.
 	status := apiv1ac.Application(application.Name, application.Namespace).
@@ -76,7 +66,7 @@ func (r *ApplicationReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.applier.Setup(mgr, "application")
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&apiv1.Application{}).
-		WatchesRawSource(r.applier.Watch()). // each kind that is applied or pruned
+		WatchesRawSource(r.applier.Watch()). // each kind of child
 		// A new build of the operator changes one Application first, then a tenth at a time, and stops at a failure.
 		WatchesRawSource(r.applier.LimitUpgrades(apply.UpgradeLimits{First: 1, Percent: 10, MinReadySeconds: 30})).
 		Named("application").

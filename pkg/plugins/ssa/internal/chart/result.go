@@ -63,9 +63,6 @@ func (l *learner) result(set *manifests.Set) (*Result, error) {
 			}
 			used.Insert(manifests.KeyOf(value))
 		})
-		if o.Hook.IsUpgradeOnly {
-			o.When = o.When.And(manifests.Test{Operator: manifests.IsUpgrade})
-		}
 	}
 	for _, key := range l.keys {
 		result.Rows = append(result.Rows, Row{Name: key.String(), Field: key, HasEffect: used.Has(key)})
@@ -117,13 +114,11 @@ func (l *learner) sample(set *manifests.Set, f *file) (sample Sample, isRendered
 		r, _ := l.renderSettings(s) // It has rendered under another name.
 		named := strings.NewReplacer(manifests.ParentName, name, manifests.ParentNamespace, "default")
 		for _, o := range r.actual {
-			if !o.Hook.IsUpgradeOnly {
-				content := manifests.AsMap(manifests.MapTexts(o.Content, named.Replace))
-				maps.DeleteFunc(manifests.AsMap(content["stringData"]), func(_ string, value manifests.Value) bool {
-					return strings.HasPrefix(manifests.TextAt(value), manifests.Generated)
-				})
-				objects = append(objects, content)
-			}
+			content := manifests.AsMap(manifests.MapTexts(o.Content, named.Replace))
+			maps.DeleteFunc(manifests.AsMap(content["stringData"]), func(_ string, value manifests.Value) bool {
+				return strings.HasPrefix(manifests.TextAt(value), manifests.Generated)
+			})
+			objects = append(objects, content)
 		}
 		return objects
 	}

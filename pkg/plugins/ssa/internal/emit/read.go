@@ -178,8 +178,6 @@ func (b *body) test(test manifests.Test) string {
 	switch test.Operator {
 	case manifests.NameContains:
 		return fmt.Sprintf("%s%s.Contains(%s.Name, %s)", pick("", "!"), b.Import("strings"), b.parent(), b.text(manifests.TextAt(test.Operand)))
-	case manifests.IsUpgrade:
-		return b.parent() + ".Generation > 1"
 	}
 	expression, t := b.field(test.Key)
 	_, isStruct := pointee(t).Underlying().(*types.Struct)

@@ -77,7 +77,6 @@ const (
 	IsSet
 	Equals
 	NameContains // the parent's name has the operand
-	IsUpgrade    // the parent's spec has changed since it was made
 )
 
 // Test is one question about a parent.

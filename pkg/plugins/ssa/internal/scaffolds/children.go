@@ -87,15 +87,6 @@ func (v *controllerView) kinds(keep func(childView) bool) (firsts []childView) {
 	return firsts
 }
 
-// Pruned returns the kinds as the last arguments of Prune.
-func (v *controllerView) Pruned() string {
-	var blanks []string
-	for _, child := range v.kinds(childView.IsPruned) {
-		blanks = append(blanks, child.blank(child.API))
-	}
-	return moreArguments(blanks)
-}
-
 // moreArguments returns the text that adds to those of a call, in lines of a readable length.
 func moreArguments(arguments []string) string {
 	const width = 90
@@ -109,15 +100,6 @@ func moreArguments(arguments []string) string {
 		text.WriteString(separator + argument)
 	}
 	return text.String()
-}
-
-// Unpruned names the kinds that are not passed to Prune.
-func (v *controllerView) Unpruned() string {
-	var names []string
-	for _, child := range v.kinds(func(c childView) bool { return !c.IsPruned() }) {
-		names = append(names, child.Kind.Kind)
-	}
-	return strings.Join(names, " or ")
 }
 
 // Has reports whether there is a working builder for the child of a kind that has the parent's name.

@@ -99,6 +99,9 @@ func (c childView) withOptions(child string) string {
 	} else if c.IsBuiltin() && c.Kind.Kind == "Secret" {
 		arguments += ", apply.Retain"
 	}
+	if c.manifest != nil && c.manifest.Hook.IsUpgradeOnly {
+		arguments += ", apply.SkipAtInstall"
+	}
 	if c.waitsForJobs() {
 		arguments += ", apply.AfterJobs"
 	}

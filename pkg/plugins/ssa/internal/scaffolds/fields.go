@@ -18,6 +18,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/gosource"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/existing"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -114,6 +115,8 @@ const conditionsComment = `// conditions has "Ready", which says whether the chi
 	// +listMapKey=type
 	// +optional`
 
+const runtimePackage = "k8s.io/apimachinery/pkg/runtime"
+
 // printColumns are what kubectl get shows.
 const printColumns = `
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=".status.conditions[?(@.type=='Ready')].status"
@@ -150,6 +153,15 @@ func (a *API) extendTypes(files afero.Fs) error {
 	// observedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `+"`json:\"observedGeneration,omitempty\"`\n")
+	}
+	if !strings.Contains(file.Text(status), "ApplyRecords") {
+		file.Insert(status.Fields.Closing, "\n"+existing.RecordField)
+		if file.ImportedAs(runtimePackage) == "" {
+			err = file.EditImports(map[string]string{runtimePackage: "runtime"})
+		}
+	}
+	if err != nil {
+		return err
 	}
 	for declared, markers := range file.Types() {
 		if root := markers.Find(gosource.RootMarker); declared.Name.Name == a.Resource.Kind && root != nil {

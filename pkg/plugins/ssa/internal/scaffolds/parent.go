@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/existing"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -66,6 +67,9 @@ func (a *API) explainStatus() {
 		slog.Warn(fmt.Sprintf("The reconciler reports no status, as %s has no standard conditions. Add to its status:\n\n"+
 			"\t// +listType=map\n\t// +listMapKey=type\n\t// +optional\n"+
 			"\tConditions []metav1.Condition `json:\"conditions,omitempty\"`\n", kind))
+	}
+	if generated.HasConditions && !existing.HasRecordField(*a.existing) {
+		slog.Warn(existing.RecordAdvice(kind))
 	}
 	if !a.existing.HasStatusSubresource {
 		generated.HasConditions = false

@@ -141,6 +141,6 @@ func (v *controllerView) complete(files afero.Fs, earlier []kinds.Child, generat
 }
 
 // templateNames are the variables of the templates, and of go/v4's test suite.
-var templateNames = strings.Fields(`r ctx req mgr err childErr writer status statusErr child children container template
+var templateNames = strings.Fields(`r ctx req mgr err writer status statusErr child children container template
 	spec selector reconciler ready cfg cancel testEnv k8sClient other workload cluster sample samples samplesErr start first t c
 	backend mgrCtx stop stopped result service claim`)

@@ -58,7 +58,7 @@ func (w *wiring) wire() error {
 	if w.list != nil {
 		err = w.extendList()
 	} else {
-		err = w.addLoop()
+		err = w.addCall()
 	}
 	err = errors.Join(err, w.addWatches())
 	w.extendPrune()

@@ -126,27 +126,23 @@ func (w *wiring) rankOf(item ast.Expr) int {
 	return -1
 }
 
-// addLoop has a controller that lists no children apply those of a new list, before it prunes or reports.
-func (w *wiring) addLoop() error {
+// addCall has a controller that lists no children apply those of a new list, before it prunes or reports.
+func (w *wiring) addCall() error {
 	fn, requeue := w.call("Requeue")
 	var writer, parent, ctx string
 	if requeue != nil {
 		writer, parent, ctx = variablesOf(fn)
 	}
 	pruner, prune := w.call("Prune") // which would delete a child that is applied after it
+	if _, sync := w.call("Sync"); sync != nil {
+		return fmt.Errorf("%s: to get more children, the list that Sync gets has to come from a function that returns []runtime.ApplyConfiguration", w.setup.File)
+	}
 	if writer == "" || ctx == "" || prune != nil && pruner != fn || lastReturn(fn) == nil || lastReturn(fn).Results[0] != requeue {
 		return fmt.Errorf("%s: there is no place for a child. The controller has to call a function that returns its children as "+
 			"[]runtime.ApplyConfiguration, or in one function to call applier.For and any Prune, and end with apply.Requeue", w.setup.File)
 	}
 	errName := unusedName(fn, "childrenErr")
-	code := fmt.Sprintf("var %[1]s error\nfor _, child := range %[2]sChildren(%[3]s) {\n_, err := %[4]s.Apply(%[5]s, child, %[6]s.ForceOwnership)\n"+
-		"%[1]s = %[7]s.Join(%[1]s, err)\n}\n", errName, w.Prefix, parent, writer, ctx, w.use(fn.File, "client"), w.use(fn.File, "errors"))
-	if prune == nil {
-		if kinds := moreArguments(w.missingIn(fn.File, nil, w.isPruned)); kinds != "" {
-			code += fmt.Sprintf("if %[1]s == nil { // otherwise a child may be missing only because of the error\n%[1]s = %[2]s.Prune(%[3]s%[4]s)\n}\n",
-				errName, writer, ctx, kinds)
-		}
-	}
+	code := w.applyingCode(fn, prune != nil, writer, parent, ctx, errName)
 	// An early return may report too, so the place is before the last that does.
 	at := lastReturn(fn).Pos()
 	for _, name := range []string{"Prune", "Ready"} {
@@ -166,6 +162,29 @@ func (w *wiring) addLoop() error {
 		}
 	}
 	return nil
+}
+
+// applyingCode calls Sync, unless the controller applies or prunes children by hand. Sync would prune any that it applies later.
+func (w *wiring) applyingCode(fn gosource.Func, hasPrune bool, writer, parent, ctx, errName string) string {
+	list, force := w.Prefix+"Children("+parent+")", w.use(fn.File, "client")+".ForceOwnership"
+	appliesByHand := slices.ContainsFunc(w.funcs, func(other gosource.Func) bool {
+		return slices.ContainsFunc(slices.Concat(gosource.Calls(other.Body, "Apply"), gosource.Calls(other.Body, "Keep")), func(call *ast.CallExpr) bool {
+			return !strings.Contains(types.ExprString(call.Fun), "Status()")
+		})
+	})
+	if !hasPrune && !appliesByHand {
+		return fmt.Sprintf("%s := %s.Sync(%s, %s, %s)\n", errName, writer, ctx, list, force)
+	}
+	code := fmt.Sprintf("var %[1]s error\nfor _, child := range %[2]s {\n_, err := %[3]s.Apply(%[4]s, child, %[5]s)\n%[1]s = %[6]s.Join(%[1]s, err)\n}\n",
+		errName, list, writer, ctx, force, w.use(fn.File, "errors"))
+	if hasPrune {
+		return code
+	}
+	if kinds := moreArguments(w.missingIn(fn.File, nil, w.isPruned)); kinds != "" {
+		code += fmt.Sprintf("if %[1]s == nil { // otherwise a child may be missing only because of the error\n%[1]s = %[2]s.Prune(%[3]s%[4]s)\n}\n",
+			errName, writer, ctx, kinds)
+	}
+	return code
 }
 
 // variablesOf returns the names that a function has for the writer, the parent and the context.

@@ -44,7 +44,9 @@ func wordsOf(pkg gosource.Package, funcs []gosource.Func) sets.Set[string] {
 
 func (w *wiring) extendPrune() {
 	fn, call := w.call("Prune")
+	_, sync := w.call("Sync")
 	switch {
+	case sync != nil: // It prunes each kind that it has had.
 	case call == nil && w.list != nil:
 		slog.Warn("The controller does not call Prune, so a child that is no longer built stays")
 	case call == nil:

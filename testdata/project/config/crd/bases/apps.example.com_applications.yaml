@@ -79,6 +79,7 @@ spec:
                 description: replicas is the number of pods. Leave it unset to let
                   an autoscaler decide.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
             required:
@@ -87,6 +88,13 @@ spec:
           status:
             description: status defines the observed state of Application
             properties:
+              applyRecords:
+                additionalProperties:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                description: applyRecords is what each controller keeps for its later
+                  reconciles and builds, such as the children that it has made.
+                type: object
               conditions:
                 description: |-
                   conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.

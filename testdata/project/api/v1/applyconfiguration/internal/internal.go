@@ -104,6 +104,13 @@ var schemaYAML = typed.YAMLObject(`types:
 - name: com.example.demo.api.v1.ApplicationStatus
   map:
     fields:
+    - name: applyRecords
+      type:
+        map:
+          elementType:
+            map:
+              elementType:
+                namedType: __untyped_deduced_
     - name: conditions
       type:
         list:

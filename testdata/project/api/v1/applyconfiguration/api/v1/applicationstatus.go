@@ -3,6 +3,7 @@
 package v1
 
 import (
+	runtime "k8s.io/apimachinery/pkg/runtime"
 	metav1 "k8s.io/client-go/applyconfigurations/meta/v1"
 )
 
@@ -16,6 +17,8 @@ type ApplicationStatusApplyConfiguration struct {
 	Conditions []metav1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 	// observedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration *int64 `json:"observedGeneration,omitempty"`
+	// applyRecords is what each controller keeps for its later reconciles and builds, such as the children that it has made.
+	ApplyRecords map[string]runtime.RawExtension `json:"applyRecords,omitempty"`
 }
 
 // ApplicationStatusApplyConfiguration constructs a declarative configuration of the ApplicationStatus type for use with
@@ -42,5 +45,19 @@ func (b *ApplicationStatusApplyConfiguration) WithConditions(values ...*metav1.C
 // If called multiple times, the ObservedGeneration field is set to the value of the last call.
 func (b *ApplicationStatusApplyConfiguration) WithObservedGeneration(value int64) *ApplicationStatusApplyConfiguration {
 	b.ObservedGeneration = &value
+	return b
+}
+
+// WithApplyRecords puts the entries into the ApplyRecords field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, the entries provided by each call will be put on the ApplyRecords field,
+// overwriting an existing map entries in ApplyRecords field with the same key.
+func (b *ApplicationStatusApplyConfiguration) WithApplyRecords(entries map[string]runtime.RawExtension) *ApplicationStatusApplyConfiguration {
+	if b.ApplyRecords == nil && len(entries) > 0 {
+		b.ApplyRecords = make(map[string]runtime.RawExtension, len(entries))
+	}
+	for k, v := range entries {
+		b.ApplyRecords[k] = v
+	}
 	return b
 }

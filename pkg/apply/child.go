@@ -1,0 +1,100 @@
+package apply
+
+import (
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
+)
+
+// child is all that a reconcile knows of one object. Each step of [Writer.Sync] fills in its part.
+// An object that is only read has one too, and so have the parent and its status.
+type child struct {
+	// These are set by prepare.
+	write.Request
+	id       objectID
+	intent   intent
+	options  options
+	isParent bool
+	// isScopeUnknown is true if the kind is not served at this version, so that the namespace may mean nothing.
+	isScopeUnknown bool
+	// engine makes dry runs if the options ask for that.
+	engine *write.Engine
+	// stated is the desired state before its checksum is filled in, and sources are the children that the checksum may cover.
+	stated  []byte
+	sources []*child
+	// hash covers all that the outcome depends on, besides the live object.
+	hash uint64
+
+	// These are set by observe. A write replaces the plan's Outcome.
+	plan     write.Plan
+	observed decide.Observation
+	// hold describes the object's own hold, and user names the pod or workload that needs an unwanted child.
+	hold, user string
+	// differences are the values that an adoption would change.
+	differences []string
+	// safeSelector is what a Service gets while its new selector is ahead of the pods.
+	safeSelector map[string]string
+
+	// These are set by decide. whyNotNow follows the child's name in a message.
+	decision  decide.Decision
+	whyNotNow string
+
+	// These are set by execute and tend.
+	outcome   outcome
+	action    Action
+	readiness kinds.Readiness
+	// finding is nil unless the child's pods or volumes were inspected in this reconcile.
+	finding *kinds.Finding
+	// awaited are the children that its first creation waits for.
+	awaited []objectID
+	// err is set if the outcome is failed. readErr is that of a read by the reconciler.
+	err     *Error
+	readErr error
+}
+
+// intent is what the reconciler asked for.
+type intent uint8
+
+const (
+	mentioned intent = iota // It was read, or it is the parent's metadata.
+	unwanted                // It is a child that was passed to no call.
+	kept
+	tried // It was applied as a dry run.
+	applied
+)
+
+// outcome is what came of it.
+type outcome uint8
+
+const (
+	pending outcome = iota
+	succeeded
+	skipped  // Its kind is not served.
+	outdated // It was not written, because it is being deleted.
+	failed
+)
+
+// live returns the object as it was last seen, or nil.
+func (c *child) live() client.Object { return c.plan.Live }
+
+// desiredContent returns nil for a child that could not be built.
+func (c *child) desiredContent() (desired content.Map) {
+	_ = utiljson.Unmarshal(c.stated, &desired) // The write path names a fault in it.
+	return desired
+}
+
+func (c *child) isWanted() bool { return c.intent >= kept }
+
+// isOwned reports whether the reconciler wants the object as a child, and not only some fields of it.
+func (c *child) isOwned() bool {
+	return (c.intent == kept || c.intent == applied) && !c.isParent && c.Mode.IsChild() && c.Name != ""
+}
+
+// isReady reports whether the children that are ordered after this one may go on.
+func (c *child) isReady() bool {
+	return c.outcome == skipped || c.outcome == succeeded && c.readiness.State == kinds.Ready && !c.decision.IsWait()
+}

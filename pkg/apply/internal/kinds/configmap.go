@@ -1,5 +1,0 @@
-package kinds
-
-func init() {
-	register("", "ConfigMap", Kind{Readiness: readyAtOnce})
-}

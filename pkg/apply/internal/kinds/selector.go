@@ -1,0 +1,113 @@
+package kinds
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+)
+
+// Workload is a child that has a pod template.
+type Workload struct {
+	Desired content.Map
+	// Live is nil if it does not exist yet.
+	Live client.Object
+	// IsReady is true if Live is rolled out.
+	IsReady bool
+}
+
+// SafeSelector returns the selector that a Service is to have until a workload's pods have the labels of its new one.
+// It returns nil if the new selector need not wait.
+//
+// Only labels that come with a pod template wait. A selector that moves to another member, or to no pod on purpose, does so at once.
+func SafeSelector(ctx context.Context, srv server.Server, desired content.Map, live client.Object, workloads []Workload) (map[string]string, error) {
+	wanted, stored := decode[corev1.Service](desired).Spec.Selector, typedAs[corev1.Service](live).Spec.Selector
+	if len(stored) == 0 {
+		return nil, nil
+	}
+	for _, workload := range workloads {
+		safe := withoutNewLabels(wanted, stored, PodTemplate(workload.Desired).Labels)
+		if maps.Equal(safe, wanted) {
+			continue
+		}
+		if len(safe) == 0 { // An empty selector would be none.
+			safe = stored
+		}
+		isAhead, err := isAheadOfPods(ctx, srv, live.GetNamespace(), wanted, safe, workload)
+		if err != nil || isAhead {
+			return safe, err
+		}
+	}
+	return nil, nil
+}
+
+// withoutNewLabels undoes the changes of a selector that follow a pod template's labels.
+func withoutNewLabels(wanted, stored, ofTemplate map[string]string) map[string]string {
+	safe := maps.Clone(wanted)
+	for key, value := range wanted {
+		if stored[key] == value || ofTemplate[key] != value {
+			continue
+		}
+		delete(safe, key)
+		if old, wasSelected := stored[key]; wasSelected {
+			safe[key] = old
+		}
+	}
+	return safe
+}
+
+// isAheadOfPods reports whether the wanted selector would leave the Service with fewer ready pods than the safe one.
+func isAheadOfPods(ctx context.Context, srv server.Server, namespace string, wanted, safe map[string]string, workload Workload) (bool, error) {
+	var liveFields content.Map
+	if workload.Live != nil {
+		liveFields, _ = content.Of(workload.Live) // It was decoded from JSON.
+	}
+	oldPods, err := listPods(ctx, srv, namespace, &metav1.LabelSelector{MatchLabels: safe})
+	if apierrors.IsForbidden(err) { // The workload's own status is then all that shows how far its pods are.
+		hasLabels := maps.Equal(withoutNewLabels(wanted, safe, PodTemplate(liveFields).Labels), safe)
+		return !hasLabels || !workload.IsReady, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	newPods, err := listPods(ctx, srv, namespace, &metav1.LabelSelector{MatchLabels: wanted})
+	if err != nil {
+		return false, err
+	}
+
+	needed := countReady(oldPods)
+	// A pod that is down for the moment comes back without the label.
+	if needed == 0 && slices.ContainsFunc(oldPods, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp == nil && !labels.SelectorFromSet(wanted).Matches(labels.Set(pod.Labels))
+	}) {
+		needed = 1
+	}
+	// The selector may move to a workload that is meant to have fewer pods.
+	for _, fields := range []content.Map{workload.Desired, liveFields} {
+		if replicas, isSet := content.Field(fields, "spec", "replicas").(int64); isSet {
+			needed = min(needed, int(replicas))
+			break
+		}
+	}
+	return countReady(newPods) < needed, nil
+}
+
+func countReady(pods []corev1.Pod) (count int) {
+	for _, pod := range pods {
+		isReady := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		})
+		if isReady && pod.DeletionTimestamp == nil {
+			count++
+		}
+	}
+	return count
+}

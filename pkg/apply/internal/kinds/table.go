@@ -1,0 +1,69 @@
+package kinds
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Of returns what is special to a kind, at any version.
+func Of(gvk schema.GroupVersionKind) *Kind { return cmp.Or(special[gvk.Group][gvk.Kind], ordinary) }
+
+var (
+	ordinary = &Kind{}
+	// configuration is for custom kinds that have a status subresource, which their controllers do not fill by default.
+	configuration = &Kind{Readiness: readyAtOnce}
+)
+
+// special has the kinds by their groups.
+var special = map[string]map[string]*Kind{
+	"": {
+		"ConfigMap":        {Readiness: readyAtOnce, IsUsedByPods: true},
+		"Namespace":        {HoldsData: true},
+		"PersistentVolume": {HoldsData: true},
+		"PersistentVolumeClaim": {
+			HoldsData: true, IsUsedByPods: true, Adjust: keepLargerSize, Replace: replaceClaim,
+			Readiness: judging(claimReadiness), ShouldInspect: isInProgress, Inspect: inspectClaim,
+		},
+		"Pod":                   {Readiness: podReadiness},
+		"ReplicationController": {Obstacles: portObstacles},
+		"Secret": {
+			Normalize: foldStringData, SecretField: "data", IsUsedByPods: true, Prepare: generateValues, Replace: replaceSecret, Readiness: readyAtOnce,
+		},
+		"Service":        {Obstacles: portObstacles, CheckChange: checkHeadless, Allocated: allocatedToService, Readiness: readyAtOnce},
+		"ServiceAccount": {IsUsedByPods: true, Adjust: sharePullSecrets, Readiness: readyAtOnce},
+	},
+	"admissionregistration.k8s.io": {
+		"MutatingWebhookConfiguration":   {Adjust: dropPlaceholderBundles},
+		"ValidatingWebhookConfiguration": {Adjust: dropPlaceholderBundles},
+	},
+	"apiextensions.k8s.io":   {"CustomResourceDefinition": {HoldsData: true, Adjust: dropPlaceholderBundles}},
+	"apiregistration.k8s.io": {"APIService": {Adjust: dropPlaceholderBundles}},
+	"apps": {
+		"DaemonSet":  {Obstacles: workloadObstacles, Readiness: judging(daemonSetReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods},
+		"Deployment": {Obstacles: workloadObstacles, Readiness: judging(deploymentReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods},
+		"ReplicaSet": {Obstacles: portObstacles},
+		"StatefulSet": {
+			Adjust: adjustStatefulSet, Obstacles: workloadObstacles, Replace: replaceStatefulSet,
+			Readiness: judging(statefulSetReadiness), ShouldInspect: shouldInspectStatefulSet, Inspect: inspectStatefulSet,
+		},
+	},
+	"batch": {
+		"CronJob": {Obstacles: portObstacles},
+		"Job": {
+			RunsOnce: true, ServerLabels: jobLabels, Prepare: prepareJob, CheckChange: checkRun, Replace: replaceJob,
+			Readiness: jobReadiness, ShouldInspect: hasUnreadyPods, Inspect: inspectPods,
+		},
+	},
+	"rbac.authorization.k8s.io": {"ClusterRole": {Adjust: dropAggregatedRules}},
+
+	"monitoring.coreos.com": {
+		"AlertmanagerConfig": configuration, "PodMonitor": configuration, "Probe": configuration,
+		"PrometheusRule": configuration, "ScrapeConfig": configuration, "ServiceMonitor": configuration,
+	},
+	"networking.istio.io": {
+		"DestinationRule": configuration, "EnvoyFilter": configuration, "Gateway": configuration,
+		"ServiceEntry": configuration, "Sidecar": configuration, "VirtualService": configuration,
+	},
+	"security.istio.io": {"AuthorizationPolicy": configuration, "PeerAuthentication": configuration, "RequestAuthentication": configuration},
+}
