@@ -3,7 +3,7 @@
 // A reconciler keeps one [Applier], and takes a [Writer] from it for each reconcile:
 //
 //	writer := r.applier.For(r.Client, parent, client.FieldOwner("my-controller"))
-//	_, err := writer.Apply(ctx, deployment, client.ForceOwnership)
+//	err := writer.Sync(ctx, children, client.ForceOwnership)
 //	_, statusErr := writer.Status().Apply(ctx, status, client.ForceOwnership)
 //	return apply.Requeue(err, statusErr)
 //
@@ -13,5 +13,5 @@
 // An apply states all that its owner wants of an object: a field that it leaves out is removed. So
 // apply each object, and the status, once in a reconcile.
 //
-// To follow an apply from the read to the write, see Writer.Apply in internal/write.
+// To follow a reconcile, read sync.go. Each of the steps that it calls has a file of the same name.
 package apply

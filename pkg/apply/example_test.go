@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,8 +26,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	writer := r.applier.For(r.Client, account, client.FieldOwner("account-info"))
 	info := corev1ac.ConfigMap(account.Name, account.Namespace).WithData(map[string]string{"uid": string(account.UID)})
-	_, err := writer.Apply(ctx, info, client.ForceOwnership)
-	return apply.Requeue(err)
+	return apply.Requeue(writer.Sync(ctx, []runtime.ApplyConfiguration{info}, client.ForceOwnership))
 }
 
 // This controller keeps a ConfigMap beside each ServiceAccount.

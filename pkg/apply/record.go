@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
@@ -93,6 +94,9 @@ func (w *Writer) recordBeforeWrite(ctx context.Context, c *child) error {
 	req := write.Request{Target: w.parent, Mode: ownership.Itself, Force: true, Record: w.record.toStore()}
 	req.Subresource = server.Status
 	err := w.engine.WriteRecord(ctx, req)
+	if failure.ReasonOf(err) == failure.OutdatedCRD { // The status reports that, and the children need not wait for it.
+		return nil
+	}
 	if err != nil {
 		w.record = readRecord(w.engine.Policy.Parent, w.ledger.fieldOwner)
 	}

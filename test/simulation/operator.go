@@ -2,7 +2,9 @@ package simulation
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -76,20 +78,23 @@ func (op *operator) start() error {
 	if op.world.isDone.Load() {
 		return nil
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	op.metricsAddress = listener.Addr().String()
-	if err := listener.Close(); err != nil {
-		return err
-	}
+	op.metricsAddress = freeAddress()
 	p := op.world.lab.project
 	op.process = p.Command(p.Path("bin/manager"), "--kubeconfig", op.kubeconfig, "--health-probe-bind-address=0",
 		"--metrics-secure=false", "--metrics-bind-address", op.metricsAddress, "--zap-log-level=info", "--zap-stacktrace-level=panic")
 	op.process.Env = append(op.process.Env, "WATCH_NAMESPACE="+op.world.namespace, "BUILD="+string(op.build), "SSA_UPGRADES=minReadySeconds=1")
 	op.process.Stdout, op.process.Stderr = op.world.log, op.world.log
 	return op.process.Start()
+}
+
+// freeAddress stays below the ports that the system gives to outgoing connections, one of which could take it first.
+func freeAddress() string {
+	for {
+		address := fmt.Sprint("127.0.0.1:", 10_000+rand.IntN(20_000))
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
 }
 
 func (op *operator) kill() {
