@@ -21,12 +21,12 @@ import (
 // Applier remembers, between one controller's reconciles, which objects are up to date.
 // It is safe for concurrent use. The zero value suits a client that has no cache, as in a test.
 type Applier struct {
-	cluster  server.Cluster
-	recorder events.EventRecorder
-	parents  parentStates
-	kinds    knownKinds
-	stripped sync.Once
-	upgrades *upgrade.Gate // It may be nil.
+	cluster    server.Cluster
+	recorder   events.EventRecorder
+	parents    parentStates
+	knownKinds knownKinds
+	stripped   sync.Once
+	upgrades   *upgrade.Queue // It may be nil.
 
 	// Children come from the source if there is one, and else from where the client reads.
 	source    *watch.Source
@@ -64,9 +64,10 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 	}
 	w.server = server.New(&a.cluster, c, w.cache)
 	w.engine = write.Engine{Server: w.server, Policy: policy, Stripped: &a.stripped}
-	w.turn = a.upgrades.Begin(parent)
+	w.turn = a.upgrades.Begin(parent, string(owner))
 	w.record = readRecord(parent, string(owner))
 	w.hadChildren = len(w.record.Children) > 0 || w.state.hasHadChild()
+	w.mayHaveUnlabelled = w.state.mayHaveUnlabelled.Load()
 	w.noteHold(w.parent, holdOf(parent))
 	// Without Watch, the parent may come from a cache that lags behind the server.
 	w.engine.IsNewParent = a.source != nil && w.state.isEmpty() && !slices.ContainsFunc(parent.GetManagedFields(),

@@ -32,7 +32,7 @@ func (l *ledger) withChecksum(c *child) []byte {
 	return bytes.ReplaceAll(c.stated, autoChecksum, checksumMember(sum))
 }
 
-// withChecksumOfStored is for a workload that is made while its configuration waits for an upgrade. Its pods start on the stored
+// withChecksumOfStored is for a workload that is written while its configuration waits for an upgrade. Its pods start on the stored
 // data. With a checksum of the desired data, whoever computed it, they would never restart when that data arrives.
 func (l *ledger) withChecksumOfStored(c *child) []byte {
 	isQueued := func(source *child) bool { return source.decision == decide.WaitForTurn }
@@ -68,6 +68,9 @@ func (l *ledger) checksumFor(workload *child, staysAsItIs func(*child) bool) str
 	for _, form := range secretForms {
 		sums := map[string]string{}
 		for _, source := range sources {
+			if form == leftOut && source.intent == kept {
+				continue
+			}
 			var data sourceData
 			if staysAsItIs(source) && source.live() != nil {
 				data = l.storedData(source, form)
@@ -103,9 +106,10 @@ const (
 	asConfigured secretForm = iota // Each key is where the reconciler's configuration has it.
 	asStringData
 	asGenerated
+	leftOut // Workloads in clusters have checksums that do not cover a source that was kept.
 )
 
-var secretForms = []secretForm{asConfigured, asStringData, asGenerated}
+var secretForms = []secretForm{asConfigured, asStringData, asGenerated, leftOut}
 
 // storedData returns the keys of a source that the operator has set, but for those that it has generated.
 func (l *ledger) storedData(source *child, form secretForm) (data sourceData) {
@@ -123,8 +127,9 @@ func (l *ledger) storedData(source *child, form secretForm) (data sourceData) {
 	for key, value := range data.Data {
 		_, isText := configured.StringData[key]
 		isText = isText && source.options.secrets == nil // ExpandSecret moves the text to data.
+		_, isGenerated := source.Generated[key]
 		switch {
-		case form == asGenerated || source.options.generated[key] > 0:
+		case form == asGenerated || isGenerated || source.options.generated[key] > 0:
 		case form == asStringData || isText:
 			decoded, _ := base64.StdEncoding.DecodeString(value) // The server has encoded it.
 			stated.StringData = withKey(stated.StringData, key, string(decoded))

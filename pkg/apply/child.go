@@ -38,6 +38,10 @@ type child struct {
 	differences []string
 	// safeSelector is what a Service gets while its new selector is ahead of the pods.
 	safeSelector map[string]string
+	// safePart is what it gets while the rest of its change waits for an upgrade.
+	safePart kinds.SafeFields
+	// isCompared is true if its need was found, even if a write has failed since.
+	isCompared bool
 
 	// These are set by decide. whyNotNow follows the child's name in a message.
 	decision  decide.Decision
@@ -56,7 +60,7 @@ type child struct {
 	readErr error
 }
 
-// intent is what the reconciler asked for.
+// intent is what the reconciler asked for. Of two calls for one object, the greater one counts.
 type intent uint8
 
 const (
@@ -67,7 +71,7 @@ const (
 	applied
 )
 
-// outcome is what came of it.
+// outcome is what came of it. The values after pending go from better to worse.
 type outcome uint8
 
 const (
@@ -85,6 +89,15 @@ func (c *child) live() client.Object { return c.plan.Live }
 func (c *child) desiredContent() (desired content.Map) {
 	_ = utiljson.Unmarshal(c.stated, &desired) // The write path names a fault in it.
 	return desired
+}
+
+// liveContent returns nil for a child that does not exist.
+func (c *child) liveContent() content.Map {
+	if c.live() == nil {
+		return nil
+	}
+	fields, _ := content.Of(c.live()) // It was decoded from JSON.
+	return fields
 }
 
 func (c *child) isWanted() bool { return c.intent >= kept }

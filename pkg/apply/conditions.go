@@ -15,7 +15,7 @@ import (
 const maxMessage = 4096
 
 // verdict is the condition that Ready last returned.
-type verdict struct{ isGiven, isReady, isComplete bool }
+type verdict struct{ isGiven, hasError bool }
 
 // Ready returns the parent's Ready condition. It is True if errs holds no error, and each child is ready:
 // a workload is rolled out, a Job is complete, a claim is bound, and any other kind's conditions report no problem.
@@ -60,7 +60,7 @@ func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 		status = metav1.ConditionTrue
 		reason, messages = "Reconciled", []string{"All children are ready"}
 	}
-	w.verdict = verdict{isGiven: true, isReady: status == metav1.ConditionTrue, isComplete: failures == nil}
+	w.verdict = verdict{isGiven: true, hasError: failures != nil}
 	return metav1ac.Condition().
 		WithType("Ready").
 		WithStatus(status).

@@ -90,6 +90,7 @@ var _ = Describe("A workload's configuration", func() {
 			return []runtime.ApplyConfiguration{configMap(data), d}
 		}
 		template := func() corev1.PodTemplateSpec { return get[appsv1.Deployment]().Spec.Template }
+		applier.LimitUpgrades(apply.UpgradeLimits{Build: "old"})
 		Expect(synced(children(onlyA)...)).To(Succeed())
 		Expect(admin.Delete(ctx, get[appsv1.Deployment]())).To(Succeed())
 		restart()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
@@ -18,13 +19,15 @@ import (
 )
 
 // execute makes the writes that were decided on, each after those that it depends on, and the removals last.
-func (w *Writer) execute(ctx context.Context, wanted, unwanted []*child) {
+func (w *Writer) execute(ctx context.Context, wanted, toRemove []*child) {
 	w.noteAssumedRuns(ctx, wanted)
 	// The children that stay as they are come first, since the others may wait for them to be ready.
-	var toWrite []*child
+	var toWrite, toPatch []*child
 	for _, c := range wanted {
 		switch {
 		case c.outcome != pending:
+		case c.decision == decide.WaitForTurn && len(c.safePart) > 0 && c.live() != nil:
+			toPatch = append(toPatch, c)
 		case c.plan.Need == decide.Nothing || c.decision.IsWait():
 			w.finish(ctx, c, w.leave(ctx, c))
 		default:
@@ -43,12 +46,15 @@ func (w *Writer) execute(ctx context.Context, wanted, unwanted []*child) {
 			w.stopTakeover(c, toWrite[i+1:])
 		}
 	}
+	for _, c := range toPatch {
+		w.finish(ctx, c, w.writeSafePart(ctx, c))
+	}
 	for _, c := range toWrite {
 		if !c.decision.IsWait() {
 			c.observed.Need = decide.Nothing // A later call decides only for its own children.
 		}
 	}
-	w.remove(ctx, unwanted)
+	w.remove(ctx, toRemove)
 }
 
 // leave is for a child that is not written.
@@ -76,19 +82,22 @@ func (w *Writer) write(ctx context.Context, c *child) error {
 	switch {
 	case c.decision == decide.KeepSelector:
 		w.setJSON(c, c.withSafeSelector())
-	case c.live() == nil:
+	case c.live() == nil || c.hasAutoChecksum():
 		w.setJSON(c, w.ledger.withChecksumOfStored(c))
-	case c.hasAutoChecksum():
-		w.setJSON(c, w.ledger.withChecksum(c))
 	}
 	var err error
 	if c.plan.Outcome, err = c.engine.Apply(ctx, c.Request, c.live()); err == nil {
 		return w.noteCreated(ctx, c)
 	}
+	if failure.ReasonOf(err) != failure.Waiting {
+		return err
+	}
+	if err := w.scaleUp(ctx, c); err != nil {
+		return err
+	}
 	// A child that exists goes on working as it is. So it is no error that it waits for one which a hold or a queue keeps back.
-	waiting := w.ledger.all(func(other *child) bool { return other.isWanted() && other.decision.IsWait() })
-	if failure.ReasonOf(err) == failure.Waiting && c.live() != nil && waiting != nil {
-		c.decision, c.whyNotNow = waiting[0].decision, err.Error()
+	if c.live() != nil && w.ledger.has(func(other *child) bool { return other.isWanted() && other.decision.IsWait() }) {
+		c.decision, c.whyNotNow = decide.WaitForOther, err.Error()
 		return nil
 	}
 	return err
@@ -131,7 +140,12 @@ func (w *Writer) noteAssumedRuns(ctx context.Context, children []*child) {
 		if c.decision != decide.AssumeRun && !isAdoptedComplete {
 			continue
 		}
-		if err := c.engine.NoteCompleted(ctx, c.plan); err != nil {
+		err := c.engine.NoteCompleted(ctx, c.plan)
+		// Under a role that may not patch the parent, a Job that is not replaced stays as the record of its own run.
+		if apierrors.IsForbidden(err) && isAdoptedComplete && !c.observed.Differs {
+			continue
+		}
+		if err != nil {
 			w.fail(c, err)
 			w.stopTakeover(c, children)
 			return
@@ -156,12 +170,12 @@ func (w *Writer) stopTakeover(cause *child, rest []*child) {
 }
 
 // remove deletes the unwanted children, or withdraws their fields, unless a replacement may be missing.
-func (w *Writer) remove(ctx context.Context, unwanted []*child) {
-	if !slices.ContainsFunc(unwanted, func(c *child) bool { return c.plan.Need == decide.Removal }) {
+func (w *Writer) remove(ctx context.Context, children []*child) {
+	if !slices.ContainsFunc(children, func(c *child) bool { return c.plan.Need == decide.Removal }) {
 		return
 	}
 	obstacle := w.ledger.pruneObstacle()
-	for _, c := range unwanted {
+	for _, c := range children {
 		switch {
 		case c.plan.Need != decide.Removal || c.outcome != pending || c.decision.IsWait():
 		case obstacle != nil && w.engine.Policy.Parent.GetDeletionTimestamp() == nil:

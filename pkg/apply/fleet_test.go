@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -30,26 +31,34 @@ type fleet struct {
 	stop   func()
 	// more returns further children.
 	more func(*parent.Parent) []runtime.ApplyConfiguration
+	// shape changes each Deployment, and before runs ahead of Sync. It returns false to end the reconcile there.
+	shape  func(*parent.Parent, *appsv1ac.DeploymentApplyConfiguration)
+	before func(*parent.Parent, *apply.Writer) bool
 }
 
 // build is what the code of an operator puts into each child.
-type build struct{ sidecar, setting string }
+type build struct{ sidecar, setting, version string }
 
 func newFleet(size int) *fleet {
 	for i := 1; i < size; i++ {
 		newParent(fmt.Sprintf("p%02d", i))
 	}
-	return &fleet{limits: apply.UpgradeLimits{First: 1, Percent: 25}, stop: func() {}, more: func(*parent.Parent) []runtime.ApplyConfiguration { return nil }}
+	return &fleet{
+		limits: apply.UpgradeLimits{First: 1, Percent: 25}, stop: func() {},
+		more:   func(*parent.Parent) []runtime.ApplyConfiguration { return nil },
+		shape:  func(*parent.Parent, *appsv1ac.DeploymentApplyConfiguration) {},
+		before: func(*parent.Parent, *apply.Writer) bool { return true },
+	}
 }
 
-func (b build) children(p *parent.Parent) []runtime.ApplyConfiguration {
+func (f fleet) children(b build, p *parent.Parent) []runtime.ApplyConfiguration {
 	labels, pods := apply.Labels("web", p.Name), deployment().WithName(p.Name).WithNamespace(p.Namespace)
 	pods.Spec.Selector.WithMatchLabels(labels)
 	pods.Spec.Template.WithLabels(labels).Spec.WithContainers(corev1ac.Container().WithName("sidecar").WithImage(b.sidecar))
 	containerOf(pods).WithImage(p.Spec.Image)
-	return []runtime.ApplyConfiguration{
-		corev1ac.ConfigMap(p.Name, p.Namespace).WithData(map[string]string{"setting": b.setting, "primary": p.Labels["primary"]}), pods,
-	}
+	f.shape(p, pods)
+	settings := corev1ac.ConfigMap(p.Name, p.Namespace).WithData(map[string]string{"setting": b.setting, "primary": p.Labels["primary"]})
+	return append(f.more(p), settings, pods)
 }
 
 // deploy stops the operator, and starts a build with eight workers.
@@ -57,7 +66,8 @@ func (f *fleet) deploy(b build) {
 	GinkgoHelper()
 	f.stop()
 	wire.SetGate(nil)
-	mgr, own, more := newManager(server.Admin, cache.Options{}), &apply.Applier{}, f.more
+	f.limits.Build = fmt.Sprint(b)
+	mgr, own, code := newManager(server.Admin, cache.Options{}), &apply.Applier{}, *f
 	own.Setup(mgr, "test")
 	Expect(ctrl.NewControllerManagedBy(mgr).For(&parent.Parent{}).WatchesRawSource(own.Watch()).WatchesRawSource(own.LimitUpgrades(f.limits)).
 		WithOptions(runtimecontroller.Options{MaxConcurrentReconciles: 8}).Complete(
@@ -68,7 +78,10 @@ func (f *fleet) deploy(b build) {
 				return ctrl.Result{}, client.IgnoreNotFound(err)
 			}
 			writer := own.For(mgr.GetClient(), p, us)
-			err := writer.Sync(ctx, append(more(p), b.children(p)...), force)
+			var err error
+			if code.before(p, writer) {
+				err = writer.Sync(ctx, code.children(b, p), force)
+			}
 			_, statusErr := writer.Status().Apply(ctx, p.WithConditions(writer.Ready(err)), force)
 			return apply.Requeue(err, statusErr)
 		}))).To(Succeed())

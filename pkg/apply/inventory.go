@@ -20,7 +20,8 @@ func (w *Writer) observeItems(ctx context.Context, isSelected func(ownership.Ite
 		if item.FieldsOnly {
 			req.Mode = ownership.FieldsOnly
 		}
-		if !isSelected(item) || w.ledger.isAccountedFor(req.Target) {
+		isFinalizing := w.engine.Policy.Parent.GetDeletionTimestamp() != nil
+		if !isSelected(item) || !isFinalizing && w.ledger.isAccountedFor(req.Target) {
 			continue
 		}
 		live, err := w.readItem(ctx, &req)

@@ -50,8 +50,12 @@ func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (R
 	c.outcome, c.action = max(c.outcome, succeeded), Unchanged
 	c.hold = holdOf(c.live())
 	c.observed.Exists = w.isChild(c)
-	c.Retain = kinds.Of(t.GVK).HoldsData
-	w.tend(ctx, []*child{c})
+	if c.intent == kept {
+		c.Retain = kinds.Of(t.GVK).HoldsData
+	}
+	if c.finding != nil {
+		w.reportFinding(c, len(c.finding.Repairs) == 0)
+	}
 	w.noteHold(t, c.hold)
 	w.updateRecord(c)
 	return c.result(), nil

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
@@ -48,6 +47,13 @@ func (l *ledger) enter(t server.Target) *child {
 	return c
 }
 
+// moveToEnd gives an object that was read or kept before the place at which it is applied, which is what AfterJobs goes by.
+func (l *ledger) moveToEnd(c *child) {
+	if i := slices.Index(l.children, c); i < len(l.children)-1 {
+		l.children = slices.Concat(l.children[:i], l.children[i+1:], []*child{c})
+	}
+}
+
 func (l *ledger) has(matches func(*child) bool) bool { return slices.ContainsFunc(l.children, matches) }
 
 func (l *ledger) all(matches func(*child) bool) (found []*child) {
@@ -84,12 +90,6 @@ func (l *ledger) before(c *child) []*child {
 // awaitingTakeover returns the children that a takeover has yet to write.
 func (l *ledger) awaitingTakeover() []*child {
 	return l.all(func(c *child) bool { return c.decision == decide.WaitForTakeover })
-}
-
-func (l *ledger) isAllReady() bool {
-	return !l.has(func(c *child) bool {
-		return c.intent != tried && (c.outcome == failed || c.readiness.State != kinds.Ready)
-	})
 }
 
 // pruneObstacle returns why pruning is unsafe now, since an old child's replacement may not exist. It is nil if pruning is safe.

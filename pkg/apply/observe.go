@@ -43,6 +43,7 @@ func (w *Writer) observeChild(ctx context.Context, c *child) {
 	}
 
 	policy, live := w.engine.Policy, c.live()
+	c.isCompared = c.outcome != failed
 	c.hold = holdOf(live)
 	c.observed = decide.Observation{
 		Need:              c.plan.Need,
@@ -50,7 +51,6 @@ func (w *Writer) observeChild(ctx context.Context, c *child) {
 		Exists:            w.isChild(c),
 		WasChild:          w.wasChild(c),
 		IsRetained:        c.Retain,
-		IsQueued:          w.isQueued(ctx, c),
 		IsFirstRunSkipped: c.options.has(SkipAtInstall) && policy.Note(policy.CompletedAnnotation(c.NamespacedName)) == "",
 	}
 	// An offered object that cannot be planned still keeps the others from being taken over without it.
@@ -59,6 +59,10 @@ func (w *Writer) observeChild(ctx context.Context, c *child) {
 	}
 	if c.observed.Exists && c.outcome != failed {
 		w.state.notePredecessor(ownership.MadeFor(live))
+	}
+	// A restored child may wait for an upgrade, and no watch finds it by its label until then. If this fails, a resync does.
+	if c.observed.Exists && c.observed.Need == decide.Change && ownership.MadeFor(live) != policy.Parent.GetUID() {
+		_ = w.cache.Follow(ctx, c.Target)
 	}
 }
 
@@ -97,11 +101,17 @@ func (w *Writer) isChild(c *child) bool {
 
 // observeSelector finds a Service whose new selector needs labels that its pods only get when they restart.
 func (w *Writer) observeSelector(ctx context.Context, c *child) (err error) {
-	isChanged := c.observed.Need == decide.Change || c.observed.Need == decide.Adoption
+	isChanged := c.observed.Need == decide.Change || c.observed.Need == decide.Adoption || c.observed.Need == decide.Creation
 	if !isChanged || c.outcome != pending || c.GVK.Group != "" || c.GVK.Kind != "Service" {
 		return nil
 	}
-	var workloads []kinds.Workload
+	c.safeSelector, err = kinds.SafeSelector(ctx, w.server, c.desiredContent(), c.live(), w.workloadsBeside(c))
+	c.observed.IsAheadOfPods = c.safeSelector != nil
+	return err
+}
+
+// workloadsBeside returns the children whose pods a Service may select.
+func (w *Writer) workloadsBeside(c *child) (workloads []kinds.Workload) {
 	for _, other := range w.ledger.children {
 		if other.intent != applied || other.Namespace != c.Namespace || kinds.Of(other.GVK).RunsOnce {
 			continue
@@ -110,9 +120,7 @@ func (w *Writer) observeSelector(ctx context.Context, c *child) (err error) {
 		workload.IsReady = workload.Live != nil && kinds.Of(other.GVK).ReadinessOf(workload.Live).State == kinds.Ready
 		workloads = append(workloads, workload)
 	}
-	c.safeSelector, err = kinds.SafeSelector(ctx, w.server, c.desiredContent(), c.live(), workloads)
-	c.observed.IsAheadOfPods = c.safeSelector != nil
-	return err
+	return workloads
 }
 
 // observeParent finds what the decision needs to know of the parent as a whole. A reconcile with nothing to write needs none of it.

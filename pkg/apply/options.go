@@ -46,6 +46,10 @@ const (
 	// SkipAtInstall has a Job count as complete when the parent's children are first made, as Helm does with a hook for upgrades.
 	// It runs for each later desired state.
 	SkipAtInstall
+
+	// Immediate keeps a child out of the queue of [Applier.LimitUpgrades], for one that must follow the cluster at once,
+	// such as a list of members. A new build then changes it in all parents together.
+	Immediate
 )
 
 // ApplyToApply makes it a client.ApplyOption, which a plain client ignores.

@@ -138,8 +138,8 @@ func (w *Writer) isReadyAsItIs(ctx context.Context, t server.Target, entry *chil
 // unwritten returns the children that could not be brought to their desired state, and so hold back one that refers to them.
 func (w *Writer) unwritten(c *child) (targets []server.Target) {
 	for _, other := range w.ledger.children {
-		// A child that is missing is made beside what an upgrade has yet to change, or it would be missing until the parent's turn.
-		isUsable := c.live() == nil && other.decision == decide.WaitForTurn
+		// What does not wait for an upgrade is written beside what does, or it would wait for the parent's turn after all.
+		isUsable := other.decision == decide.WaitForTurn && (c.live() == nil || other.live() != nil)
 		isUnwritten := other.outcome == failed || other.outcome == outdated || other.decision.IsWait()
 		if other.intent >= tried && !other.isParent && isUnwritten && !isUsable {
 			targets = append(targets, other.Target)

@@ -61,6 +61,7 @@ func (w *Writer) prepare(ctx context.Context, config runtime.ApplyConfiguration,
 // want notes that an object is wanted, whatever becomes of it.
 func (w *Writer) want(t server.Target, opts options) (*child, error) {
 	c := w.ledger.enter(t)
+	w.ledger.moveToEnd(c)
 	c.isParent = t.GVK.GroupKind() == w.parent.GVK.GroupKind() && t.NamespacedName == w.parent.NamespacedName
 	isDryRun := len(opts.DryRun) > 0
 	switch {
@@ -103,6 +104,9 @@ func (w *Writer) setDesiredState(ctx context.Context, c *child, config runtime.A
 	kind := kinds.Of(c.GVK)
 	if c.Generated != nil && (kind.SecretField == "" || !c.Mode.IsChild()) {
 		return failure.Errorf(failure.Invalid, "cannot have apply.GenerateOnce, which is for a child Secret")
+	}
+	if kind.SecretField != "" && c.Mode.IsChild() {
+		c.Generated = w.withKeysGeneratedBefore(c)
 	}
 	holdsData := kind.HoldsData || kind.SecretField != "" && (c.WasRead || c.Generated != nil)
 	c.Retain = c.options.has(Retain) || holdsData && !c.options.has(DeleteWithParent)

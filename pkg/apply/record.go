@@ -2,12 +2,10 @@ package apply
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
-	"sync"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
@@ -23,18 +21,19 @@ type parentRecord struct {
 	record.Record
 	// isSupported is false if the parent's type has no field for it.
 	isSupported bool
-	// isStored is true if the status has one. isComplete is true if it has, or once the children have been looked for.
-	isStored, isComplete bool
+	// isStored is true if the status has one that is not partial.
+	isStored bool
 }
 
 func readRecord(parent client.Object, fieldOwner string) parentRecord {
-	stored, isStored := record.Read(parent, fieldOwner)
-	return parentRecord{Record: stored, isSupported: record.IsSupported(parent), isStored: isStored, isComplete: isStored}
+	stored, exists := record.Read(parent, fieldOwner)
+	stored.IsPartial = stored.IsPartial || !exists
+	return parentRecord{Record: stored, isSupported: record.IsSupported(parent), isStored: !stored.IsPartial}
 }
 
-// toStore returns nil if the status is to have none. One that may lack a child would keep that child from being looked for.
+// toStore returns nil if the status is to have none. One that is partial is worth storing only for an upgrade.
 func (r *parentRecord) toStore() *record.Record {
-	if !r.isSupported || !r.isComplete {
+	if !r.isSupported || r.IsPartial && r.Build == "" && r.Upgrade.State == "" {
 		return nil
 	}
 	return &r.Record
@@ -52,18 +51,37 @@ func (w *Writer) wasChild(c *child) bool {
 
 // updateRecord lists a child for as long as there is something to look after.
 func (w *Writer) updateRecord(c *child) {
-	entry := w.recordEntry(c.Target)
+	entry := w.entryOf(c)
+	_, isRecorded := w.record.Find(entry)
+	// Only the options of an apply say whether a child is retained.
+	hasOptions := c.intent == applied && c.stated != nil
 	switch {
 	case c.intent == unwanted && c.outcome == succeeded, c.Mode == ownership.FieldsOnly:
 		w.record.Remove(entry)
-	case c.intent != applied && c.observed.Exists: // Only the options of an apply say whether a child is retained.
-		recorded, isRecorded := w.record.Find(entry)
-		entry.IsRetained = recorded.IsRetained || !isRecorded && c.Retain
-		w.record.Put(entry)
-	case c.observed.Exists:
-		entry.IsRetained = c.Retain
+	case c.observed.Exists && (hasOptions || !isRecorded):
 		w.record.Put(entry)
 	}
+}
+
+func (w *Writer) entryOf(c *child) record.Child {
+	entry := w.recordEntry(c.Target)
+	entry.IsRetained = c.Retain
+	entry.Generated = slices.Sorted(maps.Keys(c.Generated))
+	return entry
+}
+
+// withKeysGeneratedBefore adds, with no length, the keys that only another build generates. Their values exist nowhere else.
+func (w *Writer) withKeysGeneratedBefore(c *child) map[string]int {
+	recorded, _ := w.record.Find(w.recordEntry(c.Target))
+	if recorded.Generated == nil {
+		return c.Generated
+	}
+	all := map[string]int{}
+	for _, key := range recorded.Generated {
+		all[key] = 0
+	}
+	maps.Copy(all, c.Generated)
+	return all
 }
 
 // recordBeforeWrite lists a child before it is written, since a write that fails may still have been stored.
@@ -75,10 +93,8 @@ func (w *Writer) recordBeforeWrite(ctx context.Context, c *child) error {
 		return nil
 	}
 	kind := c.GVK.GroupKind()
-	isKnown := w.record.HasKind(kind) || !w.record.isStored && !w.applier.kinds.isNew(kind)
-	entry := w.recordEntry(c.Target)
-	entry.IsRetained = c.Retain
-	w.record.Put(entry)
+	isKnown := w.record.HasKind(kind) || !w.record.isStored && !w.applier.knownKinds.isNew(kind)
+	w.record.Put(w.entryOf(c))
 	if isKnown || w.progress != synced || w.record.toStore() == nil || w.server.IsDryRun() {
 		return nil
 	}
@@ -87,9 +103,7 @@ func (w *Writer) recordBeforeWrite(ctx context.Context, c *child) error {
 	for _, other := range w.ledger.all(func(other *child) bool {
 		return other.isOwned() && other.outcome == pending && !other.decision.IsWait()
 	}) {
-		entry := w.recordEntry(other.Target)
-		entry.IsRetained = other.Retain
-		w.record.Put(entry)
+		w.record.Put(w.entryOf(other))
 	}
 	req := write.Request{Target: w.parent, Mode: ownership.Itself, Force: true, Record: w.record.toStore()}
 	req.Subresource = server.Status
@@ -97,61 +111,13 @@ func (w *Writer) recordBeforeWrite(ctx context.Context, c *child) error {
 	if failure.ReasonOf(err) == failure.OutdatedCRD { // The status reports that, and the children need not wait for it.
 		return nil
 	}
-	if err != nil {
-		w.record = readRecord(w.engine.Policy.Parent, w.ledger.fieldOwner)
+	if err == nil {
+		return nil
+	}
+	w.record = readRecord(w.engine.Policy.Parent, w.ledger.fieldOwner)
+	// The status is what was refused, so the child must not be remembered as invalid.
+	if failure.ReasonOf(err) == failure.Invalid {
+		return errors.New("record the child in the parent's status: " + err.Error())
 	}
 	return err
-}
-
-// knownKinds are the kinds of the children of all a controller's parents. They serve a parent that has no record.
-type knownKinds struct {
-	mu       sync.Mutex
-	all      []schema.GroupVersionKind
-	isLoaded bool
-}
-
-func (k *knownKinds) has(kind schema.GroupKind) bool {
-	return slices.ContainsFunc(k.all, func(gvk schema.GroupVersionKind) bool { return gvk.GroupKind() == kind })
-}
-
-// isNew is false for the first parent of all, whose kinds are the usual ones.
-func (k *knownKinds) isNew(kind schema.GroupKind) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.all != nil && !k.has(kind)
-}
-
-func (k *knownKinds) add(r record.Record) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, c := range r.Children {
-		if gvk := c.GroupVersionKind(); !k.has(gvk.GroupKind()) {
-			k.all = append(k.all, gvk)
-		}
-	}
-}
-
-// noteKinds comes at the end of Sync, when the record has the children that were written.
-func (w *Writer) noteKinds() { w.applier.kinds.add(w.record.Record) }
-
-// allKinds reads the other parents' records from the manager's cache, the first time that it is called.
-func (w *Writer) allKinds(ctx context.Context) []schema.GroupVersionKind {
-	k := &w.applier.kinds
-	k.mu.Lock()
-	shouldLoad := !k.isLoaded && w.record.isSupported && w.applier.cluster.Manager != nil
-	k.isLoaded = true
-	k.mu.Unlock()
-	if shouldLoad {
-		parents := server.NewList(w.engine.Policy.Scheme, w.parent.GVK)
-		// Without the list, a child may stay that could have been pruned. That is no reason to fail.
-		_ = w.applier.cluster.Manager.GetCache().List(ctx, parents, client.UnsafeDisableDeepCopy)
-		_ = meta.EachListItem(parents, func(parent runtime.Object) error {
-			stored, _ := record.Read(parent.(client.Object), w.ledger.fieldOwner)
-			k.add(stored)
-			return nil
-		})
-	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return slices.Clone(k.all)
 }

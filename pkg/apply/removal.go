@@ -15,7 +15,7 @@ import (
 
 func (w *Writer) enterUnwanted(req write.Request) *child {
 	c := w.ledger.enter(req.Target)
-	c.Request, c.intent, c.engine = req, unwanted, &w.engine
+	*c = child{Request: req, id: c.id, readErr: c.readErr, intent: unwanted, engine: &w.engine}
 	return c
 }
 
@@ -39,8 +39,7 @@ func (w *Writer) observeRemoval(ctx context.Context, req write.Request, live cli
 	c.hold = holdOf(c.live())
 	c.observed.Exists = req.Mode.IsChild() && req.Predecessor == ""
 	c.observed.IsHeld = c.hold != ""
-	c.observed.IsQueued = w.isQueued(ctx, c)
-	if c.observed.IsHeld || c.observed.IsQueued || !req.Mode.IsChild() || w.engine.Policy.Parent.GetDeletionTimestamp() != nil {
+	if c.observed.IsHeld || !req.Mode.IsChild() || w.engine.Policy.Parent.GetDeletionTimestamp() != nil {
 		return
 	}
 	if c.user, err = w.userOf(ctx, c); err != nil {
@@ -56,7 +55,8 @@ func (w *Writer) userOf(ctx context.Context, c *child) (string, error) {
 	}
 	// A Job that has completed keeps its old template, so only its pods count.
 	workloads := w.ledger.all(func(other *child) bool {
-		return other.isOwned() && other.Namespace == c.Namespace && other.live() != nil && !kinds.Of(other.GVK).RunsOnce
+		stays := other.isOwned() || other.intent == unwanted && other.hold != ""
+		return stays && other.Namespace == c.Namespace && other.live() != nil && !kinds.Of(other.GVK).RunsOnce
 	})
 	for _, workload := range workloads {
 		if kinds.Needs(workload.live(), c.Target) {

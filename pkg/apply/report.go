@@ -90,8 +90,10 @@ func (w *Writer) traceChild(ctx context.Context, c *child) {
 		unwritten.Reason, unwritten.Message = trace.Skipped, strings.TrimPrefix(c.readiness.Words, skippedWords)
 	case c.decision == decide.WaitForHold:
 		unwritten.Reason, unwritten.Message = trace.Skipped, "it "+c.whyNotNow
-	case c.decision == decide.WaitForPods || c.decision == decide.KeepSelector:
+	case c.decision == decide.WaitForPods || c.decision == decide.WaitForOther || c.decision == decide.KeepSelector:
 		unwritten.Reason, unwritten.Message = string(ReasonWaiting), "it "+c.whyNotNow
+	case c.intent == unwanted && c.plan.Notice != "":
+		unwritten.Reason, unwritten.Message = string(ReasonFailed), "it "+c.plan.Notice
 	case c.outcome == failed && !w.server.IsDryRun():
 		unwritten.Reason, unwritten.Message = string(c.err.Reason), c.err.Err.Error()
 	default:

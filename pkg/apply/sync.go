@@ -17,6 +17,9 @@ import (
 // It looks at all children before it writes one, and writes each after those that it refers to. A child that fails holds back only
 // those that refer to it, and nothing is deleted then. See [Writer.Apply] for one child, and [Writer.Prune] for what may be deleted.
 func (w *Writer) Sync(ctx context.Context, children []runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+	if len(newOptions(opts).DryRun) > 0 { // It prunes nothing, and a real call may follow.
+		return w.sync(ctx, w.prepareAll(ctx, children, opts), nil)
+	}
 	wanted := append(w.ledger.awaitingTakeover(), w.prepareAll(ctx, children, opts)...)
 	w.progress = synced
 	defer w.noteKinds()
@@ -31,7 +34,8 @@ func (w *Writer) Sync(ctx context.Context, children []runtime.ApplyConfiguration
 // A resourceVersion in config is a precondition.
 // If config refers to a child that this Writer could not write, a change to it waits, with [ReasonWaiting].
 // A child that is held or queued for an upgrade stays as it is, with the action [Deferred]. So does one that is part
-// of a takeover, which Sync or Prune then does whole.
+// of a takeover, which Sync or Prune then does whole. The result's Object is nil if such a child does not exist yet.
+// Build the others without it then, and still call Sync.
 // A Job runs once for each desired state, or for each value of its [RunAnnotation].
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
@@ -60,14 +64,15 @@ func (w *Writer) Prune(ctx context.Context, ofKinds ...client.Object) error {
 	return errors.Join(kindErr, w.sync(ctx, wanted, scope))
 }
 
-// sync takes prepared children through the steps of a reconcile. Any other child within the scope is unwanted. It may be nil.
+// sync takes prepared children through the steps of a reconcile. Any other child within the scope is unwanted, if there is a scope.
 func (w *Writer) sync(ctx context.Context, wanted []*child, scope *pruneScope) error {
 	w.observe(ctx, wanted)
-	unwanted, findErr := w.observeUnwanted(ctx, scope)
-	all := slices.Concat(wanted, unwanted)
+	found, findErr := w.observeUnwanted(ctx, scope)
+	all := slices.Concat(wanted, found)
+	w.observeUpgrade(ctx, all)
 	w.observeParent(ctx, all)
 	w.decide(all)
-	w.execute(ctx, wanted, unwanted)
+	w.execute(ctx, wanted, found)
 	w.tend(ctx, wanted)
 	err := w.report(ctx, all)
 	if findErr != nil {

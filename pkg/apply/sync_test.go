@@ -146,3 +146,75 @@ var _ = Describe("Sync", func() {
 		Expect(wire.Writes()).To(BeEmpty())
 	})
 })
+
+var _ = Describe("Sync, beside the other calls,", func() {
+	It("deletes nothing as a dry run, and may then be called for real", func() {
+		Expect(synced(configMap(onlyA))).To(Succeed())
+		writer := reconcile()
+		Expect(writer.Sync(ctx, nil, client.DryRunAll)).To(Succeed())
+		Expect(exists[corev1.ConfigMap]()).To(BeTrue())
+		Expect(writer.Sync(ctx, []runtime.ApplyConfiguration{service(80)})).To(Succeed())
+		Expect(exists[corev1.ConfigMap]()).To(BeFalse())
+	})
+
+	It("has a workload that was read before it wait for the Jobs in its list", func() {
+		writer := reconcile()
+		Expect(client.IgnoreNotFound(writer.Get(ctx, key(), &appsv1.Deployment{}))).To(Succeed())
+		children := []runtime.ApplyConfiguration{job("migrate"), apply.With(deployment(), apply.AfterJobs)}
+		Expect(writer.Sync(ctx, children)).To(MatchError(ContainSubstring("waits for Job")))
+	})
+
+	It("keeps a generated value through a build that does not know its key", func() {
+		Expect(synced(generated())).To(Succeed())
+		before := password()
+		restart()
+		Expect(synced(corev1ac.Secret(name, ns).WithStringData(map[string]string{"user": "u"}))).To(Succeed())
+		Expect(password()).To(Equal(before))
+		Expect(synced(configMap(onlyA))).To(Succeed())
+		Expect(password()).To(Equal(before))
+	})
+
+	It("takes a service account out of a pod template, and then prunes it", func() {
+		pods := deployment()
+		pods.Spec.Template.Spec.WithServiceAccountName(name)
+		Expect(synced(corev1ac.ServiceAccount(name, ns), pods)).To(Succeed())
+		Expect(synced(deployment())).To(Succeed())
+		Expect(get[appsv1.Deployment]().Spec.Template.Spec.ServiceAccountName).To(BeEmpty())
+		Expect(synced(deployment())).To(Succeed())
+		Expect(exists[corev1.ServiceAccount]()).To(BeFalse())
+	})
+
+	It("finds no difference in the other keys of a Secret that was applied with stringData", func() {
+		offered := corev1ac.Secret(name, ns).WithStringData(map[string]string{"password": "theirs", "other": "kept"}).
+			WithAnnotations(map[string]string{apply.AdoptAnnotation: "Parent/" + name})
+		Expect(admin.Apply(ctx, offered, client.FieldOwner("helm"))).To(Succeed())
+		writer := reconcile()
+		writer.MigrateFrom("helm")
+		Expect(writer.Sync(ctx, []runtime.ApplyConfiguration{corev1ac.Secret(name, ns).WithStringData(map[string]string{"password": "theirs"})}, force)).To(Succeed())
+		Expect(get[corev1.Secret]()).To(And(HaveField("Labels", HaveKey(apply.ParentLabel)), HaveField("Data", HaveLen(2))))
+	})
+
+	It("scales a workload up while its configuration is refused", func() {
+		scaled := func(count int32) runtime.ApplyConfiguration {
+			pods := deployment()
+			pods.Spec.WithReplicas(count)
+			containerOf(pods).WithEnvFrom(mounting(name))
+			return pods
+		}
+		Expect(synced(configMap(onlyA), scaled(1))).To(Succeed())
+		Expect(synced(configMap(map[string]string{"not a key": ""}), scaled(2))).NotTo(Succeed())
+		Expect(get[appsv1.Deployment]().Spec.Replicas).To(HaveValue(BeEquivalentTo(2)))
+		Expect(synced(configMap(onlyA), scaled(1))).To(Succeed())
+		Expect(get[appsv1.Deployment]().Spec.Replicas).To(HaveValue(BeEquivalentTo(1)))
+	})
+
+	It("does not keep Finalize from deleting a child that it has named", func() {
+		outside := apply.With(configMap(onlyA).WithNamespace(newNamespace()), apply.OwnByLabel)
+		Expect(synced(outside)).To(Succeed())
+		Expect(admin.Delete(ctx, owner)).To(Succeed())
+		writer := reconcile()
+		must(writer.Keep(ctx, outside))
+		Expect(writer.Finalize(ctx)).To(Succeed())
+		Expect(wire.Writes()).To(ContainElement(And(HaveField("Method", "DELETE"), HaveField("Path", ContainSubstring("/configmaps/")))))
+	})
+})

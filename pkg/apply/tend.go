@@ -21,17 +21,22 @@ func (w *Writer) tend(ctx context.Context, children []*child) {
 			w.fail(c, err)
 			continue
 		}
-		if c.engine.Server.IsDryRun() {
-			continue
-		}
-		last := w.state.lastApply(c.id).inspection
-		if c.readiness.Reason != "" && (last == nil || last.readiness != c.readiness) {
-			w.raiseEvent(c.Target, c.readiness.Reason, "", c.String()+": "+c.readiness.Words)
-		}
-		// A child that is ready is not inspected again for a long time, so a repair that was left would be forgotten.
-		if isDone || c.readiness.State != kinds.Ready {
-			w.rememberInspection(c, c.readiness)
-		}
+		w.reportFinding(c, isDone)
+	}
+}
+
+// reportFinding raises an Event for a new cause, and remembers the inspection. isDone is true if no repair is left for later.
+func (w *Writer) reportFinding(c *child, isDone bool) {
+	if c.engine.Server.IsDryRun() {
+		return
+	}
+	last := w.state.lastApply(c.id).inspection
+	if c.readiness.Reason != "" && (last == nil || last.readiness != c.readiness) {
+		w.raiseEvent(c.Target, c.readiness.Reason, "", c.String()+": "+c.readiness.Words)
+	}
+	// A child that is ready is not inspected again for a long time, so a repair that was left would be forgotten.
+	if isDone || c.readiness.State != kinds.Ready {
+		w.rememberInspection(c, c.readiness)
 	}
 }
 
@@ -64,7 +69,7 @@ func (w *Writer) tendChild(ctx context.Context, c *child) (isDone bool, err erro
 
 // mayRepair asks for the same decision as for a repair of the child itself, on holds that are read from the API server.
 func (w *Writer) mayRepair(ctx context.Context, c *child) (bool, error) {
-	if c.intent == kept || !c.Mode.IsChild() || c.decision.IsWait() {
+	if !c.Mode.IsChild() || c.decision.IsWait() && c.decision != decide.WaitForTurn {
 		return false, nil
 	}
 	if err := w.observeHold(ctx); err != nil {

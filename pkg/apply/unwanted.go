@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,7 +36,7 @@ func (w *Writer) observeUnwanted(ctx context.Context, scope *pruneScope) ([]*chi
 	}
 	w.observeRecorded(ctx, scope)
 	if errs == nil {
-		w.record.isComplete = true
+		w.record.IsPartial = false
 		w.record.MigratedFrom = w.engine.Policy.Migrated()
 	}
 	found := w.ledger.all(func(c *child) bool { return c.intent == unwanted && !slices.Contains(earlier, c) })
@@ -83,7 +84,7 @@ func (w *Writer) observeUnlabelled(ctx context.Context, kind prunedKind, resourc
 	policy := w.engine.Policy
 	// An earlier operator's children get into the record when their kind is searched.
 	hasNewSource := policy.MigrateFrom != nil && (w.record.MigratedFrom != policy.Migrated() || !w.record.HasKind(kind.GroupKind()) && kind.origin == passedToPrune)
-	if w.state.mayHaveUnlabelled.Load() && (!w.record.isStored || hasNewSource) {
+	if w.mayHaveUnlabelled && (!w.record.isStored || hasNewSource) {
 		listed, err := w.cache.Unlabelled(ctx, kind.GroupVersionKind)
 		if err != nil {
 			return err
@@ -138,6 +139,7 @@ func (w *Writer) observeRecorded(ctx context.Context, scope *pruneScope) {
 		switch {
 		case apierrors.IsForbidden(err): // The build that has dropped the kind may have dropped its rights too.
 			w.enterUnwanted(req).plan.Notice = "is no longer wanted, and stays, since the operator's role may not read it"
+			w.cache.ReconcileAfter(time.Minute) // No event shows that the role has changed.
 		case err != nil:
 			w.fail(w.enterUnwanted(req), err)
 		case live == nil || !w.observeFound(ctx, kind, req, live):

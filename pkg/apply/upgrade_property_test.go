@@ -93,9 +93,7 @@ var _ = DescribeTable("Over a random history of builds, crashes, edits, holds an
 		crash,
 		func() { f.deploy(current) },
 		func() {
-			p := pick()
-			excused.Insert(p.Name)
-			Expect(admin.Patch(ctx, p, mergePatch(fmt.Sprintf("spec: {image: web-%d}", random.Int())))).To(Succeed())
+			Expect(admin.Patch(ctx, pick(), mergePatch(fmt.Sprintf("spec: {image: web-%d}", random.Int())))).To(Succeed())
 		},
 		func() { annotate(pick(), apply.HoldAnnotation, "test") },
 		func() {
@@ -140,7 +138,7 @@ var _ = DescribeTable("Over a random history of builds, crashes, edits, holds an
 	By("keeping to the limit, and reaching every parent with a good build")
 	excused = sets.New(name)
 	newBuild := func() {
-		current = []build{oldBuild, goodBuild, brokenBuild, brokenBuild, {current.sidecar, fmt.Sprint(random.Int())}}[random.IntN(5)]
+		current = []build{oldBuild, goodBuild, brokenBuild, brokenBuild, {sidecar: current.sidecar, setting: fmt.Sprint(random.Int())}}[random.IntN(5)]
 		f.deploy(current)
 	}
 	history(append(steps, newBuild, newBuild, newBuild), 20)

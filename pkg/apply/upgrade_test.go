@@ -36,6 +36,7 @@ var _ = Describe("A new build", withWorkloads, func() {
 		start(size)
 		f.deploy(brokenBuild)
 		Eventually(progress).Should(Equal(counts{"CrashLoopBackOff Upgrading": 1, "Reconciled Queued": size - 1}))
+		Eventually(allParents).Should(HaveEach(HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("stopped"))))))
 	}
 
 	It("that is broken takes one of twelve parents down, also after a restart, and going back heals that", func() {
@@ -60,27 +61,6 @@ var _ = Describe("A new build", withWorkloads, func() {
 		Expect(len(wire.Writes())).To(BeNumerically("<=", 12*(1+2+3)))
 	})
 
-	It("lets an edit, an annotation, a failover and a missing child past the queue", func() {
-		breakOne(4)
-		failedOver := parentWith("Queued")
-		Expect(admin.Patch(ctx, failedOver, mergePatch("metadata: {labels: {primary: b}}"))).To(Succeed())
-		settings := &corev1.ConfigMap{}
-		read := func() (*corev1.ConfigMap, error) {
-			return settings, admin.Get(ctx, client.ObjectKeyFromObject(failedOver), settings)
-		}
-		Eventually(read).Should(HaveField("Data", HaveKeyWithValue("primary", "b")))
-		Expect(admin.Delete(ctx, settings)).To(Succeed())
-		Eventually(read).Should(HaveField("Data", HaveLen(2)))
-		Expect(sidecars()).To(HaveKeyWithValue("v1", 3))
-
-		Expect(admin.Patch(ctx, failedOver, mergePatch("spec: {image: other}"))).To(Succeed())
-		Eventually(progress).Should(HaveKeyWithValue("Reconciled Queued", 2))
-		urgent := parentWith("Queued")
-		annotate(urgent, apply.UpgradeAnnotation, "now")
-		Eventually(sidecars).Should(HaveKeyWithValue("v1", 1))
-		Eventually(allParents).Should(HaveEach(HaveField("Annotations", BeEmpty())))
-	})
-
 	It("stays stopped while the parent that failed is held and repaired by hand", func() {
 		breakOne(3)
 		failed := parentWith("Upgrading")
@@ -103,14 +83,14 @@ var _ = Describe("A new build", withWorkloads, func() {
 		Consistently(progress, time.Second).Should(HaveKeyWithValue("Reconciled Queued", 3))
 	})
 
-	It("stops also if it makes every parent report an error", func() {
+	It("stops also if it adds a child that is invalid", func() {
 		start(4)
 		f.more = func(p *parent.Parent) []runtime.ApplyConfiguration {
 			return []runtime.ApplyConfiguration{service(0).WithName(p.Name)}
 		}
 		for range 2 {
 			f.deploy(brokenBuild)
-			Eventually(progress).Should(Equal(counts{"Invalid Upgrading": 1, "Invalid Queued": 3}))
+			Eventually(progress).Should(Equal(counts{"Invalid Upgrading": 1, "Reconciled Queued": 3}))
 			Eventually(sidecars).Should(HaveKeyWithValue("v1", 3))
 			Consistently(sidecars, 500*time.Millisecond).Should(HaveKeyWithValue("v1", 3))
 		}
@@ -128,7 +108,7 @@ var _ = Describe("A new build", withWorkloads, func() {
 			migration.SetName(p.Name)
 			return []runtime.ApplyConfiguration{client.ApplyConfigurationFromUnstructured(migration)}
 		}
-		f.deploy(oldBuild)
+		f.deploy(build{sidecar: "v1", version: "2"})
 		Eventually(progress).Should(Equal(counts{"Progressing Upgrading": 1, "Reconciled Queued": 2}))
 		jobs, settings := &batchv1.JobList{}, &corev1.ConfigMapList{}
 		Expect(errors.Join(admin.List(ctx, jobs, client.InNamespace(ns)), admin.List(ctx, settings, client.InNamespace(ns), client.HasLabels{apply.ParentLabel}))).To(Succeed())

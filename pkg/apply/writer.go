@@ -27,7 +27,9 @@ type Writer struct {
 	record parentRecord
 	// hadChildren is true if an earlier reconcile is known to have made or taken over a child.
 	hadChildren bool
-	progress    progress
+	// mayHaveUnlabelled is the parent's state at the start, which holds for a Prune after Sync too.
+	mayHaveUnlabelled bool
+	progress          progress
 
 	observed          decide.Parent
 	isReleaseObserved bool

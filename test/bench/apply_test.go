@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -39,16 +40,28 @@ type fleet struct {
 	strategy strategy
 	parents  int
 	stop     func()
+	// version tells builds apart, and namespaceOf places each parent.
+	version     string
+	namespaceOf func(i int) string
+	// usesWatch is true for the cache that a scaffold has. The peers need Owns.
+	usesWatch bool
 }
 
 // newFleet returns once every parent is reconciled.
 func newFleet(b *testing.B, s strategy, parents, children int) *fleet {
-	f := &fleet{operator: &operator{children: children}, server: startCluster(b), strategy: s, parents: parents}
+	return newFleetIn(b, s, parents, children, func(int) string { return metav1.NamespaceDefault })
+}
+
+func newFleetIn(b *testing.B, s strategy, parents, children int, namespaceOf func(int) string) *fleet {
+	f := &fleet{operator: &operator{children: children}, server: startCluster(b), strategy: s, parents: parents, namespaceOf: namespaceOf}
 	admin := must(client.New(f.server.Admin, client.Options{Scheme: parent.Scheme()}))
 	settle := f.start()
 	for i := range parents {
+		if namespace := namespaceOf(i); namespace != metav1.NamespaceDefault {
+			check(admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
+		}
 		check(admin.Create(ctx, &parent.Parent{
-			ObjectMeta: metav1.ObjectMeta{Name: f.key(i).Name, Namespace: metav1.NamespaceDefault}, Spec: parent.Spec{Image: "web"},
+			ObjectMeta: metav1.ObjectMeta{Name: f.key(i).Name, Namespace: namespaceOf(i)}, Spec: parent.Spec{Image: "web"},
 		}))
 	}
 	settle()
@@ -56,7 +69,7 @@ func newFleet(b *testing.B, s strategy, parents, children int) *fleet {
 }
 
 func (f *fleet) key(i int) client.ObjectKey {
-	return client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint("parent-", i)}
+	return client.ObjectKey{Namespace: f.namespaceOf(i), Name: fmt.Sprint("parent-", i)}
 }
 
 func (f *fleet) reconcile(ctx context.Context, key client.ObjectKey) error {
@@ -78,9 +91,13 @@ func (f *fleet) start() (settle func()) {
 	f.operator = &operator{Client: mgr.GetClient(), children: f.children, mode: f.mode}
 	f.applier.Setup(mgr, "bench")
 	builder := ctrl.NewControllerManagedBy(mgr).For(&parent.Parent{}).
-		WatchesRawSource(f.applier.LimitUpgrades(apply.UpgradeLimits{First: 1, Percent: 10}))
-	for _, kind := range kinds()[:f.children] {
-		builder = builder.Owns(kind)
+		WatchesRawSource(f.applier.LimitUpgrades(apply.UpgradeLimits{First: 1, Percent: 10, Build: "build" + f.version}))
+	if f.usesWatch {
+		builder = builder.WatchesRawSource(f.applier.Watch())
+	} else {
+		for _, kind := range kinds()[:f.children] {
+			builder = builder.Owns(kind)
+		}
 	}
 	var reconciles atomic.Int64
 	check(builder.Complete(reconcile.Func(func(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -122,6 +139,19 @@ func BenchmarkRequestsPerParent(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 		})
 	}
+}
+
+// BenchmarkRestart counts reads too, with the cache that a scaffold has.
+func BenchmarkRestart(b *testing.B) {
+	for _, parents := range []int{100, 300} {
+		f := newFleetIn(b, (*operator).ours, parents, 3, func(i int) string { return fmt.Sprint("team-", i) })
+		f.stop()
+		f.usesWatch = true
+		f.start()()
+		f.stop()
+		b.ReportMetric(float64(len(f.Requests())), fmt.Sprint("requests-for-", parents))
+	}
+	b.ReportMetric(0, "ns/op")
 }
 
 func BenchmarkIdleReconcile(b *testing.B) {

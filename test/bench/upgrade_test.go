@@ -9,7 +9,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 )
 
-// BenchmarkUpgrade starts a build that changes nothing, and then one that changes a ConfigMap of each parent.
+// BenchmarkUpgrade starts the same build again, a build that changes nothing, and then one that changes a ConfigMap of each parent.
 func BenchmarkUpgrade(b *testing.B) {
 	seconds := func(parents int) float64 {
 		f := newFleet(b, (*operator).ours, parents, 2)
@@ -18,7 +18,12 @@ func BenchmarkUpgrade(b *testing.B) {
 		idle := len(f.Writes())
 		f.stop()
 
-		f.mode = "new"
+		f.version = "2"
+		f.start()()
+		b.ReportMetric(float64(len(f.Writes()))/float64(parents), "writes-each-of-idle-build")
+		f.stop()
+
+		f.mode, f.version = "new", "3"
 		start := time.Now()
 		settle := f.start()
 		defer f.stop()

@@ -120,7 +120,7 @@ var _ = Describe("A scaffolded project", func() {
 		Expect(f.files()).To(And(
 			HaveKey("api/apps/v2/applyconfiguration/apps/v2/application.go"),
 			HaveKeyWithValue("internal/controller/sea-creatures.zoo/httpkraken_controller.go",
-				And(MatchRegexp(`Prune\(.*Ingress`), Not(MatchRegexp(`Prune\(.*Claim|claims,verbs=.*delete`)))),
+				And(MatchRegexp(`ingresses,verbs=.*delete`), Not(MatchRegexp(`claims,verbs=.*delete`)))),
 			HaveKeyWithValue("api/apps/v1/client_types.go", ContainSubstring("// +genclient:nonNamespaced")),
 			HaveKeyWithValue("internal/controller/apps/before_mirror_controller.go", ContainSubstring(`"a \"quoted\\ $(name) {{ . }}`)),
 			Not(HaveKey("api/apps/v1/applyconfiguration/apps/v1/after.go"))))

@@ -160,8 +160,8 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 		Eventually(w.conditions(app)).Should(MatchRegexp(`^Ready=False Invalid: ConfigMap default/follows: .*not a key.*Deployment .* waits`))
 		Expect(child[corev1.Service](w, app)()).To(HaveField("Spec.Ports", ConsistOf(HaveField("Port", int32(81)))))
 		w.patch(app, `spec: {port: null, replicas: 2}`)
-		Eventually(w.conditions(app)).Should(HavePrefix("Ready=False Invalid"))
-		Expect(child[appsv1.Deployment](w, app)()).To(HaveField("Spec", deployment.Spec))
+		Eventually(child[appsv1.Deployment](w, app)).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))), "a scale-up waits for nothing")
+		Expect(child[appsv1.Deployment](w, app)()).To(HaveField("Spec.Template", deployment.Spec.Template))
 		Expect(w.remaining(app)()).To(HaveLen(4))
 
 		w.patch(app, `spec: {config: {"not a key": null}}`)

@@ -67,8 +67,10 @@ var _ = Describe("What was released", func() {
 			return apidiff.ModuleChanges(released.api(), repository.api()).Changes
 		}
 		Expect(changesSince("testdata/released-source.tar.gz")).To(HaveEach(HaveField("Compatible", true)))
+		Expect(changesSince("testdata/releases/999927d/source.tar.gz")).To(HaveEach(Or(
+			HaveField("Compatible", true), HaveField("Message", "./pkg/apply.Mutator: removed"), HaveField("Message", HavePrefix("./pkg/apply.Option: ")))))
 		var lines []string
-		for _, change := range changesSince("testdata/releases/999927d/source.tar.gz") {
+		for _, change := range changesSince("testdata/releases/b2d9448/source.tar.gz") {
 			lines = append(lines, change.Message+"\n")
 		}
 		slices.Sort(lines)
@@ -102,6 +104,38 @@ var _ = Describe("What was released", func() {
 			"only data is written to, which loses its owner reference where the role allows that")
 		Expect(child[corev1.Secret](w, cache)()).To(HaveField("OwnerReferences", BeEmpty()))
 		Expect(w.conditions(app)()).To(MatchRegexp("^Ready=True.*is still deleted with its parent"))
+	})
+
+	It("of format version 3 takes the new copy, which writes to no child, and then the record, which costs one status write", func() {
+		f := emptyFolder()
+		f.run("tar -xzf", repository.Path("testdata/releases/b2d9448/project.tar.gz"))
+		w := f.deploy()
+		DeferCleanup(must(w.server.StartWorkloads(io.Discard)))
+		Expect(w.operator.Start()).To(Succeed())
+		database, web := w.createFrom("config/samples/data_v1_database.yaml", "orders"), w.createFrom("config/samples/data_v1_web.yaml", "web")
+		for _, parent := range []*unstructured.Unstructured{database, web} {
+			Eventually(w.conditions(parent)).Should(HavePrefix("Ready=True"))
+		}
+		w.awaitQuiet()
+		runAgain := func() {
+			w.operator.Kill()
+			f.run("go build -o bin/manager cmd/main.go")
+			w.operator.Reset()
+			Expect(w.operator.Start()).To(Succeed())
+			Eventually(w.operator.Requests).Should(ContainElement(HaveField("Selector", "kubebuilder-ssa/parent-uid")))
+			w.awaitQuiet()
+		}
+
+		Expect(f.run(editSSA)).To(ContainSubstring("ApplyRecords map[string]runtime.RawExtension"))
+		runAgain()
+		Expect(w.operator.Writes()).NotTo(ContainElement(HaveField("Path", Not(MatchRegexp("/(databases|webs)/")))))
+
+		const types = "api/v1/database_types.go"
+		f.replace(types, `type DatabaseStatus struct \{`, "${0}\nApplyRecords map[string]runtime.RawExtension `json:\"applyRecords,omitempty\"`\n")
+		f.run("make generate manifests")
+		w.kubectl("apply --server-side --force-conflicts -f " + f.Path("config/crd/bases"))
+		runAgain()
+		Expect(w.operator.Writes()).To(HaveExactElements(HaveField("Path", HaveSuffix("/databases/orders/status"))))
 	})
 
 	It("is carried forward by edit --ssa", func() {

@@ -16,6 +16,9 @@ import (
 
 // Lab is what all histories share: the built operator, and a cluster in which each has a namespace.
 type Lab struct {
+	// Workers is how many parents an operator reconciles at a time.
+	Workers int
+
 	project       *project.Project
 	rules         []rbacv1.PolicyRule
 	server        *cluster.Cluster
@@ -65,6 +68,7 @@ func (lab *Lab) buildOperator(command string) error {
 		p.Replace(controller, `databaseChildren\(`, "childrenOfBuild("),
 		p.Replace(controller, `(?s)\t// Ownership is forced.*?\n\n`,
 			"err := func() error {\nif err := buildError(); err != nil {\nreturn err\n}\n${0}return err\n}()\n"),
+		p.Replace(controller, `Named\("database"\)\.`, "${0}\nWithOptions(workerOptions())."),
 		// The CRD sets no bounds on this field, as on many that authors add.
 		p.Replace("api/v1/database_types.go", `type DatabaseSpec struct {`, "${0}\nWeight int32 `json:\"weight,omitempty\"`\n"),
 	); err != nil {

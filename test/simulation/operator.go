@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +11,7 @@ import (
 	"os/exec"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -21,20 +21,21 @@ import (
 
 // operator is the manager's process. It has only its own role, and reaches the server through a network that events control.
 type operator struct {
-	world      *world
-	network    *network
-	proxy      *httptest.Server
-	kubeconfig string
+	world          *world
+	network        *network
+	proxy          *httptest.Server
+	kubeconfig     string
+	metricsAddress string
 
 	mu              sync.Mutex
 	build, previous build
 	process         *exec.Cmd
-	metricsAddress  string
 }
 
 func newOperator(w *world) (*operator, error) {
 	op := &operator{world: w, kubeconfig: w.lab.project.Path("bin/" + w.namespace + ".kubeconfig")}
 	op.network = &network{world: w}
+	op.metricsAddress = newAddress() // It is one of the arguments, which are part of the build.
 	config := rest.CopyConfig(w.lab.server.Admin)
 	config.Impersonate.UserName = w.namespace
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -52,6 +53,8 @@ func (op *operator) deploy(b build) error {
 	defer op.mu.Unlock()
 	if b != op.build {
 		op.previous, op.build = op.build, b
+		op.kill()
+		op.world.noteNewBuild()
 	}
 	return op.start()
 }
@@ -78,19 +81,21 @@ func (op *operator) start() error {
 	if op.world.isDone.Load() {
 		return nil
 	}
-	op.metricsAddress = freeAddress()
 	p := op.world.lab.project
 	op.process = p.Command(p.Path("bin/manager"), "--kubeconfig", op.kubeconfig, "--health-probe-bind-address=0",
 		"--metrics-secure=false", "--metrics-bind-address", op.metricsAddress, "--zap-log-level=info", "--zap-stacktrace-level=panic")
-	op.process.Env = append(op.process.Env, "WATCH_NAMESPACE="+op.world.namespace, "BUILD="+string(op.build), "SSA_UPGRADES=minReadySeconds=1")
+	op.process.Env = append(op.process.Env, "WATCH_NAMESPACE="+op.world.namespace, "BUILD="+string(op.build), "SSA_UPGRADES=minReadySeconds=1",
+		fmt.Sprint("WORKERS=", op.world.lab.Workers))
 	op.process.Stdout, op.process.Stderr = op.world.log, op.world.log
 	return op.process.Start()
 }
 
-// freeAddress stays below the ports that the system gives to outgoing connections, one of which could take it first.
-func freeAddress() string {
+var addresses atomic.Int64
+
+// newAddress stays below the ports that the system gives to outgoing connections, one of which could take it during a restart.
+func newAddress() string {
 	for {
-		address := fmt.Sprint("127.0.0.1:", 10_000+rand.IntN(20_000))
+		address := fmt.Sprint("127.0.0.1:", 10_000+(int64(os.Getpid())*1000+addresses.Add(1))%20_000)
 		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
 			return address
 		}
@@ -122,10 +127,7 @@ var noActiveWorker = regexp.MustCompile(`controller_runtime_active_workers\S* 0\
 // awaitIdle returns at a moment when no reconcile runs, so that all later ones start after this call.
 func (op *operator) awaitIdle() error {
 	for deadline := time.Now().Add(patienceAtRest); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		op.mu.Lock()
-		address := op.metricsAddress
-		op.mu.Unlock()
-		response, err := http.Get("http://" + address + "/metrics")
+		response, err := http.Get("http://" + op.metricsAddress + "/metrics")
 		if err != nil {
 			continue // The process is still starting.
 		}

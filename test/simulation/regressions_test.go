@@ -1,4 +1,13 @@
 package simulation
 
-// regressions are the shortest histories of the faults that the simulation has found.
-var regressions = []string{}
+// regressions are histories that once broke an invariant.
+var regressions = []string{
+	"deploy drops-secret; wait; go-back",
+	"edit db0 huge-number; restart; scale db1 3",
+	"deploy renames-config+cannot-start",
+	"deploy adds-label",
+	"deploy adds-child; wait; go-back",
+	"deploy fails; refuse PATCH configmaps 403; deploy renames-config",
+	"deploy cannot-start; wait; edit db0 image; edit db1 image; scale db2 3; failover db1 1",
+	"deploy cannot-start; wait; restore db1; restore db2",
+}

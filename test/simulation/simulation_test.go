@@ -22,6 +22,7 @@ var (
 	replay     = flag.String("history", "", "run only this history")
 	command    = flag.String("command", "kubebuilder-ssa", "the command that scaffolds the operator, such as that of a release")
 	atOnce     = flag.Int("at-once", 4, "how many histories run at once")
+	workers    = flag.Int("workers", 1, "how many parents the operator reconciles at a time")
 	shrinkTime = flag.Duration("shrink", 5*time.Minute, "how long to look for a shorter history after a failure")
 
 	lab *Lab
@@ -37,6 +38,7 @@ var _ = BeforeSuite(func() {
 	var err error
 	lab, err = NewLab(GinkgoT().TempDir(), *command)
 	Expect(err).NotTo(HaveOccurred())
+	lab.Workers = *workers
 	DeferCleanup(lab.Close)
 })
 
@@ -87,18 +89,18 @@ var _ = Describe("The invariants hold", func() {
 			return
 		}
 		var count atomic.Int64
-		var workers sync.WaitGroup
+		var players sync.WaitGroup
 		errs := make([]error, *atOnce)
 		deadline := time.Now().Add(*duration)
 		for i := range errs {
-			workers.Go(func() {
+			players.Go(func() {
 				for time.Now().Before(deadline) {
 					errs[i] = errors.Join(errs[i], playSeed(rand.Uint64()))
 					count.Add(1)
 				}
 			})
 		}
-		workers.Wait()
+		players.Wait()
 		fmt.Printf("%d histories\n", count.Load())
 		Expect(errors.Join(errs...)).To(Succeed())
 		Expect(count.Load()).To(BeNumerically(">", 0), "pass -duration or -history")

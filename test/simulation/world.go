@@ -40,6 +40,8 @@ type world struct {
 	data map[string]string
 	// holds has the reasons of the holds that no running reconcile can have missed.
 	holds sync.Map
+	// reached has the parents whose running pods the present build has broken, and excused those that have had their turn before it.
+	reached, excused sync.Map
 	// isReleaseOffered is true once the parent of the Helm release exists.
 	isReleaseOffered bool
 	// isDone ends what events have left running.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	networkingv1ac "k8s.io/client-go/applyconfigurations/networking/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	datav1 "example.com/demo/api/v1"
 	"example.com/demo/internal/apply"
@@ -103,4 +105,9 @@ func changeMembers(template *corev1ac.PodTemplateSpecApplyConfiguration) {
 	if has("adds-label") {
 		template.WithLabels(map[string]string{"tier": "data"})
 	}
+}
+
+func workerOptions() controller.Options {
+	workers, _ := strconv.Atoi(os.Getenv("WORKERS"))
+	return controller.Options{MaxConcurrentReconciles: workers}
 }

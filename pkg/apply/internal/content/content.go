@@ -21,6 +21,15 @@ func Of(obj runtime.Object) (Map, error) {
 	return runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 }
 
+// OfStrings returns the content of labels or annotations.
+func OfStrings(values map[string]string) Map {
+	fields := Map{}
+	for key, text := range values {
+		fields[key] = text
+	}
+	return fields
+}
+
 // AsMap returns nil for a value of another shape.
 func AsMap(v Value) Map {
 	m, _ := v.(Map)

@@ -35,6 +35,8 @@ type Parent struct {
 	HasRelease bool
 	// MayOverwrite is true if a takeover may change values.
 	MayOverwrite bool
+	// HasTurn is true if the parent has a place in an upgrade, or needs none.
+	HasTurn bool
 }
 
 // Observation is what was observed of one child.
@@ -49,8 +51,8 @@ type Observation struct {
 	WasChild   bool
 	IsRetained bool
 
-	// IsQueued is true if the need is part of an upgrade, and it is not the parent's turn.
-	IsQueued bool
+	// IsUpgrade is true if the need may come from a build that the parent does not have yet.
+	IsUpgrade bool
 	// Differs is true if an Adoption would change a value.
 	Differs bool
 	// IsFirstRunSkipped is true for a Job that has never completed, and that is not to run when the parent is installed.
@@ -76,15 +78,17 @@ const (
 
 	// WaitForHold is for a child that a person holds, by itself or with its parent.
 	WaitForHold
-	// WaitForTurn is for a change that waits in the queue of an upgrade.
+	// WaitForTurn is for a change that waits in the queue of an upgrade. Only its safe part is written.
 	WaitForTurn
 	// WaitForTakeover is for a child of a takeover that cannot be done whole.
 	WaitForTakeover
 	// WaitForPods is for a removal that would keep a pod from starting again.
 	WaitForPods
+	// WaitForOther is for a child that depends on one that waits. Only the attempt to write it shows that.
+	WaitForOther
 )
 
-// IsWait reports whether nothing is written to the child.
+// IsWait reports whether the need is left for later.
 func (d Decision) IsWait() bool { return d >= WaitForHold }
 
 // Decide returns a decision for each child, in order.
@@ -98,11 +102,14 @@ func Decide(parent Parent, children []Observation) []Decision {
 			decisions[i] = Now
 		case child.IsHeld || parent.IsHeld:
 			decisions[i] = WaitForHold
-		case takeover.Includes(child) && takeover.IsBlocked:
+		case takeover.HoldsBack(child):
+			decisions[i] = WaitForTakeover
+		// A child that is named later may show that the parent is not new.
+		case child.Need == Run && child.IsFirstRunSkipped && isInstalling && !parent.IsListWhole:
 			decisions[i] = WaitForTakeover
 		case takeover.AssumesRun(child), child.Need == Run && child.IsFirstRunSkipped && isInstalling:
 			decisions[i] = AssumeRun
-		case child.IsQueued && !takeover.Includes(child):
+		case child.IsUpgrade && !parent.HasTurn && !takeover.Includes(child):
 			decisions[i] = WaitForTurn
 		case child.IsInUse:
 			decisions[i] = WaitForPods

@@ -34,13 +34,15 @@ var _ = DescribeTable("Decide", func(parent Parent, observed children, decisions
 	Entry("meets each need", whole, children{unchanged, changed, missing, job, {Need: Removal}}, Now, Now, Now, Now, Now),
 	Entry("stops all under the parent's hold", Parent{IsHeld: true}, children{unchanged, {Need: Repair}, missing, {Need: Removal}},
 		Now, WaitForHold, WaitForHold, WaitForHold),
-	Entry("stops one child under its own hold", whole, children{{Need: Change, IsHeld: true, IsQueued: true}, changed}, WaitForHold, Now),
-	Entry("queues an upgrade", whole, children{{Need: Change, IsQueued: true, IsAheadOfPods: true}, missing}, WaitForTurn, Now),
+	Entry("stops one child under its own hold", whole, children{{Need: Change, IsHeld: true, IsUpgrade: true}, changed}, WaitForHold, Now),
+	Entry("queues an upgrade", whole, children{{Need: Change, IsUpgrade: true, IsAheadOfPods: true}, missing}, WaitForTurn, Now),
+	Entry("upgrades a parent that has its turn", Parent{HasTurn: true}, children{{Need: Change, IsUpgrade: true}, {Need: Creation, IsUpgrade: true}}, Now, Now),
 	Entry("keeps what a pod needs", whole, children{{Need: Removal, IsInUse: true}, {Need: Removal}}, WaitForPods, Now),
 	Entry("keeps a selector that is ahead of the pods", whole, children{{Need: Change, IsAheadOfPods: true}}, KeepSelector),
 
 	Entry("takes over what does not differ, and runs no Job", whole, children{job, offered}, AssumeRun, Now),
 	Entry("takes over nothing while more children may come", Parent{}, children{offered, missing, changed}, WaitForTakeover, WaitForTakeover, Now),
+	Entry("writes to nobody else's object before the first takeover", whole, children{differing, {Need: Change}}, WaitForTakeover, WaitForTakeover),
 	Entry("takes over nothing while one differs", whole, children{job, offered, differing}, WaitForTakeover, WaitForTakeover, WaitForTakeover),
 	Entry("takes over nothing while one is missing", whole, children{missing, offered}, WaitForTakeover, WaitForTakeover),
 	Entry("overwrites with consent, and still runs no Job", overwrite, children{job, missing, differing}, AssumeRun, Now, Now),
@@ -53,5 +55,6 @@ var _ = DescribeTable("Decide", func(parent Parent, observed children, decisions
 
 	Entry("skips an upgrade's Job at the install", whole,
 		children{{Exists: true, IsRetained: true}, {Need: Run, IsFirstRunSkipped: true}, missing}, Now, AssumeRun, Now),
+	Entry("does not skip it before all children are known", Parent{}, children{{Need: Run, IsFirstRunSkipped: true}}, WaitForTakeover),
 	Entry("runs it for a parent that is installed", whole, children{{Need: Run, IsFirstRunSkipped: true}, unchanged}, Now, Now),
 )

@@ -35,6 +35,11 @@ func (t Takeover) Includes(child Observation) bool {
 	return t.IsActive && (child.Need == Adoption || isNew)
 }
 
+// HoldsBack reports whether a child waits for a takeover that is blocked. Before the first one, so do fields on other people's objects.
+func (t Takeover) HoldsBack(child Observation) bool {
+	return t.IsBlocked && (t.Includes(child) || t.isFirst && child.Need == Change)
+}
+
 // AssumesRun reports whether a missing Job counts as complete. Running it could seed live data again.
 func (t Takeover) AssumesRun(child Observation) bool {
 	return t.Includes(child) && child.Need == Run && t.isFirst

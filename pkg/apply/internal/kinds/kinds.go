@@ -47,6 +47,11 @@ type Kind struct {
 	// Replace says what becomes of the dependents of a child that cannot change, or why it is not replaced.
 	Replace func(context.Context, Draft) (metav1.DeletionPropagation, error)
 
+	// Safe are the fields, besides a replica count and a restart, that can change while the rest waits.
+	Safe []Path
+	// Rollout is set for the workloads that replace their pods.
+	Rollout func(client.Object) Rollout
+
 	// Readiness takes the place of the convention that most kinds follow.
 	Readiness func(client.Object) Readiness
 	// Inspect looks at a child's pods or volumes. Since that takes requests, ShouldInspect is asked first.
@@ -86,7 +91,7 @@ type Draft struct {
 	Stated *unstructured.Unstructured
 	Policy ownership.Policy
 	Notes  Notes
-	// Generated are the keys of a Secret that are filled once, with their lengths.
+	// Generated are the keys of a Secret that are filled once, with their lengths. One with no length only keeps its value.
 	Generated map[string]int
 }
 

@@ -32,6 +32,9 @@ func foldStringData(desired *unstructured.Unstructured) error {
 func generateValues(_ context.Context, c Draft) error {
 	for key, length := range c.Generated {
 		value := content.Field(c.Stored, "data", key)
+		if content.IsZero(value) && length == 0 {
+			continue
+		}
 		if content.IsZero(value) {
 			var text []byte
 			for len(text) < length {
@@ -54,7 +57,7 @@ func replaceSecret(_ context.Context, c Draft) (metav1.DeletionPropagation, erro
 	for key := range content.AsMap(c.Stored["data"]) {
 		isOthers := content.Field(c.Stated.Object, "data", key) == nil && content.Field(c.Stated.Object, "stringData", key) == nil &&
 			c.Owners.OtherManagers(c.Us(), fieldpath.MakePathOrDie("data", key)) != nil
-		if isOthers || c.Generated[key] > 0 {
+		if _, isGenerated := c.Generated[key]; isOthers || isGenerated {
 			return "", failure.Errorf(failure.Invalid, "cannot change, and is not replaced, as it has values that exist nowhere else")
 		}
 	}

@@ -25,23 +25,32 @@ type Workload struct {
 }
 
 // SafeSelector returns the selector that a Service is to have until a workload's pods have the labels of its new one.
-// It returns nil if the new selector need not wait.
+// It returns nil if the new selector need not wait. live is nil for a Service that is missing.
 //
 // Only labels that come with a pod template wait. A selector that moves to another member, or to no pod on purpose, does so at once.
 func SafeSelector(ctx context.Context, srv server.Server, desired content.Map, live client.Object, workloads []Workload) (map[string]string, error) {
-	wanted, stored := decode[corev1.Service](desired).Spec.Selector, typedAs[corev1.Service](live).Spec.Selector
-	if len(stored) == 0 {
-		return nil, nil
-	}
+	service := decode[corev1.Service](desired)
+	wanted := service.Spec.Selector
 	for _, workload := range workloads {
-		safe := withoutNewLabels(wanted, stored, PodTemplate(workload.Desired).Labels)
-		if maps.Equal(safe, wanted) {
+		ofTemplate := PodTemplate(workload.Desired).Labels
+		if len(ofTemplate) == 0 {
+			continue
+		}
+		var stored map[string]string
+		var err error
+		if live != nil {
+			stored = typedAs[corev1.Service](live).Spec.Selector
+		} else if stored, err = selectorOfPods(ctx, srv, wanted, workload); err != nil {
+			return nil, err
+		}
+		safe := withoutNewLabels(wanted, stored, ofTemplate)
+		if len(stored) == 0 || maps.Equal(safe, wanted) {
 			continue
 		}
 		if len(safe) == 0 { // An empty selector would be none.
 			safe = stored
 		}
-		isAhead, err := isAheadOfPods(ctx, srv, live.GetNamespace(), wanted, safe, workload)
+		isAhead, err := isAheadOfPods(ctx, srv, service.Namespace, wanted, safe, workload)
 		if err != nil || isAhead {
 			return safe, err
 		}
@@ -53,7 +62,7 @@ func SafeSelector(ctx context.Context, srv server.Server, desired content.Map, l
 func withoutNewLabels(wanted, stored, ofTemplate map[string]string) map[string]string {
 	safe := maps.Clone(wanted)
 	for key, value := range wanted {
-		if stored[key] == value || ofTemplate[key] != value {
+		if hasLabel(stored, key, value) || !hasLabel(ofTemplate, key, value) {
 			continue
 		}
 		delete(safe, key)
@@ -62,6 +71,28 @@ func withoutNewLabels(wanted, stored, ofTemplate map[string]string) map[string]s
 		}
 	}
 	return safe
+}
+
+// hasLabel tells an empty value from a missing one.
+func hasLabel(set map[string]string, key, value string) bool {
+	found, exists := set[key]
+	return exists && found == value
+}
+
+// selectorOfPods stands for the selector of a Service that is missing: the wanted one, with the values of the workload's oldest pod.
+func selectorOfPods(ctx context.Context, srv server.Server, wanted map[string]string, workload Workload) (map[string]string, error) {
+	if workload.Live == nil || len(wanted) == 0 {
+		return nil, nil
+	}
+	fields, _ := content.Of(workload.Live) // It was decoded from JSON.
+	selector := decode[metav1.LabelSelector](content.AsMap(content.Field(fields, "spec", "selector")))
+	pods, err := listPods(ctx, srv, workload.Live.GetNamespace(), selector)
+	if len(pods) == 0 {
+		return nil, ignoreForbidden(err)
+	}
+	oldest := slices.MinFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	maps.DeleteFunc(oldest.Labels, func(key, _ string) bool { return !labels.Set(wanted).Has(key) })
+	return oldest.Labels, nil
 }
 
 // isAheadOfPods reports whether the wanted selector would leave the Service with fewer ready pods than the safe one.

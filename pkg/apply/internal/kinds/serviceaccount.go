@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -60,4 +61,24 @@ func namesOf(references content.Value) (names []string) {
 		names = append(names, name)
 	}
 	return names
+}
+
+// DroppedAliases returns the deprecated serviceAccount of each pod spec from which the apply removes our serviceAccountName.
+// The server fills that field without an owner, and would restore the name from it.
+func DroppedAliases(c Draft) (aliases []fieldpath.Path) {
+	if c.Live == nil {
+		return nil
+	}
+	own, _ := c.Owners.Split(c.Us())
+	own.Iterate(func(path fieldpath.Path) {
+		last := len(path) - 1
+		if ptr.Deref(path[last].FieldName, "") != "serviceAccountName" || content.At(c.Desired.Object, path) != nil {
+			return
+		}
+		alias := append(path[:last].Copy(), fieldpath.MakePathOrDie("serviceAccount")...)
+		if content.At(c.Stored, alias) != nil && c.Owners.OtherManagers(c.Us(), alias) == nil {
+			aliases = append(aliases, alias)
+		}
+	})
+	return aliases
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
 // Of returns what is special to a kind, at any version.
@@ -22,7 +24,7 @@ var special = map[string]map[string]*Kind{
 		"Namespace":        {HoldsData: true},
 		"PersistentVolume": {HoldsData: true},
 		"PersistentVolumeClaim": {
-			HoldsData: true, IsUsedByPods: true, Adjust: keepLargerSize, Replace: replaceClaim,
+			HoldsData: true, IsUsedByPods: true, Adjust: keepLargerSize, Replace: replaceClaim, Safe: []Path{"spec resources requests storage"},
 			Readiness: judging(claimReadiness), ShouldInspect: isInProgress, Inspect: inspectClaim,
 		},
 		"Pod":                   {Readiness: podReadiness},
@@ -30,7 +32,7 @@ var special = map[string]map[string]*Kind{
 		"Secret": {
 			Normalize: foldStringData, SecretField: "data", IsUsedByPods: true, Prepare: generateValues, Replace: replaceSecret, Readiness: readyAtOnce,
 		},
-		"Service":        {Obstacles: portObstacles, CheckChange: checkHeadless, Allocated: allocatedToService, Readiness: readyAtOnce},
+		"Service":        {Obstacles: portObstacles, CheckChange: checkHeadless, Allocated: allocatedToService, Safe: []Path{Selector}, Readiness: readyAtOnce},
 		"ServiceAccount": {IsUsedByPods: true, Adjust: sharePullSecrets, Readiness: readyAtOnce},
 	},
 	"admissionregistration.k8s.io": {
@@ -40,16 +42,24 @@ var special = map[string]map[string]*Kind{
 	"apiextensions.k8s.io":   {"CustomResourceDefinition": {HoldsData: true, Adjust: dropPlaceholderBundles}},
 	"apiregistration.k8s.io": {"APIService": {Adjust: dropPlaceholderBundles}},
 	"apps": {
-		"DaemonSet":  {Obstacles: workloadObstacles, Readiness: judging(daemonSetReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods},
-		"Deployment": {Obstacles: workloadObstacles, Readiness: judging(deploymentReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods},
+		"DaemonSet": {
+			Obstacles: workloadObstacles, Rollout: rolling(daemonSetRollout),
+			Readiness: judging(daemonSetReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods,
+		},
+		"Deployment": {
+			Obstacles: workloadObstacles, Rollout: rolling(deploymentRollout),
+			Readiness: judging(deploymentReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods,
+		},
 		"ReplicaSet": {Obstacles: portObstacles},
 		"StatefulSet": {
 			Adjust: adjustStatefulSet, Obstacles: workloadObstacles, Replace: replaceStatefulSet,
+			Safe: []Path{"metadata annotations " + ownership.StorageAnnotation}, Rollout: rolling(statefulSetRollout),
 			Readiness: judging(statefulSetReadiness), ShouldInspect: shouldInspectStatefulSet, Inspect: inspectStatefulSet,
 		},
 	},
+	"autoscaling": {"HorizontalPodAutoscaler": {Safe: []Path{"spec minReplicas", "spec maxReplicas"}}},
 	"batch": {
-		"CronJob": {Obstacles: portObstacles},
+		"CronJob": {Obstacles: portObstacles, Safe: []Path{"spec schedule", "spec suspend", "spec timeZone"}},
 		"Job": {
 			RunsOnce: true, ServerLabels: jobLabels, Prepare: prepareJob, CheckChange: checkRun, Replace: replaceJob,
 			Readiness: jobReadiness, ShouldInspect: hasUnreadyPods, Inspect: inspectPods,

@@ -1,6 +1,6 @@
 // Package record is what a controller keeps in a parent's status for its later reconciles, and for its later builds.
 //
-// Whoever may write the status can forge a record, so it only says where to look. Marks on the object show whose it is.
+// Whoever may write the status can forge a record, so it never shows that an object is a child. Marks on the object do.
 package record
 
 import (
@@ -24,8 +24,13 @@ const Field = "applyRecords"
 type Record struct {
 	// Children are sorted, so that the same ones give the same status.
 	Children []Child `json:"children"`
+	// IsPartial is true until the parent's other children have been looked for.
+	IsPartial bool `json:"partial,omitempty"`
 	// MigratedFrom names the earlier managers whose children have been looked for.
 	MigratedFrom string `json:"migratedFrom,omitempty"`
+	// Build is the one that last brought the children up to date. It is empty while they may have parts of two.
+	Build   string  `json:"build,omitempty"`
+	Upgrade Upgrade `json:"upgrade,omitzero"`
 }
 
 // Child is an object that the parent has, or is about to get.
@@ -36,6 +41,8 @@ type Child struct {
 	Namespace  string `json:"namespace,omitempty"`
 	Name       string `json:"name"`
 	IsRetained bool   `json:"retained,omitempty"`
+	// Generated are the keys of a Secret that some build has generated. A build that does not know them leaves their values.
+	Generated []string `json:"generated,omitempty"`
 }
 
 // GroupVersionKind returns the child's.

@@ -1,14 +1,15 @@
 package upgrade
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 )
 
-// ConditionType names the condition in which each parent records its progress in an upgrade.
+// ConditionType names the condition that says whether a parent's desired state is applied.
 const ConditionType = "UpToDate"
 
 // The reasons of that condition. Those that end in NotReady are for a parent that was not ready before.
@@ -29,58 +30,62 @@ var reasons = []string{Applied, Kept, Pending, Queued, QueuedNotReady, Held, Upg
 // IsOurs tells this condition from one of the same type that a reconciler states itself.
 func IsOurs(c metav1.Condition) bool { return slices.Contains(reasons, c.Reason) }
 
-func hasPlace(c metav1.Condition) bool { return c.Reason == Upgrading || c.Reason == UpgradingNotReady }
-
-// dueWords follow the name of a child whose change is no upgrade. A later process reads them, and does not queue it.
-const dueWords = " is not applied yet"
-
 // maxMessage is well under what the server allows.
 const maxMessage = 4096
 
-// Report is the outcome of a reconcile.
-type Report struct {
-	// Children may leave out those that are ready, up to date, and were not written.
-	Children []Child
-	Holds    []string
-	// IsComplete is true if the reconciler met no error.
-	IsReady, IsComplete bool
-}
-
-// Child is the outcome for one object.
-type Child struct {
-	Name string
-	// State is the reason why it is not up to date, if it is not, and Words follow its name.
-	State, Words                  string
-	IsReady, HasFailed, IsWritten bool
-
-	isDue bool
-}
+// Cause is why a parent is not up to date.
+type Cause struct{ Reason, Sentence string }
 
 // Condition says whether the desired state is applied, and if not, to which child and why.
-func (r Report) Condition() metav1.Condition {
-	reason, sentences := Applied, slices.Clone(r.Holds)
-	if r.Holds != nil {
-		reason = Held
+func Condition(causes []Cause) metav1.Condition {
+	if len(causes) == 0 {
+		return metav1.Condition{Type: ConditionType, Status: metav1.ConditionTrue, Reason: Applied, Message: "The desired state is applied"}
 	}
-	for _, child := range r.Children {
-		sentence := child.Name + " " + cmp.Or(child.Words, "could not be applied")
-		if child.isDue {
-			sentence = child.Name + dueWords
+	reason := Applied
+	var sentences []string
+	for _, cause := range causes {
+		if !slices.Contains(sentences, cause.Sentence) {
+			sentences = append(sentences, cause.Sentence)
 		}
-		if child.State != "" && !slices.Contains(sentences, sentence) {
-			sentences = append(sentences, sentence)
+		if slices.Index(reasons, cause.Reason) > slices.Index(reasons, reason) {
+			reason = cause.Reason
 		}
-		if slices.Index(reasons, child.State) > slices.Index(reasons, reason) {
-			reason = child.State
-		}
-	}
-	if reason == Applied {
-		return metav1.Condition{Type: ConditionType, Status: metav1.ConditionTrue, Reason: reason, Message: "The desired state is applied"}
 	}
 	message := strings.Join(sentences, "; ")
-	return metav1.Condition{
-		Type: ConditionType, Status: metav1.ConditionFalse, Reason: reason, Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""),
-	}
+	message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
+	return metav1.Condition{Type: ConditionType, Status: metav1.ConditionFalse, Reason: reason, Message: message}
 }
 
-func (r Report) has(matches func(Child) bool) bool { return slices.ContainsFunc(r.Children, matches) }
+// causesOf returns what a parent's part in an upgrade adds to those of its children.
+func causesOf(u record.Upgrade) (causes []Cause) {
+	queued, upgrading := Queued, Upgrading
+	if u.Standing == record.Degraded {
+		queued, upgrading = QueuedNotReady, UpgradingNotReady
+	}
+	switch u.State {
+	case record.Upgrading:
+		return []Cause{{upgrading, "Has a place in the upgrade, until its pods run the new build and have stayed ready"}}
+	case record.Stopped:
+		return []Cause{{upgrading, "Has stopped the upgrade, until its pods run the new build and have stayed ready"}}
+	case record.Queued:
+		if u.HasEdit {
+			causes = append(causes, Cause{queued, "An edit waits for the upgrade. To let both through, annotate the parent with " + Annotation + "=now"})
+		}
+		if u.StoppedBy != "" {
+			return append(causes, Cause{queued, "The upgrade was stopped by " + u.StoppedBy})
+		}
+		return append(causes, Cause{queued, "Waits for a place in the upgrade"})
+	}
+	return nil
+}
+
+// placeInCondition is for a parent that has no record. Its condition is then all that shows its place.
+func placeInCondition(c metav1.Condition, build string) record.Upgrade {
+	switch c.Reason {
+	case Upgrading:
+		return record.Upgrade{Build: build, State: record.Upgrading}
+	case UpgradingNotReady:
+		return record.Upgrade{Build: build, State: record.Upgrading, Standing: record.Degraded}
+	}
+	return record.Upgrade{}
+}

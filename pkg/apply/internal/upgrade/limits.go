@@ -8,7 +8,10 @@ import (
 )
 
 // Limits has the fields of apply.UpgradeLimits, which documents them.
-type Limits struct{ First, Percent, MinReadySeconds int }
+type Limits struct {
+	First, Percent, MinReadySeconds int
+	Build                           string
+}
 
 // variable overrides the limits that the operator was built with.
 const variable = "SSA_UPGRADES"
@@ -27,11 +30,8 @@ func (l Limits) override(settings string) (Limits, error) {
 	return l, nil
 }
 
-// places returns how many of so many parents may be in an upgrade.
-func (l Limits) places(parents int, isProven bool) int {
-	if !isProven {
-		return max(l.First, 1)
-	}
+// placesOnceProved returns how many of so many parents may be in an upgrade.
+func (l Limits) placesOnceProved(parents int) int {
 	return max(l.First, 1, (parents*l.Percent+99)/100)
 }
 

@@ -3,195 +3,222 @@ package upgrade
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/metrics"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 )
-
-// stallDelay is how long a parent may be unready in its place before the upgrade counts as stopped.
-const stallDelay = 10 * time.Minute
 
 // Turn is one reconcile of one parent.
 type Turn struct {
-	gate   *Gate
-	parent *parent
-	object client.Object
-	stored metav1.Condition
-	// isEdited is true for a spec that no reconcile has applied, and isExempt for a parent that takes no part.
-	isEdited, isExempt bool
+	queue      *Queue
+	parent     *parent
+	object     client.Object
+	fieldOwner string
+	isExempt   bool
 
-	// allowed are the children with a change that is no upgrade.
-	allowed      []string
-	restartsPods bool
-	ended        metav1.Condition
-	hasSucceeded bool
+	// Build and Upgrade are for the parent's record. End brings them up to date.
+	Build   string
+	Upgrade record.Upgrade
+	isEnded bool
 }
 
-// Begin starts a reconcile. It returns nil if the Gate is, or if the parent is being deleted.
-func (g *Gate) Begin(obj client.Object) *Turn {
-	if g == nil || obj.GetDeletionTimestamp() != nil {
-		g.Forget(client.ObjectKeyFromObject(obj))
+// Begin starts a reconcile. It returns nil if the Queue is, or if the parent is being deleted.
+func (q *Queue) Begin(obj client.Object, fieldOwner string) *Turn {
+	if q == nil || obj.GetDeletionTimestamp() != nil {
+		q.Forget(client.ObjectKeyFromObject(obj))
 		return nil
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	t := &Turn{gate: g, parent: g.parentOf(obj), object: obj, stored: ownership.Condition(obj, ConditionType)}
-	last := t.stored
-	if last.Type == "" { // The build before this one had no Gate.
-		last = ownership.Condition(obj, "Ready")
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	p := q.parentOf(obj, fieldOwner)
+	return &Turn{
+		queue: q, parent: p, object: obj, fieldOwner: fieldOwner, Build: p.build, Upgrade: p.saved,
+		isExempt: q.isOff || obj.GetAnnotations()[Annotation] == "now",
 	}
-	t.isEdited = last.Type == "" || last.ObservedGeneration != 0 && last.ObservedGeneration != obj.GetGeneration()
-	if t.isExempt = g.isOff || obj.GetAnnotations()[Annotation] == "now"; t.isExempt || t.isEdited {
-		t.parent.isKnown, t.parent.changes = true, nil
-	}
-	return t
 }
 
-// Change is a new desired state for a child.
-type Change struct {
-	Child        string
-	Desired      uint64 // is its hash
-	RestartsPods bool
-	// WasUpToDate is true if this process has seen the child in its desired state before.
-	WasUpToDate bool
+// Sights returns nil for a parent that this build has brought up to date. Such a parent never waits.
+func (t *Turn) Sights() *Sights {
+	if t.Build == t.queue.limits.Build {
+		return nil
+	}
+	return &t.parent.sights
 }
 
-// Allows reports whether a change may be written now.
-func (t *Turn) Allows(c Change) bool {
-	p := t.parent
-	first, isUpgrade := p.changes[c.Child]
-	switch {
-	case !p.isKnown && !isUpgrade:
-		isUpgrade = !c.WasUpToDate && !strings.Contains(t.stored.Message, c.Child+dueWords)
-	case first != c.Desired && !c.RestartsPods: // A failover must not wait, though it takes the child's upgrade along.
-		isUpgrade = false
-	}
-	if !isUpgrade {
-		t.allowed = append(t.allowed, c.Child)
-		delete(p.changes, c.Child)
-		return true
-	}
-	if p.changes == nil {
-		p.changes = map[string]uint64{}
-	}
-	p.changes[c.Child], t.restartsPods = c.Desired, t.restartsPods || c.RestartsPods
-	return hasPlace(t.stored)
+// HasTurn reports whether the changes of an upgrade may be written now.
+func (t *Turn) HasTurn() bool {
+	u := t.Upgrade
+	// The parent that has stopped another build gets this one at once, since that is what may repair it.
+	return t.isExempt || u.State == record.Stopped || u.State == record.Upgrading && u.Build == t.queue.limits.Build
 }
 
-// End returns the condition to write. A place is given back only by Commit, once that is stored.
-func (t *Turn) End(ctx context.Context, r Report) (_ metav1.Condition, err error) {
-	for i, child := range r.Children {
-		r.Children[i].isDue = child.State != "" && child.State != Kept &&
-			(t.isEdited || slices.Contains(t.allowed, child.Name) || strings.Contains(t.stored.Message, child.Name+dueWords))
+// End works out what the status is to say. A place is given back only by Commit, once that is stored.
+func (t *Turn) End(ctx context.Context, r Report) (metav1.Condition, error) {
+	q, p := t.queue, t.parent
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if err := q.load(ctx, t.object, t.fieldOwner); err != nil {
+		return metav1.Condition{}, err
 	}
-	g, p := t.gate, t.parent
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if err := g.load(ctx, t.object); err != nil {
-		return t.ended, err
+	if q.unseen.Has(p) {
+		q.unseen.Delete(p)
+		q.lastSight = time.Now()
 	}
-	t.ended, p.restartsPods = r.Condition(), p.restartsPods || t.restartsPods
-	// A reconcile that is cut short, as by an error of the reconciler's own, has not shown all changes.
-	p.isKnown = p.isKnown || r.IsComplete && !r.has(func(c Child) bool { return c.State == Pending })
-	switch {
+	q.unready.Delete(p)
+	isWaiting := r.IsBehind && !t.HasTurn()
+
+	switch u := t.Upgrade; {
 	case t.isExempt:
-	case hasPlace(t.stored):
-		g.place(p)
-		t.followUpgrade(ctx, r)
-	case t.ended.Reason == Queued:
+		t.consent(r)
+	case isWaiting:
 		t.askForPlace(r)
+	case u.State.HasPlace():
+		t.followPlace(r)
+	case u.State == record.Queued && !r.HasSeenAll: // The reconciler has stopped before the children that wait.
+		t.skipTurn()
+	case u.State != record.Consented && q.stops.Has(q.nameOf(p).String()): // It succeeds a parent that had failed.
+		t.Upgrade = record.Upgrade{Build: q.limits.Build, State: record.Stopped}
+		t.followPlace(r)
+	case u.Build != q.limits.Build || u.State == record.Queued:
+		t.Upgrade = record.Upgrade{}
+	default:
+		t.watch(r)
 	}
-	return t.ended, nil
+	t.Build = t.buildAfter(r, isWaiting)
+	t.isEnded = true
+	q.advance()
+	if t.Upgrade.State == record.Queued && !isWaiting {
+		return Condition(r.Causes), nil
+	}
+	return Condition(append(causesOf(t.Upgrade), r.Causes...)), nil
 }
 
-func (t *Turn) isUp(r Report) bool {
-	return !r.has(func(c Child) bool {
-		_, isChanged := t.parent.changes[c.Name]
-		return isChanged && !c.IsReady
-	})
+// buildAfter returns no build while the children may have parts of two, so that going back is an upgrade too.
+func (t *Turn) buildAfter(r Report, isWaiting bool) string {
+	this := t.queue.limits.Build
+	switch {
+	case t.Build == this:
+		return this
+	case t.Upgrade.State.HasPlace():
+		return ""
+	case !isWaiting && (r.HasSeenAll || r.IsNew):
+		return this
+	case t.HasTurn():
+		return ""
+	}
+	return t.Build
 }
 
 func (t *Turn) askForPlace(r Report) {
-	g, p := t.gate, t.parent
-	// What this build adds or gets wrong must not make every parent look as if it had been down before.
-	p.wasUp = t.isUp(r)
-	wasReady := p.wasUp && (r.IsReady || t.stored.Reason == Queued || ownership.Condition(t.object, "Ready").Status == metav1.ConditionTrue)
-	g.enqueue(p, wasReady)
-	switch g.advance(); {
-	case g.placed.Has(p) && wasReady:
-		t.keepPlace(Upgrading, r)
-	case g.placed.Has(p):
-		t.keepPlace(UpgradingNotReady, r)
-	case !wasReady:
-		t.ended.Reason = QueuedNotReady
+	q, p := t.queue, t.parent
+	u := record.Upgrade{Build: q.limits.Build, State: record.Queued, Standing: r.standing(), Workloads: r.changedWorkloads()}
+	u.HasEdit = p.sights.HasEdit || t.Upgrade.State == record.Queued && t.Upgrade.HasEdit
+	// Another build has begun on this parent, so it is the one to try first, and its present state says nothing about it.
+	wasInterrupted := t.Upgrade.State.HasPlace()
+	if wasInterrupted && u.Standing == record.Degraded {
+		u.Standing = t.Upgrade.Standing
+	}
+	q.enqueue(p, u, u.HasEdit || wasInterrupted)
+	q.advance()
+	if q.placed.Has(p) {
+		u.State, u.HasEdit = record.Upgrading, false
+	} else {
+		u.StoppedBy = q.stoppedBy()
+	}
+	t.Upgrade = u
+}
+
+// skipTurn keeps a parent from blocking the line while its reconciler fails.
+func (t *Turn) skipTurn() {
+	t.queue.leave(t.parent)
+	t.parent.asked = record.Upgrade{}
+}
+
+// consent is for a parent that takes no place. It may still prove the build.
+func (t *Turn) consent(r Report) {
+	q, u := t.queue, t.Upgrade
+	switch {
+	case q.isOff:
+		t.Upgrade = record.Upgrade{}
+	case r.IsBehind || u.State.HasPlace() || u.State == record.Queued:
+		t.Upgrade = record.Upgrade{Build: q.limits.Build, State: record.Consented, Workloads: union(u.Workloads, r.changedWorkloads())}
+		t.parent.readySince = time.Time{}
+	}
+	if t.Upgrade.State == record.Consented {
+		t.watch(r)
 	}
 }
 
-func (t *Turn) keepPlace(reason string, r Report) {
-	sentences := append([]string{"Has a place in the upgrade, until it is ready again"}, r.Holds...)
-	t.ended = metav1.Condition{Type: ConditionType, Status: metav1.ConditionFalse, Reason: reason, Message: strings.Join(sentences, "; ")}
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// followUpgrade is for a parent that has a place. A held parent keeps its place, since a repair by hand proves nothing.
-func (t *Turn) followUpgrade(ctx context.Context, r Report) {
-	g, p, now := t.gate, t.parent, time.Now()
-	isHealthy, minReady := r.IsReady && r.Holds == nil, g.limits.minReady()
-	if t.stored.Reason == UpgradingNotReady && !p.wasUp {
-		isHealthy, minReady = true, 0
-	} else if t.stored.Reason == UpgradingNotReady {
-		isHealthy = t.isUp(r)
-	}
-	if !isHealthy || p.readySince.IsZero() || r.has(func(c Child) bool { return c.IsWritten }) {
-		p.readySince = now
-	}
-	if p.placedSince.IsZero() {
-		p.placedSince = now
-	}
-	if isHealthy && now.Sub(p.readySince) >= minReady {
-		t.hasSucceeded = t.stored.Reason == Upgrading
-		return
-	}
-	t.keepPlace(t.stored.Reason, r)
-	untilStalled := p.placedSince.Add(stallDelay).Sub(now)
-	g.setStopped(ctx, p, !isHealthy && (r.Holds != nil || untilStalled <= 0 || r.has(func(c Child) bool { return c.HasFailed })))
-	if isHealthy {
-		g.wake(p.key, p.readySince.Add(minReady).Sub(now))
-	} else if p.readySince = (time.Time{}); untilStalled > 0 {
-		g.wake(p.key, untilStalled)
-	}
-}
-
-// Commit follows the write of the condition. Its receiver may be nil.
+// Commit follows the write of the status. Its receiver may be nil.
 func (t *Turn) Commit(ctx context.Context) {
-	if t == nil || t.ended.Type == "" || t.ended.Reason == Queued || t.ended.Reason == QueuedNotReady {
+	if t == nil || !t.isEnded {
 		return
 	}
-	g, p := t.gate, t.parent
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if hasPlace(t.ended) {
-		if !hasPlace(t.stored) {
-			g.wake(p.key, 0) // The controller may ignore a change of the status.
-		}
+	q, p := t.queue, t.parent
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	before := p.saved
+	p.build, p.saved = t.Build, t.Upgrade
+	if p.build == q.limits.Build {
+		p.sights = Sights{}
+	}
+	if q.parents[p.key] != p || p.saved.State == record.Queued {
 		return
 	}
-	hadPlace := g.placed.Has(p) && hasPlace(t.stored)
-	if t.hasSucceeded {
-		g.hasChanged, g.hasRestart = true, g.hasRestart || p.restartsPods
-	}
-	if hadPlace || t.ended.Reason == Applied {
-		p.changes, p.restartsPods, p.placedSince, p.readySince = nil, false, time.Time{}, time.Time{}
-	}
-	if p.isQueued || g.placed.Has(p) {
-		if hadPlace {
-			g.upgraded++
+
+	t.commitStop(ctx, before)
+	switch {
+	case p.saved.State.HasPlace():
+		p.asked = record.Upgrade{}
+		if !before.State.HasPlace() || before.Build != p.saved.Build {
+			q.wake(p.key, 0) // The controller may ignore a change of the status.
 		}
-		g.leave(p)
-		g.advance()
-		g.log(ctx)
+	case p.ticket != nil || q.placed.Has(p):
+		p.sights.endWaits()
+		if before.State.HasPlace() {
+			q.upgraded++
+		}
+		q.leave(p)
+		q.log(ctx)
+	case t.isExempt:
+		p.sights.endWaits()
 	}
+	q.advance()
+}
+
+// commitStop starts or ends the stop that is due to this parent.
+func (t *Turn) commitStop(ctx context.Context, before record.Upgrade) {
+	q, p := t.queue, t.parent
+	isNewProof := p.saved.State == record.Proved && before.State != record.Proved
+	if isNewProof {
+		q.proved.Insert(kindsOf(p.saved)...)
+	}
+	if p.saved.State != record.Stopped && len(q.stops) == 0 {
+		return
+	}
+	name := q.nameOf(p).String()
+	stops := q.stops.Clone().Delete(name)
+	// A proof that someone has asked for ends the stops of parents that are gone, since nothing else could.
+	if isNewProof && before.State == record.Consented {
+		stops = sets.New[string]()
+		for other := range q.placed {
+			if other.saved.State == record.Stopped {
+				stops.Insert(q.nameOf(other).String())
+			}
+		}
+	}
+	if p.saved.State == record.Stopped {
+		stops.Insert(name)
+		metrics.SetPlace(q.nameOf(p), metrics.Stopped)
+	}
+	q.setStops(ctx, stops)
 }

@@ -13,16 +13,16 @@ import (
 
 // Apply brings an object to its desired state: a child, some fields of someone else's object, or the parent itself.
 // live is the object that [Engine.Observe] has found the parent may write, or nil.
-func (w *Engine) Apply(ctx context.Context, req Request, live client.Object) (Outcome, error) {
+func (e *Engine) Apply(ctx context.Context, req Request, live client.Object) (Outcome, error) {
 	if live == nil {
-		return w.create(ctx, req)
+		return e.create(ctx, req)
 	}
 	req.Retain = req.Retain || ownership.IsKept(live)
 	req.CreateWaitsFor = nil
-	if err := w.track(ctx, req); err != nil {
+	if err := e.track(ctx, req); err != nil {
 		return unchanged(live), err
 	}
-	d, err := w.prepare(ctx, req, live, w)
+	d, err := e.prepare(ctx, req, live, e)
 	if errors.Is(err, kinds.ErrDone) {
 		return unchanged(live), nil
 	}
@@ -39,25 +39,25 @@ func (w *Engine) Apply(ctx context.Context, req Request, live client.Object) (Ou
 		}
 	}
 
-	err = w.update(ctx, d)
+	err = e.update(ctx, d)
 	if isImmutable(err) && d.mayReplace() {
-		return w.replace(ctx, d)
+		return e.replace(ctx, d)
 	}
 	if err != nil {
 		return d.outcome(), err
 	}
-	w.followParent(req, d.applied)
-	if err := w.forgetReplaced(ctx, req); err != nil {
+	e.followParent(req, d.applied)
+	if err := e.forgetReplaced(ctx, req); err != nil {
 		return d.outcome(), err
 	}
 	return d.outcome(), d.heldBack
 }
 
 // update repairs managedFields, applies, and recovers from a rejection that other managers' fields are the cause of.
-func (w *Engine) update(ctx context.Context, d *draft) error {
+func (e *Engine) update(ctx context.Context, d *draft) error {
 	err := d.takeFields(ctx)
 	if err == nil {
-		err = w.returnOthersFields(d)
+		err = e.returnOthersFields(d)
 	}
 	if err == nil {
 		err = d.apply(ctx)

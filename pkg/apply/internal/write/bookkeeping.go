@@ -10,28 +10,28 @@ import (
 )
 
 // UpdateNotes is for an object that is not written. The parent may still have something to note of it, such as a Job's completion.
-func (w *Engine) UpdateNotes(ctx context.Context, plan Plan) error {
+func (e *Engine) UpdateNotes(ctx context.Context, plan Plan) error {
 	if plan.notes == nil {
 		return nil
 	}
 	for key, value := range plan.notes.values {
 		// Under a role that may not patch the parent, a Job stays as the record of its own run.
-		if err := w.SetNote(ctx, key, value); err != nil && !apierrors.IsForbidden(err) {
+		if err := e.SetNote(ctx, key, value); err != nil && !apierrors.IsForbidden(err) {
 			return err
 		}
 	}
 	if plan.draft == nil || plan.Need != decide.Nothing {
 		return nil
 	}
-	if err := w.track(ctx, plan.draft.req); err != nil {
+	if err := e.track(ctx, plan.draft.req); err != nil {
 		return err
 	}
-	return w.forgetReplaced(ctx, plan.draft.req)
+	return e.forgetReplaced(ctx, plan.draft.req)
 }
 
 // NoteCompleted keeps a Job from being run.
-func (w *Engine) NoteCompleted(ctx context.Context, plan Plan) error {
+func (e *Engine) NoteCompleted(ctx context.Context, plan Plan) error {
 	job := plan.draft.Draft
-	job.Notes = w
+	job.Notes = e
 	return kinds.NoteCompleted(ctx, job)
 }

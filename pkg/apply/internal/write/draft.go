@@ -1,6 +1,7 @@
 package write
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -35,10 +36,11 @@ type draft struct {
 	heldBack error
 	// lacksProtection is true if the live object could be deleted with its parent, or by a GitOps tool, and an apply prevents that.
 	lacksProtection bool
+	isRestored      bool
 }
 
 // newDraft starts with the desired state as the caller stated it.
-func (w *Engine) newDraft(req Request, live client.Object) (*draft, error) {
+func (e *Engine) newDraft(req Request, live client.Object) (*draft, error) {
 	stated := req.Blank()
 	if req.JSON != nil {
 		stated.Object = nil
@@ -47,12 +49,12 @@ func (w *Engine) newDraft(req Request, live client.Object) (*draft, error) {
 		}
 		stated.SetGroupVersionKind(req.GVK) // A typed object lacks it.
 	}
-	c, err := change.New(w.Server, w.object(req, live), change.Clean(stated))
+	c, err := change.New(e.Server, e.object(req, live), change.Clean(stated))
 	c.Force, c.KeepsEmptyStructs = req.Force, !req.IsBuiltin
 	if c.Precondition = cmp.Or(stated.GetResourceVersion(), req.ReadVersion); req.Mode == ownership.Itself {
 		c.Precondition = live.GetResourceVersion() // Otherwise the reply could bring a spec that this reconcile has not seen.
 	}
-	child := kinds.Draft{Change: c, Stated: stated, Policy: w.policyFor(req), Notes: w, Generated: req.Generated}
+	child := kinds.Draft{Change: c, Stated: stated, Policy: e.policyFor(req), Notes: e, Generated: req.Generated}
 	child.Policy.IsRetained = req.Retain || ownership.IsKept(stated)
 	return &draft{Draft: child, req: req, kind: kinds.Of(req.GVK), before: live}, err
 }
@@ -83,13 +85,27 @@ func (d *draft) normalize(desired *unstructured.Unstructured, policy ownership.P
 // fingerprint leaves out secret values, which a reader of metadata could guess from it.
 // Fingerprints are stored in clusters, so a change to what is hashed would write to every child in all of them.
 func (d *draft) fingerprint(desired *unstructured.Unstructured) string {
+	return ownership.Digest(d.hashedPart(desired))
+}
+
+// isOnlyRestored reports whether the desired state is the one last applied, but for the UID of the parent.
+func (d *draft) isOnlyRestored() bool {
+	uid := d.Policy.Parent.GetUID()
+	if d.Live == nil || ownership.MadeFor(d.Live) == "" || ownership.MadeFor(d.Live) == uid {
+		return false
+	}
+	former := bytes.ReplaceAll(d.hashedPart(d.Desired), []byte(uid), []byte(ownership.MadeFor(d.Live)))
+	return ownership.Digest(former) == d.Live.GetAnnotations()[d.Policy.FingerprintAnnotation()]
+}
+
+func (d *draft) hashedPart(desired *unstructured.Unstructured) []byte {
 	hashed := desired.Object
 	if field := d.kind.SecretField; field != "" {
 		hashed = maps.Clone(hashed)
 		hashed[field] = slices.Sorted(maps.Keys(content.AsMap(hashed[field])))
 	}
 	data, _ := json.Marshal(hashed) // It was decoded from JSON.
-	return ownership.Digest(data)
+	return data
 }
 
 func (d *draft) apply(ctx context.Context) (err error) {

@@ -96,20 +96,20 @@ type Outcome struct {
 
 func unchanged(live client.Object) Outcome { return Outcome{Before: live, Live: live} }
 
-func (w *Engine) policyFor(req Request) ownership.Policy {
-	policy := w.Policy
+func (e *Engine) policyFor(req Request) ownership.Policy {
+	policy := e.Policy
 	policy.Mode, policy.IsRetained = req.Mode, req.Retain
 	return policy
 }
 
-func (w *Engine) object(req Request, live client.Object) server.Object {
-	return server.Object{Target: req.Target, Live: live, Manager: w.policyFor(req).FieldManager()}
+func (e *Engine) object(req Request, live client.Object) server.Object {
+	return server.Object{Target: req.Target, Live: live, Manager: e.policyFor(req).FieldManager()}
 }
 
 // Explain rephrases an error of the server so that a user can act on it.
-func Explain(kind server.Resource, err error) error {
+func Explain(resource server.Resource, err error) error {
 	switch isOutdated := failure.ReasonOf(err) == failure.OutdatedCRD; {
-	case isOutdated && kind.IsBuiltin:
+	case isOutdated && resource.IsBuiltin:
 		return failure.Errorf(failure.OutdatedCluster, "the cluster is too old for a field that the operator sets: %w", err)
 	case isOutdated:
 		return failure.Errorf(failure.OutdatedCRD, "the operator sets a field that the cluster does not know; upgrade the CRD: %w", err)

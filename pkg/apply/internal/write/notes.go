@@ -22,25 +22,25 @@ import (
 const maxConditionMessage = 32768
 
 // LatestNote implements [kinds.Notes].
-func (w *Engine) LatestNote(ctx context.Context, key string) (_ string, err error) {
-	latest := w.Policy
-	if latest.Parent, err = w.LatestParent(ctx); err != nil {
+func (e *Engine) LatestNote(ctx context.Context, key string) (_ string, err error) {
+	latest := e.Policy
+	if latest.Parent, err = e.LatestParent(ctx); err != nil {
 		return "", err
 	}
 	latest.Notes = latest.NotesInStatus()
-	return cmp.Or(latest.Note(key), w.Policy.Note(key)), nil
+	return cmp.Or(latest.Note(key), e.Policy.Note(key)), nil
 }
 
 // SetNote implements [kinds.Notes].
-func (w *Engine) SetNote(ctx context.Context, key, value string) error {
-	if w.Policy.Note(key) == value {
+func (e *Engine) SetNote(ctx context.Context, key, value string) error {
+	if e.Policy.Note(key) == value {
 		return nil
 	}
 	annotations := map[string]string{key: value}
-	if w.Policy.IsAboutRuns(key) && value != "" {
-		annotations[w.Policy.NamespaceAnnotation()] = w.Policy.FirstNamespace()
+	if e.Policy.IsAboutRuns(key) && value != "" {
+		annotations[e.Policy.NamespaceAnnotation()] = e.Policy.FirstNamespace()
 	}
-	return needsNote(w.PatchParent(ctx, server.PatchMetadata{Annotations: annotations}))
+	return needsNote(e.PatchParent(ctx, server.PatchMetadata{Annotations: annotations}))
 }
 
 // plannedNotes collects the notes that observing an object would set, since that must write nothing.
@@ -64,8 +64,8 @@ func (n *plannedNotes) IsNoteSafe(key string) bool {
 }
 
 // IsNoteSafe implements [kinds.Notes].
-func (w *Engine) IsNoteSafe(key string) bool {
-	return w.Policy.NotesInStatus()[key] == w.Policy.Note(key) || !w.canCopyNotes()
+func (e *Engine) IsNoteSafe(key string) bool {
+	return e.Policy.NotesInStatus()[key] == e.Policy.Note(key) || !e.canCopyNotes()
 }
 
 func needsNote(err error) error {
@@ -76,31 +76,31 @@ func needsNote(err error) error {
 }
 
 // canCopyNotes reports whether the parent has standard conditions in a keyed list, to which we apply one already.
-func (w *Engine) canCopyNotes() bool {
-	text, _ := json.Marshal(w.Policy.Notes) // This cannot fail for strings.
-	_, isStandard := ownership.ConditionsOf(w.Policy.Parent)
-	entries, _ := managedfields.Decode(w.Policy.Parent.GetManagedFields()) // Without them, nothing shows that the list is keyed.
-	own, _ := entries.Split(managedfields.Applier{Manager: w.Policy.Manager, Subresource: server.Status})
+func (e *Engine) canCopyNotes() bool {
+	text, _ := json.Marshal(e.Policy.Notes) // This cannot fail for strings.
+	_, isStandard := ownership.ConditionsOf(e.Policy.Parent)
+	entries, _ := managedfields.Decode(e.Policy.Parent.GetManagedFields()) // Without them, nothing shows that the list is keyed.
+	own, _ := entries.Split(managedfields.Applier{Manager: e.Policy.Manager, Subresource: server.Status})
 	conditions := fieldpath.MakePathOrDie(server.Status, "conditions")
 	return isStandard && len(text) <= maxConditionMessage && !own.WithPrefix(conditions[0]).WithPrefix(conditions[1]).Empty()
 }
 
 // CopyNotes brings the copy in the status up to date. It has a field manager of its own, so that the status
 // which the reconciler owns is the one that it states.
-func (w *Engine) CopyNotes(ctx context.Context, req Request) error {
-	if maps.Equal(w.Policy.Notes, w.Policy.NotesInStatus()) || w.Server.IsDryRun() || !w.canCopyNotes() {
+func (e *Engine) CopyNotes(ctx context.Context, req Request) error {
+	if maps.Equal(e.Policy.Notes, e.Policy.NotesInStatus()) || e.Server.IsDryRun() || !e.canCopyNotes() {
 		return nil
 	}
 	desired := req.Blank()
-	if text, _ := json.Marshal(w.Policy.Notes); len(w.Policy.Notes) > 0 {
+	if text, _ := json.Marshal(e.Policy.Notes); len(e.Policy.Notes) > 0 {
 		desired.Object[server.Status] = content.Map{"conditions": content.List{content.Map{
-			"type": w.Policy.NotesCondition(), "status": "True", "reason": "Recorded", "message": string(text),
+			"type": e.Policy.NotesCondition(), "status": "True", "reason": "Recorded", "message": string(text),
 			"lastTransitionTime": time.Now().UTC().Format(time.RFC3339),
 		}}}
 	}
-	desired.SetResourceVersion(w.Policy.Parent.GetResourceVersion())
-	to := server.Object{Target: req.Target, Live: w.Policy.Parent, Manager: w.Policy.NotesCondition()}
-	written, err := w.Server.Do(ctx, to, server.Apply{Object: desired, Force: true})
-	w.followParent(req, written)
+	desired.SetResourceVersion(e.Policy.Parent.GetResourceVersion())
+	to := server.Object{Target: req.Target, Live: e.Policy.Parent, Manager: e.Policy.NotesCondition()}
+	written, err := e.Server.Do(ctx, to, server.Apply{Object: desired, Force: true})
+	e.followParent(req, written)
 	return err
 }

@@ -30,18 +30,18 @@ type Plan struct {
 }
 
 // Observe finds what an object needs. It may read and make dry runs, and it writes nothing.
-func (w *Engine) Observe(ctx context.Context, req Request) (Plan, error) {
-	cached, err := w.read(ctx, req)
+func (e *Engine) Observe(ctx context.Context, req Request) (Plan, error) {
+	cached, err := e.read(ctx, req)
 	if err != nil || req.Last.holdsFor(cached) {
 		return Plan{Outcome: Outcome{Before: cached, Live: cached, Notice: req.Last.Notice}}, cmp.Or(err, req.Last.Rejection)
 	}
-	plan, err := w.plan(ctx, req, cached)
+	plan, err := e.plan(ctx, req, cached)
 	if err != nil || plan.Need == decide.Nothing || !req.Mode.IsChild() {
 		return plan, err
 	}
 
 	// The cache may not show a hold yet, and it never shows an object that someone else has made.
-	live, err := w.Server.Get(ctx, req.Target)
+	live, err := e.Server.Get(ctx, req.Target)
 	switch {
 	case err != nil:
 		return Plan{Outcome: plan.Outcome}, err
@@ -50,23 +50,23 @@ func (w *Engine) Observe(ctx context.Context, req Request) (Plan, error) {
 	case req.WasRead:
 		return Plan{Outcome: unchanged(live)}, failure.ErrChanged
 	}
-	return w.plan(ctx, req, live)
+	return e.plan(ctx, req, live)
 }
 
 // plan takes nil for an object that does not exist.
-func (w *Engine) plan(ctx context.Context, req Request, live client.Object) (Plan, error) {
+func (e *Engine) plan(ctx context.Context, req Request, live client.Object) (Plan, error) {
 	if live == nil && !req.Mode.IsChild() {
 		return Plan{}, failure.Errorf(failure.Waiting, "does not exist, and is not the operator's to make")
 	}
 	var err error
 	if live != nil {
 		req.Retain = req.Retain || ownership.IsKept(live)
-		if live, err = w.authorize(ctx, req, live); err != nil {
+		if live, err = e.authorize(ctx, req, live); err != nil {
 			return Plan{Outcome: unchanged(live)}, err
 		}
 	}
-	notes := &plannedNotes{Engine: w}
-	d, err := w.prepare(ctx, req, live, notes)
+	notes := &plannedNotes{Engine: e}
+	d, err := e.prepare(ctx, req, live, notes)
 	if errors.Is(err, kinds.ErrDone) {
 		return Plan{Outcome: unchanged(live), notes: notes}, nil
 	}
@@ -93,7 +93,7 @@ func (d *draft) need() decide.Need {
 		return decide.Nothing
 	case d.req.Mode.IsChild() && d.isOffered():
 		return decide.Adoption
-	case d.isRepair():
+	case d.isRepair() || d.isRestored:
 		return decide.Repair
 	}
 	// A Secret's values are in no fingerprint. If we still own them all, it is the desired state that has changed.

@@ -28,12 +28,12 @@ func finalizerPath(name string) fieldpath.Path {
 	return fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface(name))
 }
 
-func (w *Engine) orphanChecker(apiVersion string) managedfields.Applier {
-	return managedfields.Applier{Manager: w.Policy.OrphanCheckAnnotation(), APIVersion: apiVersion}
+func (e *Engine) orphanChecker(apiVersion string) managedfields.Applier {
+	return managedfields.Applier{Manager: e.Policy.OrphanCheckAnnotation(), APIVersion: apiVersion}
 }
 
-func (w *Engine) setOrphanCheck(c *change.Change, isWanted bool) {
-	checker := w.orphanChecker(c.Us().APIVersion)
+func (e *Engine) setOrphanCheck(c *change.Change, isWanted bool) {
+	checker := e.orphanChecker(c.Us().APIVersion)
 	c.Owners = slices.DeleteFunc(slices.Clone(c.Owners), func(entry managedfields.Entry) bool { return checker.Wrote(entry.ManagedFieldsEntry) })
 	if isWanted {
 		c.Owners = c.Owners.Share(checker, armedCheck)
@@ -41,30 +41,30 @@ func (w *Engine) setOrphanCheck(c *change.Change, isWanted bool) {
 }
 
 // orphanCheck returns the fields of that entry.
-func (w *Engine) orphanCheck(ctx context.Context) (*fieldpath.Set, error) {
-	t, targetErr := server.TargetOf(w.Policy.Scheme, w.Policy.Parent)
-	parent, readErr := w.withManagedFields(ctx, t, w.Policy.Parent)
+func (e *Engine) orphanCheck(ctx context.Context) (*fieldpath.Set, error) {
+	t, targetErr := server.TargetOf(e.Policy.Scheme, e.Policy.Parent)
+	parent, readErr := e.withManagedFields(ctx, t, e.Policy.Parent)
 	entries, err := managedfields.Decode(parent.GetManagedFields())
-	own, _ := entries.Split(w.orphanChecker(""))
+	own, _ := entries.Split(e.orphanChecker(""))
 	return own, cmp.Or(targetErr, readErr, err)
 }
 
 // IsOrphaning reports whether the parent is being deleted without its dependents.
-func (w *Engine) IsOrphaning(ctx context.Context) (bool, error) {
-	check, err := w.orphanCheck(ctx)
-	if err != nil || check.Equals(trippedCheck) || slices.Contains(w.Policy.Parent.GetFinalizers(), metav1.FinalizerOrphanDependents) {
+func (e *Engine) IsOrphaning(ctx context.Context) (bool, error) {
+	check, err := e.orphanCheck(ctx)
+	if err != nil || check.Equals(trippedCheck) || slices.Contains(e.Policy.Parent.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		return err == nil, err
 	}
 	// A parent of format version 2 names a child instead, which loses its owner reference.
-	item := w.Policy.OrphanCheck()
+	item := e.Policy.OrphanCheck()
 	if item.Name == "" {
 		return false, nil
 	}
-	child, err := w.Server.Get(ctx, TargetOfItem(item))
+	child, err := e.Server.Get(ctx, TargetOfItem(item))
 	if server.IsMissingKind(err) {
 		return false, nil
 	}
-	return child != nil && ownership.MadeFor(child) == w.Policy.Parent.GetUID() && !metav1.IsControlledBy(child, w.Policy.Parent), err
+	return child != nil && ownership.MadeFor(child) == e.Policy.Parent.GetUID() && !metav1.IsControlledBy(child, e.Policy.Parent), err
 }
 
 // TargetOfItem returns the object that an item names.

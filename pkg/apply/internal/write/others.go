@@ -73,11 +73,11 @@ func (others othersFields) addTo(obj *unstructured.Unstructured) *unstructured.U
 	return obj
 }
 
-func (w *Engine) othersFieldsKey(req Request) string {
-	return w.Policy.OthersFieldsAnnotation(req.GVK.Kind, req.NamespacedName)
+func (e *Engine) othersFieldsKey(req Request) string {
+	return e.Policy.OthersFieldsAnnotation(req.GVK.Kind, req.NamespacedName)
 }
 
-func (w *Engine) noteOthersFields(ctx context.Context, d *draft, others othersFields) error {
+func (e *Engine) noteOthersFields(ctx context.Context, d *draft, others othersFields) error {
 	if others.Owners == nil {
 		return nil
 	}
@@ -86,12 +86,12 @@ func (w *Engine) noteOthersFields(ctx context.Context, d *draft, others othersFi
 	if err := cmp.Or(encodeErr, err); err != nil {
 		return err
 	}
-	return w.SetNote(ctx, w.othersFieldsKey(d.req), string(text))
+	return e.SetNote(ctx, e.othersFieldsKey(d.req), string(text))
 }
 
 // readOthersFields trusts a note only if we wrote it. Whoever may edit the parent could otherwise set any field of a child.
-func (w *Engine) readOthersFields(parent client.Object, key string) (others othersFields, err error) {
-	policy := w.Policy
+func (e *Engine) readOthersFields(parent client.Object, key string) (others othersFields, err error) {
+	policy := e.Policy
 	policy.Parent = parent
 	text := policy.NotesInStatus()[key]
 	if parent.GetAnnotations()[key] != "" {
@@ -108,23 +108,23 @@ func (w *Engine) readOthersFields(parent client.Object, key string) (others othe
 	return othersFields{note.Values, owners}, err
 }
 
-func (w *Engine) restoreOthersFields(ctx context.Context, d *draft) error {
-	parent, err := w.LatestParent(ctx)
+func (e *Engine) restoreOthersFields(ctx context.Context, d *draft) error {
+	parent, err := e.LatestParent(ctx)
 	if err != nil {
 		return err
-	} else if w.Policy.Note(w.othersFieldsKey(d.req)) != "" && server.IsBehind(parent.GetResourceVersion(), w.Policy.Parent.GetResourceVersion()) {
-		parent = w.Policy.Parent // This reconcile has written the note.
+	} else if e.Policy.Note(e.othersFieldsKey(d.req)) != "" && server.IsBehind(parent.GetResourceVersion(), e.Policy.Parent.GetResourceVersion()) {
+		parent = e.Policy.Parent // This reconcile has written the note.
 	}
-	others, err := w.readOthersFields(parent, w.othersFieldsKey(d.req))
+	others, err := e.readOthersFields(parent, e.othersFieldsKey(d.req))
 	others.addTo(d.Desired)
 	return err
 }
 
-func (w *Engine) returnOthersFields(d *draft) error {
-	if w.Policy.Note(w.othersFieldsKey(d.req)) == "" {
+func (e *Engine) returnOthersFields(d *draft) error {
+	if e.Policy.Note(e.othersFieldsKey(d.req)) == "" {
 		return nil
 	}
-	others, err := w.readOthersFields(w.Policy.Parent, w.othersFieldsKey(d.req))
+	others, err := e.readOthersFields(e.Policy.Parent, e.othersFieldsKey(d.req))
 	own, _ := d.Owners.Split(d.Us())
 	for _, entry := range others.Owners {
 		entry.Fields = entry.Fields.Intersection(own)
@@ -134,9 +134,9 @@ func (w *Engine) returnOthersFields(d *draft) error {
 }
 
 // forgetReplaced is for a child that has its desired state, so that no replacement is under way.
-func (w *Engine) forgetReplaced(ctx context.Context, req Request) error {
-	for _, key := range []string{w.replicasNote(req), w.othersFieldsKey(req)} {
-		if err := w.SetNote(ctx, key, ""); err != nil && !apierrors.IsForbidden(err) {
+func (e *Engine) forgetReplaced(ctx context.Context, req Request) error {
+	for _, key := range []string{e.replicasNote(req), e.othersFieldsKey(req)} {
+		if err := e.SetNote(ctx, key, ""); err != nil && !apierrors.IsForbidden(err) {
 			return err
 		}
 	}

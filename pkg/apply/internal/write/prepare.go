@@ -14,8 +14,8 @@ import (
 )
 
 // prepare returns a draft with the object to send: cleaned, marked if it is a child, and with its fingerprint.
-func (w *Engine) prepare(ctx context.Context, req Request, live client.Object, notes kinds.Notes) (*draft, error) {
-	d, err := w.newDraft(req, live)
+func (e *Engine) prepare(ctx context.Context, req Request, live client.Object, notes kinds.Notes) (*draft, error) {
+	d, err := e.newDraft(req, live)
 	if err != nil {
 		return nil, err
 	}
@@ -32,6 +32,7 @@ func (w *Engine) prepare(ctx context.Context, req Request, live client.Object, n
 	if err := d.holdRollout(ctx); err != nil {
 		return nil, err
 	}
+	d.isRestored = d.isOnlyRestored()
 	// This fails only on metadata of the wrong shape, which the server then names.
 	_ = unstructured.SetNestedField(d.Desired.Object, d.fingerprint(d.Desired), "metadata", "annotations", d.Policy.FingerprintAnnotation())
 	if spec := content.AsMap(d.Stated.Object["spec"]); spec != nil && len(spec) == 0 && !req.IsBuiltin {

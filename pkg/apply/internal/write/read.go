@@ -12,19 +12,19 @@ import (
 )
 
 // read returns the live object, or nil. It fails if the request was worked out from an older one.
-func (w *Engine) read(ctx context.Context, req Request) (live client.Object, err error) {
+func (e *Engine) read(ctx context.Context, req Request) (live client.Object, err error) {
 	switch {
 	case req.Mode == ownership.Itself:
-		return w.readParent(ctx, req)
-	case w.Policy.Parent.GetDeletionTimestamp() != nil:
+		return e.readParent(ctx, req)
+	case e.Policy.Parent.GetDeletionTimestamp() != nil:
 		return nil, failure.ErrDeleting
 	case req.Mode == ownership.FieldsOnly: // Someone else's object is in no cache of children.
-		live, err = w.Server.Get(ctx, req.Target)
+		live, err = e.Server.Get(ctx, req.Target)
 	default:
-		live, err = w.Server.Read(ctx, req.Target, req.Last.Version)
+		live, err = e.Server.Read(ctx, req.Target, req.Last.Version)
 	}
 	if err == nil && req.WasRead && server.VersionOf(live) != req.ReadVersion {
-		if live, err = w.Server.Get(ctx, req.Target); err == nil && server.VersionOf(live) != req.ReadVersion {
+		if live, err = e.Server.Get(ctx, req.Target); err == nil && server.VersionOf(live) != req.ReadVersion {
 			err = failure.ErrChanged
 		}
 	}
@@ -32,12 +32,12 @@ func (w *Engine) read(ctx context.Context, req Request) (live client.Object, err
 }
 
 // readParent asks the server only if the parent is older than our last write to it.
-func (w *Engine) readParent(ctx context.Context, req Request) (client.Object, error) {
-	version := w.Policy.Parent.GetResourceVersion()
+func (e *Engine) readParent(ctx context.Context, req Request) (client.Object, error) {
+	version := e.Policy.Parent.GetResourceVersion()
 	if !server.IsBehind(version, req.Last.Version) {
-		return w.Policy.Parent, nil
+		return e.Policy.Parent, nil
 	}
-	live, err := w.Server.Get(ctx, req.Target)
+	live, err := e.Server.Get(ctx, req.Target)
 	if err == nil && server.VersionOf(live) != version && !req.Last.holdsFor(live) {
 		return nil, failure.ErrChanged
 	}
@@ -45,18 +45,18 @@ func (w *Engine) readParent(ctx context.Context, req Request) (client.Object, er
 }
 
 // withManagedFields reads an object again that came without them, as from a cache that strips them.
-func (w *Engine) withManagedFields(ctx context.Context, t server.Target, cached client.Object) (client.Object, error) {
+func (e *Engine) withManagedFields(ctx context.Context, t server.Target, cached client.Object) (client.Object, error) {
 	if len(cached.GetManagedFields()) > 0 {
 		return cached, nil
 	}
-	whole, err := w.Server.Get(ctx, t)
+	whole, err := e.Server.Get(ctx, t)
 	switch {
 	case err != nil:
 		return cached, err
 	case server.VersionOf(whole) != cached.GetResourceVersion():
 		return cached, failure.ErrChanged
 	case len(whole.GetManagedFields()) > 0:
-		w.Stripped.Do(func() {
+		e.Stripped.Do(func() {
 			logf.FromContext(ctx).Info("The cache strips managedFields, so each change to an object costs a read", "kind", t.GVK.Kind)
 		})
 	}

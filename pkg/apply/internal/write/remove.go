@@ -16,20 +16,20 @@ import (
 
 // ObserveRemoval finds whether an object that is no longer wanted is to be deleted, or has fields of ours to withdraw.
 // An object that cannot be shown to be the parent's needs nothing.
-func (w *Engine) ObserveRemoval(ctx context.Context, req Request, live client.Object) (Plan, error) {
+func (e *Engine) ObserveRemoval(ctx context.Context, req Request, live client.Object) (Plan, error) {
 	if req.Mode != ownership.FieldsOnly && live.GetDeletionTimestamp() != nil {
 		return Plan{Outcome: unchanged(live)}, nil
 	}
-	live, err := w.withManagedFields(ctx, req.Target, live)
+	live, err := e.withManagedFields(ctx, req.Target, live)
 	plan := Plan{Outcome: unchanged(live)}
-	if err == nil && w.mayRemove(req, live) {
+	if err == nil && e.mayRemove(req, live) {
 		plan.Need = decide.Removal
 	}
 	return plan, err
 }
 
-func (w *Engine) mayRemove(req Request, live client.Object) bool {
-	policy := w.policyFor(req)
+func (e *Engine) mayRemove(req Request, live client.Object) bool {
+	policy := e.policyFor(req)
 	if req.Mode == ownership.FieldsOnly {
 		return slices.ContainsFunc(live.GetManagedFields(), managedfields.Applier{Manager: policy.FieldManager()}.Wrote)
 	}
@@ -41,16 +41,16 @@ func (w *Engine) mayRemove(req Request, live client.Object) bool {
 }
 
 // Remove deletes the object that [Engine.ObserveRemoval] has returned, or withdraws our fields from it.
-func (w *Engine) Remove(ctx context.Context, req Request, live client.Object) (Outcome, error) {
+func (e *Engine) Remove(ctx context.Context, req Request, live client.Object) (Outcome, error) {
 	if req.Mode == ownership.FieldsOnly {
-		return w.withdraw(ctx, req, live)
+		return e.withdraw(ctx, req, live)
 	}
-	_, err := w.Server.Do(ctx, w.object(req, live), server.Delete{})
+	_, err := e.Server.Do(ctx, e.object(req, live), server.Delete{})
 	return Outcome{Before: live, Live: live, IsWritten: err == nil}, err
 }
 
-func (w *Engine) withdraw(ctx context.Context, req Request, live client.Object) (Outcome, error) {
-	d, err := w.newDraft(req, live)
+func (e *Engine) withdraw(ctx context.Context, req Request, live client.Object) (Outcome, error) {
+	d, err := e.newDraft(req, live)
 	if err != nil {
 		return unchanged(live), err
 	}

@@ -23,17 +23,17 @@ func isImmutable(rejection error) bool {
 		failure.ReasonOf(rejection) == failure.Invalid && server.IsInvalidField(rejection) && !errors.Is(rejection, errBlamed)
 }
 
-// mayReplace is also true for an offered object, whose replacement a takeover has shown as a difference and got consent for.
+// mayReplace is also true for an offered object that holds no data. A takeover counts its replacement as a difference.
 func (d *draft) mayReplace() bool {
 	if !d.req.Mode.IsChild() || !d.req.Replace && !d.kind.RunsOnce || d.heldBack != nil {
 		return false
 	}
-	return d.Policy.MayDelete(d.Live) || d.isOffered() && !ownership.IsKept(d.Live)
+	return d.Policy.MayDelete(d.Live) || d.isOffered() && !ownership.IsKept(d.Live) && !d.kind.HoldsData
 }
 
 // replace deletes a child that cannot change into its desired state, and makes it again.
-func (w *Engine) replace(ctx context.Context, d *draft) (Outcome, error) {
-	others, err := w.checkCreate(ctx, d)
+func (e *Engine) replace(ctx context.Context, d *draft) (Outcome, error) {
+	others, err := e.checkCreate(ctx, d)
 	if err != nil {
 		return d.outcome(), err
 	}
@@ -43,14 +43,14 @@ func (w *Engine) replace(ctx context.Context, d *draft) (Outcome, error) {
 			return d.outcome(), err
 		}
 	}
-	if err := w.noteReplicas(ctx, d); err != nil {
+	if err := e.noteReplicas(ctx, d); err != nil {
 		return d.outcome(), err
 	}
-	if err := w.noteOthersFields(ctx, d, others); err != nil {
+	if err := e.noteOthersFields(ctx, d, others); err != nil {
 		return d.outcome(), err
 	}
 
-	live, err := w.Server.Do(ctx, d.Object, deletion, server.Reread{})
+	live, err := e.Server.Do(ctx, d.Object, deletion, server.Reread{})
 	if err != nil {
 		return d.outcome(), err
 	}
@@ -58,13 +58,13 @@ func (w *Engine) replace(ctx context.Context, d *draft) (Outcome, error) {
 	if live != nil { // It is made again once it is gone.
 		return Outcome{Before: live, Live: live, IsOutdated: true}, nil
 	}
-	return w.create(ctx, d.req)
+	return e.create(ctx, d.req)
 }
 
 // checkCreate tries all that making the child again will need, so that it is never deleted in vain.
 // It returns the fields of other managers that the new child can have.
-func (w *Engine) checkCreate(ctx context.Context, d *draft) (others othersFields, err error) {
-	if _, err := w.LatestParent(ctx); err != nil {
+func (e *Engine) checkCreate(ctx context.Context, d *draft) (others othersFields, err error) {
+	if _, err := e.LatestParent(ctx); err != nil {
 		return others, err
 	}
 	if err := d.checkDependencies(); err != nil {

@@ -62,23 +62,23 @@ func (d *draft) handOverReplicas(ctx context.Context) (err error) {
 	return nil
 }
 
-func (w *Engine) replicasNote(req Request) string {
-	return w.Policy.ReplicasAnnotation(req.GVK.Kind, req.NamespacedName)
+func (e *Engine) replicasNote(req Request) string {
+	return e.Policy.ReplicasAnnotation(req.GVK.Kind, req.NamespacedName)
 }
 
 // noteReplicas comes before a child is replaced whose count someone else has set.
-func (w *Engine) noteReplicas(ctx context.Context, d *draft) error {
+func (e *Engine) noteReplicas(ctx context.Context, d *draft) error {
 	count := content.At(d.Stored, replicasPath)
 	if count == nil || content.At(d.Desired.Object, replicasPath) != nil {
 		return nil
 	}
-	return w.SetNote(ctx, w.replicasNote(d.req), fmt.Sprint(count))
+	return e.SetNote(ctx, e.replicasNote(d.req), fmt.Sprint(count))
 }
 
 // restoreReplicas gives a child that is made again the count of the old one.
 // A later apply hands the field over, as it does any count that we no longer set.
-func (w *Engine) restoreReplicas(ctx context.Context, d *draft) error {
-	note, err := w.LatestNote(ctx, w.replicasNote(d.req))
+func (e *Engine) restoreReplicas(ctx context.Context, d *draft) error {
+	note, err := e.LatestNote(ctx, e.replicasNote(d.req))
 	count, parseErr := strconv.ParseInt(note, 10, 32)
 	if spec := content.AsMap(d.Desired.Object["spec"]); parseErr == nil && spec != nil && content.At(d.Stated.Object, replicasPath) == nil {
 		spec["replicas"] = count

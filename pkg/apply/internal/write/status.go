@@ -25,18 +25,18 @@ const maxUnknownFields = 24
 
 // Status applies the parent's status. It is locked by resourceVersion, because the
 // subresource ignores a uid, and would write to a new object of the same name.
-func (w *Engine) Status(ctx context.Context, req Request) (Outcome, error) {
-	live, err := w.readParent(ctx, req)
+func (e *Engine) Status(ctx context.Context, req Request) (Outcome, error) {
+	live, err := e.readParent(ctx, req)
 	if err != nil || req.Last.holdsFor(live) {
 		return unchanged(live), cmp.Or(err, req.Last.Rejection)
 	}
-	if live, err = w.withManagedFields(ctx, req.Target, live); err != nil {
+	if live, err = e.withManagedFields(ctx, req.Target, live); err != nil {
 		return unchanged(live), err
 	}
 	var unknownFields [][]string
 	var outdatedCRD error
 	for range maxUnknownFields {
-		d, err := w.newDraft(req, live)
+		d, err := e.newDraft(req, live)
 		if err != nil {
 			return unchanged(live), err
 		}
@@ -55,8 +55,8 @@ func (w *Engine) Status(ctx context.Context, req Request) (Outcome, error) {
 			return d.outcome(), outdatedCRD
 		}
 		err = d.apply(ctx)
-		if failure.ReasonOf(err) != failure.OutdatedCRD || w.Server.IsDryRun() || server.UnknownStatusFields(err) == nil {
-			w.followParent(req, d.applied)
+		if failure.ReasonOf(err) != failure.OutdatedCRD || e.Server.IsDryRun() || server.UnknownStatusFields(err) == nil {
+			e.followParent(req, d.applied)
 			return d.outcome(), cmp.Or(err, outdatedCRD)
 		}
 		live, unknownFields, outdatedCRD = d.Live, append(unknownFields, server.UnknownStatusFields(err)...), cmp.Or(outdatedCRD, err)
@@ -128,12 +128,12 @@ func (d *draft) addRecord() {
 }
 
 // WriteRecord stores the request's record, and applies the rest of our status as it is.
-func (w *Engine) WriteRecord(ctx context.Context, req Request) error {
-	live, err := w.withManagedFields(ctx, req.Target, w.Policy.Parent)
+func (e *Engine) WriteRecord(ctx context.Context, req Request) error {
+	live, err := e.withManagedFields(ctx, req.Target, e.Policy.Parent)
 	if err != nil {
 		return err
 	}
-	d, err := w.newDraft(req, live)
+	d, err := e.newDraft(req, live)
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (w *Engine) WriteRecord(ctx context.Context, req Request) error {
 	}
 	d.addRecord()
 	err = d.apply(ctx)
-	w.followParent(req, d.applied)
+	e.followParent(req, d.applied)
 	return err
 }
 

@@ -1,6 +1,10 @@
 package write
 
-import "context"
+import (
+	"context"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+)
 
 // takeFields repairs managedFields, so that the apply removes what it should and nothing else.
 // It fails if the server would accept the apply, and not act on it.
@@ -15,6 +19,10 @@ func (d *draft) takeFields(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	d.takeSafePart()
+	for _, alias := range kinds.DroppedAliases(d.Draft) {
+		d.Owners = d.Owners.Transfer(d.Us(), alias)
 	}
 	if err := d.handOverReplicas(ctx); err != nil || d.kind.Obstacles == nil {
 		return err

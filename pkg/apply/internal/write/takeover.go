@@ -36,6 +36,7 @@ func (d *draft) differences(ctx context.Context) ([]string, error) {
 	var patched *unstructured.Unstructured
 	if err == nil {
 		merged, _ := trial.Owners.Merge(d.Us(), d.Desired.Object, d.Stored)
+		d.keepOtherKeys(merged)
 		patched, err = d.Server.Try(ctx, d.Object, server.Patch{From: d.Stored, To: merged})
 	}
 	if isImmutable(err) && d.mayReplace() {
@@ -53,6 +54,16 @@ func (d *draft) differences(ctx context.Context) ([]string, error) {
 		found = append(found, "spec.replicas is managed by "+autoscaler+"; leave it out of the parent's spec")
 	}
 	return found, err
+}
+
+// keepOtherKeys corrects the prediction for a Secret that was applied with stringData, whose keys have no owner.
+func (d *draft) keepOtherKeys(merged content.Map) {
+	field := d.kind.SecretField
+	if stored := content.AsMap(d.Stored[field]); stored != nil {
+		values := maps.Clone(stored)
+		maps.Copy(values, content.AsMap(merged[field]))
+		merged[field] = values
+	}
 }
 
 // differencesOfReplacement fails if the new object could not be made, or if it would run a Job that has not completed.

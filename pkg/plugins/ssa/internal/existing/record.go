@@ -33,7 +33,8 @@ func statusField(kind project.Kind, name string) types.Object {
 // RecordAdvice says how to add the field, and what it is for.
 func RecordAdvice(kind string) string {
 	return fmt.Sprintf("The status of %s has no field for the operator's record. The operator works without one, but after a restart "+
-		"it cannot prune a kind of child that it no longer builds. Add this to the status, with the import k8s.io/apimachinery/pkg/runtime. "+
+		"it cannot prune a kind of child that it no longer builds, or tell whether its build is new. "+
+		"Add this to the status, with the import k8s.io/apimachinery/pkg/runtime. "+
 		"Then run `make generate manifests`, and install the CRD before the operator:\n\n%s", kind, RecordField)
 }
 
