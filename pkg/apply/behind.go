@@ -32,17 +32,11 @@ func (w *Writer) observeUpgrade(ctx context.Context, children []*child) {
 	sights.HasEdit = sights.HasEdit || isEditWaiting
 	for _, c := range children {
 		if err := w.observeSight(ctx, c, sights, isEditWaiting); err != nil {
+			c.isCompared = false
 			w.fail(c, err)
 		}
 	}
 	w.releaseNeeded(children)
-
-	if w.progress != listing {
-		for _, c := range w.ledger.all((*child).isWanted) { // This enters those that are kept.
-			sights.Of(uint64(c.id))
-		}
-		sights.HasSeenList = true
-	}
 }
 
 func (w *Writer) observeSight(ctx context.Context, c *child, sights *upgrade.Sights, isEditWaiting bool) error {
@@ -50,7 +44,7 @@ func (w *Writer) observeSight(ctx context.Context, c *child, sights *upgrade.Sig
 	switch {
 	case c.outcome == failed || c.plan.IsOutdated || c.observed.Need == decide.Creation && w.wasDeleted(c):
 		return nil // These show nothing of what the build does.
-	case !c.mayWait() || sight.IsCompared && !sight.Waits && !isEditWaiting:
+	case !c.mayWait() || sight.IsKnown && !sight.Waits && !isEditWaiting:
 		sight.Pass()
 		return nil
 	}
@@ -60,7 +54,8 @@ func (w *Writer) observeSight(ctx context.Context, c *child, sights *upgrade.Sig
 	if err != nil {
 		return err
 	}
-	if !sight.IsCompared && len(urgent) > 0 {
+	// A failover while the operator was down may be all that has changed, and then the build leaves the child alone.
+	if !sight.IsKnown && len(urgent) > 0 {
 		isAll, err := c.engine.ChangesOnly(ctx, c.plan, urgent)
 		if err != nil {
 			return err
@@ -70,7 +65,8 @@ func (w *Writer) observeSight(ctx context.Context, c *child, sights *upgrade.Sig
 			return nil
 		}
 	}
-	if !sight.IsCompared && len(urgent) == 0 && w.hasNewSpec() {
+	// An edit from before the first sight cannot be told from the build, and so waits with it.
+	if !sight.IsKnown && len(urgent) == 0 && w.hasNewSpec() {
 		sights.HasEdit = true
 	}
 	if sight.Waits && !isEditWaiting {

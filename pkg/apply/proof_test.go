@@ -58,10 +58,10 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 		f.deploy(oldBuild)
 		Eventually(progress).Should(Equal(counts{"Reconciled Applied": size}))
 	}
-	expectReached := func(image string, count int) {
+	expectOneBroken := func() {
 		GinkgoHelper()
-		Eventually(sidecarCount(image)).Should(BeNumerically(">=", count))
-		Consistently(sidecarCount(image), 1500*time.Millisecond).Should(Equal(count))
+		Eventually(sidecarCount(node.CrashingImage)).ShouldNot(BeZero())
+		Consistently(sidecarCount(node.CrashingImage), 1500*time.Millisecond).Should(Equal(1))
 	}
 	expectUpgraded := func() {
 		GinkgoHelper()
@@ -80,9 +80,9 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 		f.stop()
 		editAll("spec: {image: second}")
 		f.deploy(brokenBuild)
-		expectReached(node.CrashingImage, 1)
+		expectOneBroken()
 		editAll("spec: {image: third}")
-		expectReached(node.CrashingImage, 1)
+		expectOneBroken()
 		expectUpgraded()
 	})
 
@@ -93,7 +93,7 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 			Expect(admin.Status().Patch(ctx, &p, mergePatch("status: null"))).To(Succeed())
 		}
 		f.deploy(brokenBuild)
-		expectReached(node.CrashingImage, 1)
+		expectOneBroken()
 	})
 
 	It("though each has lost a member", func() {
@@ -103,7 +103,7 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 		}
 		Eventually(progress).Should(Equal(counts{"Progressing Applied": size}))
 		f.deploy(brokenBuild)
-		expectReached(node.CrashingImage, 1)
+		expectOneBroken()
 		expectUpgraded()
 	})
 
@@ -156,7 +156,7 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 		label(owner, "idle: 'yes'")
 		Eventually(get[appsv1.Deployment]).Should(HaveField("Status.ObservedGeneration", BeEquivalentTo(2)))
 		f.deploy(brokenBuild)
-		expectReached(node.CrashingImage, 1)
+		expectOneBroken()
 		Expect(get[appsv1.Deployment]().Spec.Template.Spec.Containers[1].Image).To(Equal("v1"))
 		expectUpgraded()
 	},
@@ -191,7 +191,7 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 			return []runtime.ApplyConfiguration{service(80).WithName(p.Name)}
 		}
 		f.deploy(brokenBuild)
-		expectReached(node.CrashingImage, 1)
+		expectOneBroken()
 		Expect(services()).To(Equal(1))
 		f.more = none
 		f.deploy(oldBuild)
@@ -215,7 +215,7 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 		Eventually(progress).Should(Equal(counts{"Reconciled Kept": size}))
 		isKeeping.Store(false)
 		editAll("metadata: {labels: {touched: 'yes'}}")
-		expectReached(node.CrashingImage, 1)
+		expectOneBroken()
 	})
 
 	It("though that one is deleted, until someone lets another prove the build", func() {
@@ -234,6 +234,46 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 		f.deploy(brokenBuild)
 		annotate(parentWith("Queued"), apply.UpgradeAnnotation, "now")
 		Eventually(progress).Should(Equal(counts{"Reconciled Applied": size - 1}))
+	})
+
+	It("though that one is then scaled to zero", func() {
+		f.shape = func(p *parent.Parent, d *appsv1ac.DeploymentApplyConfiguration) {
+			d.Spec.WithReplicas(1 - int32(len(p.Labels["off"])))
+		}
+		start()
+		f.deploy(brokenBuild)
+		Eventually(progress).Should(HaveKey("CrashLoopBackOff Upgrading"))
+		label(parentWith("Upgrading"), "'off': x")
+		Eventually(progress).Should(HaveKey("Reconciled Upgrading"))
+		expectOneBroken()
+	})
+
+	It("though another follows before that one has failed", func() {
+		start()
+		f.deploy(build{sidecar: node.SlowImage})
+		Eventually(progress).Should(HaveKey("Progressing Upgrading"))
+		first := parentWith("Upgrading").Name
+		f.before = func(p *parent.Parent, _ *apply.Writer) bool {
+			if p.Name != first {
+				time.Sleep(500 * time.Millisecond)
+			}
+			return true
+		}
+		f.deploy(brokenBuild)
+		expectOneBroken()
+		Expect(parentWith("Upgrading").Name).To(Equal(first))
+	})
+
+	It("and a good one with a Job goes on at the full pace", func() {
+		f.limits.MinReadySeconds = 2
+		start()
+		f.more = func(p *parent.Parent) []runtime.ApplyConfiguration {
+			migration := manifest("batch/v1", "Job", "spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}")
+			migration.SetName(p.Name)
+			return []runtime.ApplyConfiguration{client.ApplyConfigurationFromUnstructured(migration)}
+		}
+		f.deploy(goodBuild)
+		Eventually(progress).Should(HaveKeyWithValue("Reconciled Upgrading", size-1))
 	})
 
 	It("and stays stopped while its container runs for a moment", func() {

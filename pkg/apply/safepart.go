@@ -56,7 +56,7 @@ func (w *Writer) writeSafePart(ctx context.Context, c *child) (err error) {
 }
 
 // scaleUp gives a workload its higher count, though the rest of its change waits for a child that it refers to.
-// An order that the reconciler has asked for holds back the count too.
+// An order that the reconciler has asked for holds back the count too, since the new pods would be made for the new state.
 func (w *Writer) scaleUp(ctx context.Context, c *child) (err error) {
 	if c.live() == nil || c.observed.Need != decide.Change || c.plan.IsWritten || c.WaitsFor != nil {
 		return nil

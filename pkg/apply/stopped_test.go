@@ -24,7 +24,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
-// The labels of a parent stand for the fields of its spec here. Each build changes all children but the Secret.
+// The labels of a parent stand for the fields of its spec here. Each build changes all children but the Secret with the certificate.
 func stoppedFleet() (f *fleet, deploy func(build)) {
 	f = newFleet(2)
 	f.shape = func(p *parent.Parent, d *appsv1ac.DeploymentApplyConfiguration) {
@@ -52,7 +52,7 @@ func stoppedFleet() (f *fleet, deploy func(build)) {
 			members := database(b.sidecar, cmp.Or(p.Labels["size"], "1Gi")).WithName(p.Name + "-db")
 			members.Spec.WithReplicas(1)
 			return []runtime.ApplyConfiguration{
-				frontend, backup, members,
+				frontend, backup, members, apply.With(corev1ac.Secret(p.Name+"-keys", p.Namespace), apply.GenerateOnce("for-"+b.sidecar)),
 				corev1ac.Secret(p.Name, p.Namespace).WithStringData(map[string]string{"certificate": p.Labels["certificate"], "image": p.Spec.Image}),
 				apply.With(corev1ac.ConfigMap(p.Name+"-peers", p.Namespace).WithData(mark), apply.Immediate),
 			}
@@ -138,6 +138,10 @@ var _ = Describe("While an upgrade is stopped", withWorkloads, func() {
 	row("A lower replica count, or an autoscaler's limits", func() {
 		label(owner, "replicas: '1'")
 		Eventually(replicas).Should(BeEquivalentTo(1))
+		Expect(admin.Patch(ctx, owner, mergePatch("{metadata: {labels: {replicas: '3'}}, spec: {image: other}}"))).To(Succeed())
+		Eventually(replicas).Should(BeEquivalentTo(3))
+		generation := get[appsv1.Deployment]().Generation
+		Consistently(get[appsv1.Deployment], time.Second).Should(HaveField("Generation", generation), "the earlier count is no longer due")
 	})
 	row("A larger volume", func() {
 		label(owner, "size: 2Gi")

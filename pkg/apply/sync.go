@@ -76,6 +76,7 @@ func (w *Writer) sync(ctx context.Context, wanted []*child, scope *pruneScope) e
 	w.tend(ctx, wanted)
 	err := w.report(ctx, all)
 	if findErr != nil {
+		w.hasSearchFailed = true
 		return errors.Join(err, findErr)
 	}
 	return errors.Join(err, w.forgetUnwanted(ctx, scope))

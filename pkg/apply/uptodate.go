@@ -28,6 +28,7 @@ func (w *Writer) upToDate(ctx context.Context) (metav1.Condition, error) {
 	stored := meta.FindStatusCondition(conditions, upgrade.ConditionType)
 	switch {
 	case w.turn != nil && !trace.IsActive(ctx):
+		w.noteWholeList()
 		condition, err := w.turn.End(ctx, w.reportForUpgrade())
 		w.record.Build, w.record.Upgrade = w.turn.Build, w.turn.Upgrade
 		return condition, err
@@ -91,8 +92,28 @@ func (w *Writer) lacksRecordedChild() bool {
 	})
 }
 
+// isListWhole reports, at the end of a reconcile, whether all children were named or found. A reconciler may never call Sync or Prune.
+func (w *Writer) isListWhole() bool {
+	if w.progress != listing {
+		return !w.hasSearchFailed
+	}
+	return !w.verdict.hasError && !w.lacksRecordedChild() && w.ledger.has((*child).isOwned)
+}
+
+func (w *Writer) noteWholeList() {
+	sights := w.turn.Sights()
+	if sights == nil || !w.isListWhole() {
+		return
+	}
+	var ids []uint64
+	for _, c := range w.ledger.children {
+		ids = append(ids, uint64(c.id))
+	}
+	sights.NoteWholeList(ids)
+}
+
 func (w *Writer) reportForUpgrade() upgrade.Report {
-	isListWhole := w.progress != listing || !w.verdict.hasError && !w.lacksRecordedChild() && w.ledger.has((*child).isOwned)
+	isListWhole := w.isListWhole()
 	r := upgrade.Report{
 		Causes: w.causes(), HasSeenAll: isListWhole, AreChildrenReady: true, HasError: w.verdict.hasError || !isListWhole,
 		IsNew: w.isInstalling() && w.ledger.has(func(c *child) bool { return c.action == Created && !c.isParent }),
@@ -118,11 +139,12 @@ func (w *Writer) reportForUpgrade() upgrade.Report {
 // workload counts a Job too, and a custom resource, whose controller may do anything with a change.
 func (c *child) workload() (workload upgrade.Workload, isWorkload bool) {
 	kind := kinds.Of(c.GVK)
-	if c.intent == unwanted || kind.Rollout == nil && !(c.plan.RestartsPods && c.observed.IsUpgrade) {
+	isRestarted := c.observed.IsUpgrade && c.plan.RestartsPods
+	if c.intent == unwanted || kind.Rollout == nil && !isRestarted {
 		return workload, false
 	}
 	workload.Name = c.GVK.Kind + "/" + c.Name
-	workload.IsChanged = c.observed.IsUpgrade && (c.plan.RestartsPods || c.observed.Need == decide.Creation)
+	workload.IsChanged = isRestarted || c.observed.IsUpgrade && c.live() == nil
 	if kind.Rollout != nil && c.live() != nil {
 		workload.Rollout = kind.Rollout(c.live())
 	}

@@ -29,6 +29,7 @@ type Writer struct {
 	hadChildren bool
 	// mayHaveUnlabelled is the parent's state at the start, which holds for a Prune after Sync too.
 	mayHaveUnlabelled bool
+	hasSearchFailed   bool
 	progress          progress
 
 	observed          decide.Parent

@@ -22,9 +22,11 @@ type event struct {
 var events = map[string]event{}
 
 // addEvent returns a value, so that an event's file can call it in a declaration.
-func addEvent(name string, e event) bool {
+//
+//nolint:unparam // A declaration needs the value.
+func addEvent(name string, e event) event {
 	events[name] = e
-	return true
+	return e
 }
 
 // Step is one event of a history.

@@ -18,6 +18,8 @@ type invariant struct {
 var invariants = map[string]invariant{}
 
 // addInvariant returns a value, so that an invariant's file can call it in a declaration.
+//
+//nolint:unparam // A declaration needs the value.
 func addInvariant(name string, i invariant) bool {
 	invariants[name] = i
 	return true

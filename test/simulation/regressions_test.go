@@ -6,6 +6,8 @@ var regressions = []string{
 	"edit db0 huge-number; restart; scale db1 3",
 	"deploy renames-config+cannot-start",
 	"deploy adds-label",
+	"deploy crashes-late; wait; deploy changes-pods; refuse PATCH services 422; restore db0; restore db1; restore db2",
+	"scale db0 1; wait; edit db0 storage; wait; recreate db0",
 	"deploy adds-child; wait; go-back",
 	"deploy fails; refuse PATCH configmaps 403; deploy renames-config",
 	"deploy cannot-start; wait; edit db0 image; edit db1 image; scale db2 3; failover db1 1",

@@ -54,14 +54,40 @@ func templateNamed(set *appsv1.StatefulSet, name string) *corev1.PersistentVolum
 // claimsOf reads the existing claims of a template, for the pods that a StatefulSet is to have.
 func claimsOf(ctx context.Context, srv server.Server, set *appsv1.StatefulSet, template string) (claims []*corev1.PersistentVolumeClaim, err error) {
 	for index := range ptr.Deref(set.Spec.Replicas, 1) {
-		key := client.ObjectKey{Namespace: set.Namespace, Name: fmt.Sprintf("%s-%s-%d", template, set.Name, firstOrdinal(set)+index)}
-		if claim, err := srv.Get(ctx, claimTarget(key)); err != nil {
+		claim, err := claimOf(ctx, srv, set, template, index)
+		if err != nil {
 			return nil, err
-		} else if claim != nil {
-			claims = append(claims, typedAs[corev1.PersistentVolumeClaim](claim))
+		}
+		if claim != nil {
+			claims = append(claims, claim)
 		}
 	}
 	return claims, nil
+}
+
+// allClaimsOf adds the claims that a higher count has left, which a scale-up would use again.
+func allClaimsOf(ctx context.Context, srv server.Server, set *appsv1.StatefulSet, template string) ([]*corev1.PersistentVolumeClaim, error) {
+	claims, err := claimsOf(ctx, srv, set, template)
+	if err != nil || claims == nil && ptr.Deref(set.Spec.Replicas, 1) > 0 {
+		return nil, err
+	}
+	for index := ptr.Deref(set.Spec.Replicas, 1); ; index++ {
+		claim, err := claimOf(ctx, srv, set, template, index)
+		if claim == nil {
+			return claims, err
+		}
+		claims = append(claims, claim)
+	}
+}
+
+// claimOf returns nil for a claim that does not exist.
+func claimOf(ctx context.Context, srv server.Server, set *appsv1.StatefulSet, template string, index int32) (*corev1.PersistentVolumeClaim, error) {
+	key := client.ObjectKey{Namespace: set.Namespace, Name: fmt.Sprintf("%s-%s-%d", template, set.Name, firstOrdinal(set)+index)}
+	claim, err := srv.Get(ctx, claimTarget(key))
+	if claim == nil {
+		return nil, err
+	}
+	return typedAs[corev1.PersistentVolumeClaim](claim), nil
 }
 
 func claimTarget(key client.ObjectKey) server.Target {
@@ -90,7 +116,7 @@ func keepClaimTemplates(ctx context.Context, c Draft) error {
 // templateSize returns the size to send in a claim template, or refuses one that would shrink a volume.
 func templateSize(ctx context.Context, c Draft, name string, wanted resource.Quantity) (resource.Quantity, error) {
 	if c.Live == nil { // The claims of an earlier StatefulSet may be smaller. They grow only if the template is, too.
-		claims, err := claimsOf(ctx, c.Server, decode[appsv1.StatefulSet](c.Desired.Object), name)
+		claims, err := allClaimsOf(ctx, c.Server, decode[appsv1.StatefulSet](c.Desired.Object), name)
 		for _, claim := range claims {
 			if size := *claim.Spec.Resources.Requests.Storage(); size.Cmp(wanted) < 0 {
 				wanted = size

@@ -6,10 +6,12 @@ type Upgrade struct {
 	State State  `json:"state"`
 	// Standing is what the parent was like before its turn.
 	Standing Standing `json:"standing,omitempty"`
-	// Workloads are the children whose pods the upgrade replaces, each as Kind/name.
+	// Workloads are the children whose pods are to prove the build, each as Kind/name.
 	Workloads []string `json:"workloads,omitempty"`
 	// HasEdit is true if an edit waits with the upgrade.
 	HasEdit bool `json:"editWaits,omitempty"`
+	// WasInterrupted is true for a parent that waits, and that was sound when it got a place for another build.
+	WasInterrupted bool `json:"interrupted,omitempty"`
 	// StoppedBy names, in a parent that waits, the parent that has failed. So the stop outlasts that one's deletion.
 	StoppedBy string `json:"stoppedBy,omitempty"`
 }

@@ -21,6 +21,9 @@ const anyKind = ""
 // sightDelay is how long the first place waits for one more parent to be reconciled. A reconciler may leave some out.
 const sightDelay = 5 * time.Second
 
+// offerDelay is how long a parent has to use the place that it was given.
+const offerDelay = time.Minute
+
 func kindsOf(u record.Upgrade) []string {
 	kinds := []string{anyKind}
 	for _, workload := range u.Workloads {
@@ -33,7 +36,7 @@ func kindsOf(u record.Upgrade) []string {
 func (q *Queue) isProvedFor(u record.Upgrade) bool { return q.proved.HasAll(kindsOf(u)...) }
 
 // enqueue keeps a parent where it stands, or in the place that it was given, unless it asks with something new.
-func (q *Queue) enqueue(p *parent, u record.Upgrade, isUrgent bool) {
+func (q *Queue) enqueue(p *parent, u record.Upgrade) {
 	isSame := p.asked.Standing == u.Standing && p.asked.HasEdit == u.HasEdit
 	if isSame && (p.ticket != nil || q.placed.Has(p) && p.asked.State == record.Queued) {
 		p.asked = u
@@ -46,7 +49,7 @@ func (q *Queue) enqueue(p *parent, u record.Upgrade, isUrgent bool) {
 	}
 	q.leave(p)
 	p.asked = u
-	if isUrgent {
+	if u.WasInterrupted || u.HasEdit {
 		p.ticket = q.lines[u.Standing].PushFront(p)
 	} else {
 		p.ticket = q.lines[u.Standing].PushBack(p)
@@ -85,11 +88,23 @@ func (q *Queue) advance() {
 	if q.kind.GVK.Empty() {
 		return
 	}
-	for p := q.next(); p != nil && q.hasPlaceFor(p); p = q.next() {
+	for p := q.next(); p != nil && q.awaitSights(p) && q.hasPlaceFor(p); p = q.next() {
 		q.place(p)
+		p.isPlaceUnused = true
 		q.wake(p.key, 0)
+		time.AfterFunc(offerDelay, func() { q.takeBack(p) })
 	}
 	metrics.SetUpgrade(q.kind, q.queued(), len(q.placed), q.upgraded)
+}
+
+// takeBack frees a place that a parent has not used, as when its reconciler returns early. The parent can ask again.
+func (q *Queue) takeBack(p *parent) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if p.isPlaceUnused && q.placed.Has(p) && !p.saved.State.HasPlace() {
+		q.leave(p)
+		q.advance()
+	}
 }
 
 func (q *Queue) next() *parent {
@@ -101,13 +116,17 @@ func (q *Queue) next() *parent {
 	return nil
 }
 
-func (q *Queue) hasPlaceFor(p *parent) bool {
-	// A parent that has not been seen may have failed, or be a better one to start with.
+// awaitSights reports whether all parents have been seen. One that has not may have failed, or be a better one to start with.
+func (q *Queue) awaitSights(first *parent) bool {
 	if rest := time.Until(q.lastSight.Add(sightDelay)); len(q.unseen) > 0 && rest > 0 {
-		q.wake(p.key, rest)
+		q.wake(first.key, rest)
 		return false
 	}
 	clear(q.unseen)
+	return true
+}
+
+func (q *Queue) hasPlaceFor(p *parent) bool {
 	switch {
 	case len(q.stops) > 0 || len(q.unready) > 0:
 		return false
@@ -124,12 +143,12 @@ func (q *Queue) setStops(ctx context.Context, stops sets.Set[string]) {
 	if stops.Equal(q.stops) {
 		return
 	}
-	before := q.stoppedBy()
 	q.stops = stops
 	q.log(ctx)
-	if q.stoppedBy() == before {
+	if q.stops.Has(q.stoppedBy) {
 		return
 	}
+	q.nameStop()
 	for _, p := range q.parents {
 		if p.ticket != nil {
 			q.wake(p.key, 0)
@@ -137,12 +156,12 @@ func (q *Queue) setStops(ctx context.Context, stops sets.Set[string]) {
 	}
 }
 
-// stoppedBy names one parent that has failed, or none.
-func (q *Queue) stoppedBy() string {
-	if len(q.stops) == 0 {
-		return ""
+// nameStop picks the last name, which tends to recover last. Each new one costs a status write for each parent that waits.
+func (q *Queue) nameStop() {
+	q.stoppedBy = ""
+	for name := range q.stops {
+		q.stoppedBy = max(q.stoppedBy, name)
 	}
-	return sets.List(q.stops)[0]
 }
 
 func (q *Queue) log(ctx context.Context) {

@@ -18,19 +18,35 @@ func (t *Turn) followPlace(r Report) {
 	}
 	u.Workloads = union(u.Workloads, r.changedWorkloads())
 
-	// Such a parent may never be ready, or have new pods. It need not be if nothing depends on what becomes of it.
-	isExcused := u.Standing != record.Sound && (q.isProvedFor(*u) || q.queued() == 0)
-	isReady := r.isReady() || isExcused && u.Standing == record.Degraded && r.HasSeenAll
-	isRolledOut := r.isRolledOut(u.Workloads)
-	isDone := isReady && (isRolledOut || isExcused)
-	if !t.hasLasted(isDone) {
-		if !isDone && (r.HasFailed || r.isHeld() || t.hasStalled()) {
-			u.State = record.Stopped
-		}
-		return
+	if t.awaitMinReady(t.mayLeave(r)) {
+		t.leavePlace(r)
+	} else if !t.mayLeave(r) && (r.HasFailed || r.isHeld() || t.awaitStall()) {
+		u.State = record.Stopped
 	}
-	if isRolledOut && r.isReady() && !r.isIdle(u.Workloads) {
-		t.prove(r)
+}
+
+// mayLeave reports whether a parent is in the state that ends its turn, once that has lasted.
+func (t *Turn) mayLeave(r Report) bool {
+	q, u := t.queue, t.Upgrade
+	// Some parents may never be ready, or have new pods. They need not if no other depends on what becomes of them.
+	isExcused := q.isProvedFor(u) || q.queued() == 0
+	switch {
+	case r.isProof(u):
+		return true
+	case u.Standing == record.Idle:
+		return r.isReady()
+	case u.Standing == record.Manual:
+		return r.isReady() && isExcused
+	case u.Standing == record.Degraded:
+		return r.HasSeenAll && isExcused
+	}
+	// To pause a workload that has failed is no repair.
+	return r.isReady() && r.hasLostPods(u) && isExcused && u.State != record.Stopped
+}
+
+func (t *Turn) leavePlace(r Report) {
+	if r.isProof(t.Upgrade) {
+		t.prove()
 	} else {
 		t.Upgrade = record.Upgrade{}
 	}
@@ -41,12 +57,12 @@ func (t *Turn) watch(r Report) {
 	q, u := t.queue, &t.Upgrade
 	switch {
 	case u.State == record.Consented:
-		if t.hasLasted(r.isReady() && r.isRolledOut(u.Workloads) && !r.isIdle(u.Workloads)) {
-			t.prove(r)
+		if t.awaitMinReady(r.isProof(*u)) {
+			t.prove()
 		}
 	case r.AreChildrenReady:
 		t.parent.unreadySince = time.Time{}
-	case q.queued() > 0 && (r.HasFailed || t.hasStalled()):
+	case q.queued() > 0 && (r.HasFailed || t.awaitStall()):
 		u.State = record.Stopped
 		t.parent.readySince = time.Time{}
 		q.place(t.parent)
@@ -56,26 +72,26 @@ func (t *Turn) watch(r Report) {
 	}
 }
 
-// prove counts only the workloads that have pods.
-func (t *Turn) prove(r Report) {
-	t.Upgrade = record.Upgrade{Build: t.Upgrade.Build, State: record.Proved, Workloads: r.withPods(t.Upgrade.Workloads)}
+func (t *Turn) prove() {
+	t.Upgrade = record.Upgrade{Build: t.Upgrade.Build, State: record.Proved, Workloads: t.Upgrade.Workloads}
 }
 
-// hasLasted reports whether a parent has been in a good state for MinReadySeconds.
-func (t *Turn) hasLasted(isGood bool) bool {
+// awaitMinReady reports whether a parent has been in a good state for MinReadySeconds.
+func (t *Turn) awaitMinReady(isGood bool) bool {
 	p := t.parent
 	if !isGood {
 		p.readySince = time.Time{}
 		return false
 	}
 	p.unreadySince = time.Time{}
-	return t.hasPassed(&p.readySince, t.queue.limits.minReady())
+	return t.await(&p.readySince, t.queue.limits.minReady())
 }
 
-func (t *Turn) hasStalled() bool { return t.hasPassed(&t.parent.unreadySince, stallDelay) }
+// awaitStall reports whether a parent has been unready for too long.
+func (t *Turn) awaitStall() bool { return t.await(&t.parent.unreadySince, stallDelay) }
 
-// hasPassed starts a clock that is not running, and has the parent reconciled when the delay is over.
-func (t *Turn) hasPassed(since *time.Time, delay time.Duration) bool {
+// await starts a clock that is not running, and has the parent reconciled when the delay is over. It reports whether it is.
+func (t *Turn) await(since *time.Time, delay time.Duration) bool {
 	if since.IsZero() {
 		*since = time.Now()
 	}

@@ -48,6 +48,8 @@ type Queue struct {
 	placed sets.Set[*parent]
 	// stops name the parents that have failed, also those that were deleted since.
 	stops sets.Set[string]
+	// stoppedBy is the one of them that the parents in the queue name.
+	stoppedBy string
 	// unready are the parents that have proved the build, and are no longer ready.
 	unready sets.Set[*parent]
 	// proved has the kinds of workload that have run the build, and anyKind once a parent has come through at all.
@@ -66,6 +68,8 @@ type parent struct {
 	// asked is what it has asked for a place with, and ticket is where it stands in its line, if it does.
 	asked  record.Upgrade
 	ticket *list.Element
+	// isPlaceUnused is true from when it is given a place until a reconcile finds that.
+	isPlaceUnused bool
 
 	// Only the parent's own reconciles use these.
 	sights                   Sights
@@ -172,6 +176,7 @@ func (q *Queue) load(ctx context.Context, like client.Object, fieldOwner string)
 			q.stops.Delete(q.nameOf(p).String())
 		}
 	}
+	q.nameStop()
 	return err
 }
 

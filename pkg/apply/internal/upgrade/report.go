@@ -26,7 +26,7 @@ type Report struct {
 	HasFailed bool
 }
 
-// Workload is a child that has pods, or may have.
+// Workload is a child that has pods. A Job or a custom resource counts as one in a reconcile that finds its change.
 type Workload struct {
 	// Name is Kind/name.
 	Name string
@@ -45,23 +45,23 @@ func (r Report) isHeld() bool { return r.hasCause(Held) }
 func (r Report) isReady() bool { return r.AreChildrenReady && !r.HasError && !r.isHeld() }
 
 func (r Report) standing() record.Standing {
-	changed := r.changedWorkloads()
 	switch {
 	case r.isHeld():
 		return record.Held
 	case !r.isReady():
 		return record.Degraded
-	case r.isIdle(changed):
+	case r.isIdle():
 		return record.Idle
-	case slices.ContainsFunc(r.named(changed), func(w Workload) bool { return w.IsManual && !w.IsIdle }):
+	case r.has(r.changedWorkloads(), func(w Workload) bool { return w.IsManual }):
 		return record.Manual
 	}
 	return record.Sound
 }
 
+// changedWorkloads returns those whose pods are to prove the build.
 func (r Report) changedWorkloads() (names []string) {
 	for _, workload := range r.Workloads {
-		if workload.IsChanged {
+		if workload.IsChanged && !workload.IsIdle {
 			names = append(names, workload.Name)
 		}
 	}
@@ -69,29 +69,26 @@ func (r Report) changedWorkloads() (names []string) {
 	return names
 }
 
-func (r Report) named(names []string) []Workload {
-	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w Workload) bool { return !slices.Contains(names, w.Name) })
-}
-
-func (r Report) withPods(names []string) (found []string) {
-	for _, workload := range r.named(names) {
-		if !workload.IsIdle {
-			found = append(found, workload.Name)
-		}
-	}
-	return found
+// has reports whether one of the named workloads matches.
+func (r Report) has(names []string, matches func(Workload) bool) bool {
+	return slices.ContainsFunc(r.Workloads, func(w Workload) bool { return slices.Contains(names, w.Name) && matches(w) })
 }
 
 // isIdle reports whether no pod would show what a build does. If it replaces none, those of any workload may.
-func (r Report) isIdle(changed []string) bool {
-	workloads := r.Workloads
-	if len(changed) > 0 {
-		workloads = r.named(changed)
+func (r Report) isIdle() bool {
+	if slices.ContainsFunc(r.Workloads, func(w Workload) bool { return w.IsChanged }) {
+		return r.changedWorkloads() == nil
 	}
-	return len(workloads) > 0 && !slices.ContainsFunc(workloads, func(w Workload) bool { return !w.IsIdle })
+	return len(r.Workloads) > 0 && !slices.ContainsFunc(r.Workloads, func(w Workload) bool { return !w.IsIdle })
 }
 
-// isRolledOut reports whether each pod of the changed workloads runs the new template.
-func (r Report) isRolledOut(changed []string) bool {
-	return !slices.ContainsFunc(r.named(changed), func(w Workload) bool { return w.HasOldPods && !w.IsIdle })
+// hasLostPods reports whether a workload that was to prove the build has been paused or scaled to zero.
+func (r Report) hasLostPods(u record.Upgrade) bool {
+	return r.has(u.Workloads, func(w Workload) bool { return w.IsIdle })
+}
+
+// isProof reports whether the parent is ready, and each pod of its changed workloads runs the new template.
+func (r Report) isProof(u record.Upgrade) bool {
+	hasOldPods := r.has(u.Workloads, func(w Workload) bool { return w.HasOldPods })
+	return r.isReady() && !hasOldPods && !r.hasLostPods(u) && u.Standing != record.Idle
 }

@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
@@ -14,17 +15,17 @@ import (
 // What changes after that cannot, since the build is the same.
 type Sights struct {
 	children map[uint64]*Sight
-	// HasSeenList is true once all children were named. One that is named for the first time after that comes from an edit.
-	HasSeenList bool
+	// hasSeenList is true once all children were named. One that is named for the first time after that comes from an edit.
+	hasSeenList bool
 	// HasEdit is true if an edit waits with the build.
 	HasEdit bool
 }
 
 // Sight is what is known of one child.
 type Sight struct {
-	// IsCompared is false until its desired state could be compared with the live one.
-	IsCompared bool
-	Waits      bool
+	// IsKnown is false while nothing shows whether the build changes the child.
+	IsKnown bool
+	Waits   bool
 	// Due are the safe fields that edits have changed since it began to wait.
 	Due kinds.SafeFields
 
@@ -39,9 +40,17 @@ func (s *Sights) Of(id uint64) *Sight {
 		s.children = map[uint64]*Sight{}
 	}
 	if s.children[id] == nil {
-		s.children[id] = &Sight{IsCompared: s.HasSeenList}
+		s.children[id] = &Sight{IsKnown: s.hasSeenList}
 	}
 	return s.children[id]
+}
+
+// NoteWholeList takes all children of a parent, also those that were kept or could not be compared.
+func (s *Sights) NoteWholeList(ids []uint64) {
+	for _, id := range ids {
+		s.Of(id)
+	}
+	s.hasSeenList = true
 }
 
 // endWaits is for a parent that has had its turn. What it could not write then does not wait again.
@@ -60,15 +69,24 @@ func (s *Sight) Wait(safe kinds.SafeFields, rest string) {
 	if !s.Waits {
 		s.Due = kinds.SafeFields{}
 	}
-	s.IsCompared, s.Waits = true, true
+	s.dropOutdated(safe)
+	s.IsKnown, s.Waits = true, true
 	s.safe, s.rest = safe, rest
 }
 
+// dropOutdated keeps a value that was due from undoing a later edit.
+func (s *Sight) dropOutdated(safe kinds.SafeFields) {
+	maps.DeleteFunc(s.Due, func(path kinds.Path, _ content.Value) bool {
+		return safe[path] == nil || !content.Equal(safe[path], s.safe[path])
+	})
+}
+
 // Pass notes that the build leaves a child alone.
-func (s *Sight) Pass() { *s = Sight{IsCompared: true} }
+func (s *Sight) Pass() { *s = Sight{IsKnown: true} }
 
 // NoteSafeEdits makes the safe fields due that have changed since the last sight.
 func (s *Sight) NoteSafeEdits(safe kinds.SafeFields, live content.Map) {
+	s.dropOutdated(safe)
 	for path, value := range safe {
 		before := s.safe[path]
 		if before != nil && content.Equal(value, before) {

@@ -75,15 +75,14 @@ func (t *Turn) End(ctx context.Context, r Report) (metav1.Condition, error) {
 	switch u := t.Upgrade; {
 	case t.isExempt:
 		t.consent(r)
+	case !u.State.HasPlace() && u.State != record.Consented && q.stops.Has(q.nameOf(p).String()):
+		t.inheritStop(r)
 	case isWaiting:
 		t.askForPlace(r)
 	case u.State.HasPlace():
 		t.followPlace(r)
 	case u.State == record.Queued && !r.HasSeenAll: // The reconciler has stopped before the children that wait.
 		t.skipTurn()
-	case u.State != record.Consented && q.stops.Has(q.nameOf(p).String()): // It succeeds a parent that had failed.
-		t.Upgrade = record.Upgrade{Build: q.limits.Build, State: record.Stopped}
-		t.followPlace(r)
 	case u.Build != q.limits.Build || u.State == record.Queued:
 		t.Upgrade = record.Upgrade{}
 	default:
@@ -119,18 +118,26 @@ func (t *Turn) askForPlace(r Report) {
 	u := record.Upgrade{Build: q.limits.Build, State: record.Queued, Standing: r.standing(), Workloads: r.changedWorkloads()}
 	u.HasEdit = p.sights.HasEdit || t.Upgrade.State == record.Queued && t.Upgrade.HasEdit
 	// Another build has begun on this parent, so it is the one to try first, and its present state says nothing about it.
-	wasInterrupted := t.Upgrade.State.HasPlace()
-	if wasInterrupted && u.Standing == record.Degraded {
-		u.Standing = t.Upgrade.Standing
+	u.WasInterrupted = t.Upgrade.WasInterrupted || t.Upgrade.State.HasPlace() && t.Upgrade.Standing == record.Sound
+	if u.WasInterrupted && u.Standing == record.Degraded {
+		u.Standing = record.Sound
 	}
-	q.enqueue(p, u, u.HasEdit || wasInterrupted)
+	q.enqueue(p, u)
 	q.advance()
 	if q.placed.Has(p) {
-		u.State, u.HasEdit = record.Upgrading, false
+		u.State, u.HasEdit, u.WasInterrupted = record.Upgrading, false, false
+		p.isPlaceUnused = false
 	} else {
-		u.StoppedBy = q.stoppedBy()
+		u.StoppedBy = q.stoppedBy
 	}
 	t.Upgrade = u
+}
+
+// inheritStop is for a parent that was made again or restored, after one of its name had stopped the upgrade.
+// Without the place, it would wait for a proof that only it can give.
+func (t *Turn) inheritStop(r Report) {
+	t.Upgrade = record.Upgrade{Build: t.queue.limits.Build, State: record.Stopped, Workloads: r.changedWorkloads()}
+	t.queue.place(t.parent)
 }
 
 // skipTurn keeps a parent from blocking the line while its reconciler fails.
@@ -148,6 +155,9 @@ func (t *Turn) consent(r Report) {
 	case r.IsBehind || u.State.HasPlace() || u.State == record.Queued:
 		t.Upgrade = record.Upgrade{Build: q.limits.Build, State: record.Consented, Workloads: union(u.Workloads, r.changedWorkloads())}
 		t.parent.readySince = time.Time{}
+		if t.Upgrade.Workloads == nil && r.isIdle() {
+			t.Upgrade.Standing = record.Idle
+		}
 	}
 	if t.Upgrade.State == record.Consented {
 		t.watch(r)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -123,29 +122,13 @@ func (s *Source) isManagerLimited(ctx context.Context, parent client.Object) boo
 	return client.IgnoreNotFound(err) != nil
 }
 
-// listWatch drops other operators' children as they arrive, so that they never take more memory than one page.
-func (s *Source) listWatch(scope Scope) *toolscache.ListWatch {
-	const pageSize = 50
+// listWatch drops other operators' children as they arrive.
+func (s *Source) listWatch(scope Scope) toolscache.ListerWatcher {
 	newList := func() client.ObjectList { return server.NewList(s.client.Scheme(), scope.GVK) }
 	labelled := client.HasLabels{ownership.ParentLabel}
-	return &toolscache.ListWatch{
+	return listThenWatch{&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			var ours []runtime.Object
-			for options := (&client.ListOptions{Namespace: scope.Namespace, Limit: pageSize}); ; {
-				page := newList()
-				items, err := list(ctx, s.client, page, options, labelled)
-				if err != nil {
-					return nil, err
-				}
-				for _, item := range items {
-					if scope.Holds(item) {
-						ours = append(ours, item.DeepCopyObject()) // The item itself would keep its whole page.
-					}
-				}
-				if options.Continue = page.GetContinue(); options.Continue == "" {
-					return page, meta.SetList(page, ours)
-				}
-			}
+			return s.listChildren(ctx, scope)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			events, err := s.client.Watch(ctx, newList(), &client.ListOptions{Namespace: scope.Namespace, Raw: &options}, labelled)
@@ -160,5 +143,10 @@ func (s *Source) listWatch(scope Scope) *toolscache.ListWatch {
 				return apiwatch.Event{Type: apiwatch.Deleted, Object: obj}, event.Type == apiwatch.Modified // It may have been ours.
 			}), nil
 		},
-	}
+	}}
 }
+
+// listThenWatch keeps an informer from filling itself by a watch, which would bring all other operators' children.
+type listThenWatch struct{ *toolscache.ListWatch }
+
+func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }

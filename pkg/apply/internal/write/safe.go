@@ -29,6 +29,9 @@ func (p Plan) Split() (safe kinds.SafeFields, rest string) {
 	}
 	desired := runtime.DeepCopyJSON(p.draft.Desired.Object)
 	unstructured.RemoveNestedField(desired, "metadata", "annotations", p.draft.Policy.FingerprintAnnotation())
+	for key := range p.draft.Generated { // Until such a key is stored, each plan draws another value.
+		unstructured.RemoveNestedField(desired, p.draft.kind.SecretField, key)
+	}
 	safe = p.draft.kind.SplitSafe(desired)
 	data, _ := json.Marshal(desired) // It was decoded from JSON.
 	return safe, ownership.Digest(data)
