@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/upgrade"
 )
@@ -29,7 +31,6 @@ func (w *Writer) observeUpgrade(ctx context.Context, children []*child) {
 		_, rest := c.plan.Split()
 		return c.outcome == pending && c.mayWait() && sights.Of(uint64(c.id)).IsEdited(rest)
 	})
-	sights.HasEdit = sights.HasEdit || isEditWaiting
 	for _, c := range children {
 		if err := w.observeSight(ctx, c, sights, isEditWaiting); err != nil {
 			c.isCompared = false
@@ -42,8 +43,11 @@ func (w *Writer) observeUpgrade(ctx context.Context, children []*child) {
 func (w *Writer) observeSight(ctx context.Context, c *child, sights *upgrade.Sights, isEditWaiting bool) error {
 	sight := sights.Of(uint64(c.id))
 	switch {
-	case c.outcome == failed || c.plan.IsOutdated || c.observed.Need == decide.Creation && w.wasDeleted(c):
-		return nil // These show nothing of what the build does.
+	case c.outcome == failed || c.plan.IsOutdated: // These show nothing of what the build does.
+		return nil
+	case c.observed.Need == decide.Creation && w.wasDeleted(c):
+		*sight = upgrade.Sight{} // It is made again at once, and is then another object.
+		return nil
 	case !c.mayWait() || sight.IsKnown && !sight.Waits && !isEditWaiting:
 		sight.Pass()
 		return nil
@@ -67,7 +71,7 @@ func (w *Writer) observeSight(ctx context.Context, c *child, sights *upgrade.Sig
 	}
 	// An edit from before the first sight cannot be told from the build, and so waits with it.
 	if !sight.IsKnown && len(urgent) == 0 && w.hasNewSpec() {
-		sights.HasEdit = true
+		sights.Earlier = cmp.Or(sights.Earlier, record.EditMayWait)
 	}
 	if sight.Waits && !isEditWaiting {
 		sight.NoteSafeEdits(safe, c.liveContent())

@@ -94,6 +94,15 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 		}
 		f.deploy(brokenBuild)
 		expectOneBroken()
+
+		By("losing every status once more, after the stop")
+		f.stop()
+		for _, p := range allParents() {
+			Expect(admin.Status().Patch(ctx, &p, mergePatch("status: null"))).To(Succeed())
+		}
+		f.deploy(brokenBuild)
+		Eventually(progress).Should(HaveKey("CrashLoopBackOff Upgrading"))
+		expectOneBroken()
 	})
 
 	It("though each has lost a member", func() {

@@ -166,6 +166,8 @@ var _ = Describe("While an upgrade is stopped", withWorkloads, func() {
 		setImage("other")
 		Eventually(message).Should(And(HavePrefix("An edit waits"), ContainSubstring("upgrade=now")))
 		Expect(get[corev1.Secret]().Data).NotTo(HaveKeyWithValue("image", BeEquivalentTo("other")), "the whole edit waits")
+		setImage("web")
+		Eventually(message).ShouldNot(ContainSubstring("edit"))
 	})
 	row("The repair of a child that the build changes", func() {
 		editContainer(func(c *corev1.Container) { c.Image = "by-hand" })

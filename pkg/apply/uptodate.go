@@ -118,6 +118,8 @@ func (w *Writer) reportForUpgrade() upgrade.Report {
 		Causes: w.causes(), HasSeenAll: isListWhole, AreChildrenReady: true, HasError: w.verdict.hasError || !isListWhole,
 		IsNew: w.isInstalling() && w.ledger.has(func(c *child) bool { return c.action == Created && !c.isParent }),
 	}
+	hasStatus := ownership.Condition(w.engine.Policy.Parent, "Ready").Type != "" || w.turn.Build != ""
+	r.IsRestored = !hasStatus && !w.isInstalling() && w.ledger.has(func(c *child) bool { return c.observed.Exists })
 	for _, c := range w.ledger.children {
 		if c.isParent || c.intent == tried || c.intent == mentioned {
 			continue

@@ -8,9 +8,8 @@ type Upgrade struct {
 	Standing Standing `json:"standing,omitempty"`
 	// Workloads are the children whose pods are to prove the build, each as Kind/name.
 	Workloads []string `json:"workloads,omitempty"`
-	// HasEdit is true if an edit waits with the upgrade.
-	HasEdit bool `json:"editWaits,omitempty"`
-	// WasInterrupted is true for a parent that waits, and that was sound when it got a place for another build.
+	Edit      Edit     `json:"edit,omitempty"`
+	// WasInterrupted is true for a parent that waits, and that another build may have broken.
 	WasInterrupted bool `json:"interrupted,omitempty"`
 	// StoppedBy names, in a parent that waits, the parent that has failed. So the stop outlasts that one's deletion.
 	StoppedBy string `json:"stoppedBy,omitempty"`
@@ -28,6 +27,8 @@ const (
 	Stopped State = "Stopped"
 	// Consented was let past the queue, and has not proved the build yet.
 	Consented State = "Consented"
+	// Restored has lost its status, and has the build already. It may be the parent that had failed.
+	Restored State = "Restored"
 	// Proved has run the build and stayed ready.
 	Proved State = "Proved"
 )
@@ -49,4 +50,14 @@ const (
 	Idle Standing = "Idle"
 	// Held may not be changed.
 	Held Standing = "Held"
+)
+
+// Edit says whether an edit waits with an upgrade. It is empty if none is known to.
+type Edit string
+
+const (
+	// EditWaits was seen to change a child that waits.
+	EditWaits Edit = "Waits"
+	// EditMayWait was made before the build saw the parent.
+	EditMayWait Edit = "MayWait"
 )

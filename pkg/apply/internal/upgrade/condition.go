@@ -56,6 +56,11 @@ func Condition(causes []Cause) metav1.Condition {
 	return metav1.Condition{Type: ConditionType, Status: metav1.ConditionFalse, Reason: reason, Message: message}
 }
 
+var editSentences = map[record.Edit]string{
+	record.EditWaits:   "An edit waits for the upgrade",
+	record.EditMayWait: "The spec was edited while the operator was down, so a part of that edit may wait for the upgrade",
+}
+
 // causesOf returns what a parent's part in an upgrade adds to those of its children.
 func causesOf(u record.Upgrade) (causes []Cause) {
 	queued, upgrading := Queued, Upgrading
@@ -68,8 +73,8 @@ func causesOf(u record.Upgrade) (causes []Cause) {
 	case record.Stopped:
 		return []Cause{{upgrading, "Has stopped the upgrade, until its pods run the new build and have stayed ready"}}
 	case record.Queued:
-		if u.HasEdit {
-			causes = append(causes, Cause{queued, "An edit waits for the upgrade. To let both through, annotate the parent with " + Annotation + "=now"})
+		if u.Edit != "" {
+			causes = append(causes, Cause{queued, editSentences[u.Edit] + ". To let it through with the new build, annotate the parent with " + Annotation + "=now"})
 		}
 		if u.StoppedBy != "" {
 			return append(causes, Cause{queued, "The upgrade was stopped by " + u.StoppedBy})

@@ -37,7 +37,7 @@ func (q *Queue) isProvedFor(u record.Upgrade) bool { return q.proved.HasAll(kind
 
 // enqueue keeps a parent where it stands, or in the place that it was given, unless it asks with something new.
 func (q *Queue) enqueue(p *parent, u record.Upgrade) {
-	isSame := p.asked.Standing == u.Standing && p.asked.HasEdit == u.HasEdit
+	isSame := p.asked.Standing == u.Standing && p.asked.Edit == u.Edit
 	if isSame && (p.ticket != nil || q.placed.Has(p) && p.asked.State == record.Queued) {
 		p.asked = u
 		return
@@ -49,7 +49,7 @@ func (q *Queue) enqueue(p *parent, u record.Upgrade) {
 	}
 	q.leave(p)
 	p.asked = u
-	if u.WasInterrupted || u.HasEdit {
+	if u.WasInterrupted || u.Edit != "" {
 		p.ticket = q.lines[u.Standing].PushFront(p)
 	} else {
 		p.ticket = q.lines[u.Standing].PushBack(p)
@@ -108,6 +108,10 @@ func (q *Queue) takeBack(p *parent) {
 }
 
 func (q *Queue) next() *parent {
+	// A build that is proved may be the one that repairs a parent which is down.
+	if first := q.lines[record.Degraded].Front(); first != nil && q.isProvedFor(first.Value.(*parent).asked) {
+		return first.Value.(*parent)
+	}
 	for _, standing := range servingOrder {
 		if first := q.lines[standing].Front(); first != nil {
 			return first.Value.(*parent)

@@ -145,6 +145,7 @@ func (q *Queue) parentOf(obj client.Object, fieldOwner string) *parent {
 	if !isStored {
 		p.saved = placeInCondition(ownership.Condition(obj, ConditionType), q.limits.Build)
 	}
+	p.sights.Earlier = p.saved.Edit
 	q.parents[key] = p
 	q.unseen.Insert(p)
 	return p

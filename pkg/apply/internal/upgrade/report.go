@@ -18,6 +18,8 @@ type Report struct {
 	HasSeenAll bool
 	// IsNew is true if the parent had no children, so that all are made by this build.
 	IsNew bool
+	// IsRestored is true if the parent has children, and no status.
+	IsRestored bool
 	// AreChildrenReady leaves out those that wait for the parent's turn to be made, and workloads that are paused.
 	AreChildrenReady bool
 	// HasError is true if a write or the reconciler itself has failed.

@@ -7,6 +7,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 )
 
 // Sights tell the changes of a build from those of an edit, for a parent whose record names another build.
@@ -17,8 +18,8 @@ type Sights struct {
 	children map[uint64]*Sight
 	// hasSeenList is true once all children were named. One that is named for the first time after that comes from an edit.
 	hasSeenList bool
-	// HasEdit is true if an edit waits with the build.
-	HasEdit bool
+	// Earlier is what is known of the edits from before the first sight.
+	Earlier record.Edit
 }
 
 // Sight is what is known of one child.
@@ -32,6 +33,8 @@ type Sight struct {
 	// safe and rest are the parts of the desired state that was seen last.
 	safe kinds.SafeFields
 	rest string
+	// firstRest is what the rest was when the child began to wait.
+	firstRest string
 }
 
 // Of returns a child's Sight, which it makes if there is none.
@@ -53,9 +56,19 @@ func (s *Sights) NoteWholeList(ids []uint64) {
 	s.hasSeenList = true
 }
 
+// edit says whether an edit waits. One that was undone does not.
+func (s *Sights) edit() record.Edit {
+	for _, sight := range s.children {
+		if sight.Waits && sight.rest != sight.firstRest {
+			return record.EditWaits
+		}
+	}
+	return s.Earlier
+}
+
 // endWaits is for a parent that has had its turn. What it could not write then does not wait again.
 func (s *Sights) endWaits() {
-	s.HasEdit = false
+	s.Earlier = ""
 	for _, sight := range s.children {
 		sight.Waits = false
 	}
@@ -67,7 +80,7 @@ func (s *Sight) IsEdited(rest string) bool { return s.Waits && rest != s.rest }
 // Wait notes a desired state that waits whole.
 func (s *Sight) Wait(safe kinds.SafeFields, rest string) {
 	if !s.Waits {
-		s.Due = kinds.SafeFields{}
+		s.Due, s.firstRest = kinds.SafeFields{}, rest
 	}
 	s.dropOutdated(safe)
 	s.IsKnown, s.Waits = true, true

@@ -83,6 +83,9 @@ func (t *Turn) End(ctx context.Context, r Report) (metav1.Condition, error) {
 		t.followPlace(r)
 	case u.State == record.Queued && !r.HasSeenAll: // The reconciler has stopped before the children that wait.
 		t.skipTurn()
+	case r.IsRestored && u.State == "":
+		t.Upgrade = record.Upgrade{Build: q.limits.Build, State: record.Restored}
+		t.watch(r)
 	case u.Build != q.limits.Build || u.State == record.Queued:
 		t.Upgrade = record.Upgrade{}
 	default:
@@ -116,16 +119,17 @@ func (t *Turn) buildAfter(r Report, isWaiting bool) string {
 func (t *Turn) askForPlace(r Report) {
 	q, p := t.queue, t.parent
 	u := record.Upgrade{Build: q.limits.Build, State: record.Queued, Standing: r.standing(), Workloads: r.changedWorkloads()}
-	u.HasEdit = p.sights.HasEdit || t.Upgrade.State == record.Queued && t.Upgrade.HasEdit
-	// Another build has begun on this parent, so it is the one to try first, and its present state says nothing about it.
-	u.WasInterrupted = t.Upgrade.WasInterrupted || t.Upgrade.State.HasPlace() && t.Upgrade.Standing == record.Sound
+	u.Edit = p.sights.edit()
+	// A parent that a build may have broken is the one to try first, and its present state says nothing about it.
+	hadPlace := t.Upgrade.State.HasPlace() && t.Upgrade.Standing == record.Sound
+	u.WasInterrupted = t.Upgrade.WasInterrupted || hadPlace || r.IsRestored && r.HasFailed
 	if u.WasInterrupted && u.Standing == record.Degraded {
 		u.Standing = record.Sound
 	}
 	q.enqueue(p, u)
 	q.advance()
 	if q.placed.Has(p) {
-		u.State, u.HasEdit, u.WasInterrupted = record.Upgrading, false, false
+		u.State, u.Edit, u.WasInterrupted = record.Upgrading, "", false
 		p.isPlaceUnused = false
 	} else {
 		u.StoppedBy = q.stoppedBy
