@@ -64,7 +64,10 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 	}
 	w.server = server.New(&a.cluster, c, w.cache)
 	w.engine = write.Engine{Server: w.server, Policy: policy, Stripped: &a.stripped}
-	w.turn = a.upgrades.Begin(parent, string(owner))
+	// Without conditions a parent could not ask for its turn, and would wait for ever.
+	if _, hasConditions := ownership.ConditionsOf(parent); hasConditions {
+		w.turn = a.upgrades.Begin(parent, string(owner))
+	}
 	w.record = readRecord(parent, string(owner))
 	w.hadChildren = len(w.record.Children) > 0 || w.state.hasHadChild()
 	w.mayHaveUnlabelled = w.state.mayHaveUnlabelled.Load()

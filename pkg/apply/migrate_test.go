@@ -112,6 +112,16 @@ var _ = Describe("MigrateFrom", func() {
 		Expect(exists[corev1.ConfigMap]()).To(BeFalse())
 	})
 
+	It("prunes such a child after Sync too, which has not known its kind", func() {
+		createChild(old, manifest("v1", "ConfigMap", "{}"))
+		owner.CreationTimestamp = metav1.Time{}
+		writer := applier.For(operator, owner, us)
+		writer.MigrateFrom(string(old))
+		Expect(writer.Sync(ctx, []runtime.ApplyConfiguration{service(80)})).To(Succeed())
+		Expect(writer.Prune(ctx, &corev1.ConfigMap{})).To(Succeed())
+		Expect(exists[corev1.ConfigMap]()).To(BeFalse())
+	})
+
 	It("migrates the parent's status once, and never its spec", func() {
 		Expect(admin.Patch(ctx, owner, mergePatch("spec: {image: defaulted}"), old)).To(Succeed())
 		owner.Status = parent.Status{Phase: "Running", Conditions: []metav1.Condition{

@@ -218,3 +218,30 @@ var _ = Describe("Sync, beside the other calls,", func() {
 		Expect(wire.Writes()).To(ContainElement(And(HaveField("Method", "DELETE"), HaveField("Path", ContainSubstring("/configmaps/")))))
 	})
 })
+
+var _ = It("A Service that is made again selects the pods that have yet to get its new label", withWorkloads, func() {
+	set, front := database("db", "1Gi"), service(80)
+	front.Spec.WithSelector(onlyA)
+	becomes("Reconciled", front, set)
+	set = database("slow", "1Gi")
+	set.Spec.Template.WithLabels(map[string]string{"tier": "data"})
+	front.Spec.WithSelector(map[string]string{"tier": "data"})
+	Expect(synced(front, set)).To(Succeed())
+	Expect(admin.Delete(ctx, get[corev1.Service]())).To(Succeed())
+	Expect(synced(front, set)).To(Succeed())
+	Expect(get[corev1.Service]().Spec.Selector).To(Equal(onlyA))
+})
+
+var _ = It("A workload keeps a checksum that leaves out a ConfigMap which is kept", func() {
+	children := func(checksum string) runtime.ApplyConfiguration {
+		pods := deployment()
+		pods.Spec.Template.WithAnnotations(map[string]string{apply.ChecksumAnnotation: checksum})
+		containerOf(pods).WithEnvFrom(mounting(name))
+		return pods
+	}
+	Expect(synced(configMap(onlyA), children(apply.Checksum(map[string]string{})))).To(Succeed())
+	writer := reconcile()
+	must(writer.Keep(ctx, configMap(nil)))
+	Expect(writer.Sync(ctx, []runtime.ApplyConfiguration{children(apply.AutoChecksum)}, force)).To(Succeed())
+	Expect(wire.Writes()).To(BeEmpty())
+})
