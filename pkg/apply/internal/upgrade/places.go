@@ -12,9 +12,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
 )
 
-// servingOrder has those first that tell the most about a build. A parent that is held stands in a line that is not served.
-var servingOrder = []record.Standing{record.Sound, record.Manual, record.Degraded, record.Idle}
-
 // anyKind stands for the part of a build that is in no workload.
 const anyKind = ""
 

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/record"
@@ -100,4 +101,8 @@ func (t *Turn) await(since *time.Time, delay time.Duration) bool {
 		t.queue.wake(t.parent.key, rest)
 	}
 	return rest <= 0
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

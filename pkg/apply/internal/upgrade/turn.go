@@ -2,7 +2,6 @@ package upgrade
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -166,10 +165,6 @@ func (t *Turn) consent(r Report) {
 	if t.Upgrade.State == record.Consented {
 		t.watch(r)
 	}
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // Commit follows the write of the status. Its receiver may be nil.

@@ -7,7 +7,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -16,22 +15,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
-
-// Scope is what one informer holds: the children of one kind that one field owner has made.
-type Scope struct {
-	GVK schema.GroupVersionKind
-	// Namespace is empty for all namespaces.
-	Namespace string
-	Manager   string
-	Parent    schema.GroupKind
-}
-
-// Holds distinguishes our children from those of other operators. They all have the same label, so the server cannot.
-func (scope Scope) Holds(obj metav1.Object) bool {
-	controller := metav1.GetControllerOfNoCopy(obj)
-	return controller != nil && schema.FromAPIVersionAndKind(controller.APIVersion, controller.Kind).GroupKind() == scope.Parent ||
-		ownership.Policy{Manager: scope.Manager}.HasMarks(obj)
-}
 
 // Stores yields what each informer holds.
 func (s *Source) Stores(yield func(Scope, toolscache.Store) bool) {
@@ -128,7 +111,7 @@ func (s *Source) listWatch(scope Scope) toolscache.ListerWatcher {
 	labelled := client.HasLabels{ownership.ParentLabel}
 	return listThenWatch{&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			return s.listChildren(ctx, scope)
+			return listChildren(ctx, s.client, scope)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			events, err := s.client.Watch(ctx, newList(), &client.ListOptions{Namespace: scope.Namespace, Raw: &options}, labelled)

@@ -20,8 +20,8 @@ import (
 const pageSize = 200
 
 // listChildren reads only the metadata of other operators' children, which may be large and many.
-func (s *Source) listChildren(ctx context.Context, scope Scope) (runtime.Object, error) {
-	selectors, version, err := s.selectorsOf(ctx, scope)
+func listChildren(ctx context.Context, c client.Client, scope Scope) (runtime.Object, error) {
+	selectors, version, err := selectorsOf(ctx, c, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -31,8 +31,8 @@ func (s *Source) listChildren(ctx context.Context, scope Scope) (runtime.Object,
 		exact := &metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchExact}
 		options := &client.ListOptions{Namespace: scope.Namespace, LabelSelector: selector, Limit: pageSize, Raw: exact}
 		for {
-			page := server.NewList(s.client.Scheme(), scope.GVK)
-			items, err := list(ctx, s.client, page, options)
+			page := server.NewList(c.Scheme(), scope.GVK)
+			items, err := list(ctx, c, page, options)
 			if err != nil {
 				return nil, err
 			}
@@ -47,19 +47,19 @@ func (s *Source) listChildren(ctx context.Context, scope Scope) (runtime.Object,
 			}
 		}
 	}
-	all := server.NewList(s.client.Scheme(), scope.GVK)
+	all := server.NewList(c.Scheme(), scope.GVK)
 	all.SetResourceVersion(version)
 	return all, meta.SetList(all, ours)
 }
 
 // selectorsOf returns selectors that together find the children of a scope, and the resourceVersion at which they do.
-func (s *Source) selectorsOf(ctx context.Context, scope Scope) (selectors []labels.Selector, version string, err error) {
+func selectorsOf(ctx context.Context, c client.Client, scope Scope) (selectors []labels.Selector, version string, err error) {
 	labelled, _ := labels.Parse(ownership.ParentLabel) // This constant parses.
 	parents, hasOthers := sets.New[string](), false
 	options := &client.ListOptions{Namespace: scope.Namespace, LabelSelector: labelled, Limit: pageSize}
 	for {
 		page := server.NewMetadataList(scope.GVK)
-		if err := s.client.List(ctx, page, options); err != nil {
+		if err := c.List(ctx, page, options); err != nil {
 			return nil, "", err
 		}
 		for _, item := range page.Items {
