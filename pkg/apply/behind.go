@@ -113,12 +113,24 @@ func (w *Writer) isInstalling() bool {
 	if w.turn.Build != "" || w.turn.Upgrade.State != "" || ready.Status == metav1.ConditionTrue {
 		return false
 	}
+	if ready.Type == "" && !w.ledger.has(w.isFromEarlierBuild) {
+		return true
+	}
 	isWorkload := func(c *child) bool { return kinds.Of(c.GVK).Rollout != nil }
 	if w.progress != listing && w.ledger.has(isWorkload) {
 		return !w.ledger.has(func(c *child) bool { return c.observed.Exists && isWorkload(c) })
 	}
 	hasChildren := w.ledger.has(func(c *child) bool { return c.observed.Exists && !c.Retain })
 	return !hasChildren && (w.progress != listing || ready.Type == "")
+}
+
+// isFromEarlierBuild is false for a child that this build may have made for this very parent.
+func (w *Writer) isFromEarlierBuild(c *child) bool {
+	if !c.observed.Exists {
+		return false
+	}
+	isUnchanged := c.intent == applied && c.isCompared && c.observed.Need == decide.Nothing
+	return !isUnchanged || ownership.MadeFor(c.live()) != w.engine.Policy.Parent.GetUID()
 }
 
 // hasNewSpec reports whether the parent was edited since its status was written.

@@ -119,7 +119,7 @@ func (w *Writer) reportForUpgrade() upgrade.Report {
 		IsNew: w.isInstalling() && w.ledger.has(func(c *child) bool { return c.action == Created && !c.isParent }),
 	}
 	hasStatus := ownership.Condition(w.engine.Policy.Parent, "Ready").Type != "" || w.turn.Build != ""
-	r.IsRestored = !hasStatus && !w.isInstalling() && w.ledger.has(func(c *child) bool { return c.observed.Exists })
+	r.IsRestored = !hasStatus && !r.IsNew && w.ledger.has(func(c *child) bool { return c.observed.Exists && !c.Retain })
 	for _, c := range w.ledger.children {
 		if c.isParent || c.intent == tried || c.intent == mentioned {
 			continue

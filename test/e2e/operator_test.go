@@ -232,14 +232,16 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 		start()
 		Eventually(w.conditions(app)).Should(progressing)
 		Expect(app.Object["status"]).To(HaveKeyWithValue("conditions", ConsistOf(HaveKeyWithValue("type", "Ready"), HaveKeyWithValue("type", "UpToDate"))))
-		Expect(child[corev1.ConfigMap](w, app)()).To(HaveField("Data", map[string]string{"GREETING": "hello", "theirs": "kept"}))
-		Expect(child[appsv1.Deployment](w, app)()).To(And(HaveField("Spec", before.Spec), HaveField("Labels", Not(HaveKey("stale")))))
+		Eventually(child[corev1.ConfigMap](w, app)).Should(HaveField("Data", map[string]string{"GREETING": "hello", "theirs": "kept"}))
+		Eventually(child[appsv1.Deployment](w, app)).Should(And(HaveField("Spec", before.Spec), HaveField("Labels", Not(HaveKey("stale")))))
 	})
 
 	It("has every child removed with its parent, in the background and in the foreground", func() {
 		DeferCleanup(must(w.server.StartWorkloads(io.Discard)))
 		for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
-			app := running(strings.ToLower(string(policy)))
+			start()
+			app := w.createSample(strings.ToLower(string(policy)))
+			Eventually(w.conditions(app)).Should(HavePrefix("Ready=True"))
 			w.operator.Reset()
 			Expect(w.admin.Delete(ctx, app, client.PropagationPolicy(policy))).To(Succeed())
 			Eventually(w.remaining(app)).Should(BeEmpty())

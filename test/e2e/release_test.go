@@ -131,7 +131,7 @@ var _ = Describe("What was released", func() {
 		Expect(w.operator.Writes()).NotTo(ContainElement(HaveField("Path", Not(MatchRegexp("/(databases|webs)/")))))
 
 		const types = "api/v1/database_types.go"
-		f.replace(types, `type DatabaseStatus struct \{`, "${0}\nApplyRecords map[string]runtime.RawExtension `json:\"applyRecords,omitempty\"`\n")
+		f.replace(types, "type DatabaseStatus struct {", "type DatabaseStatus struct {\nApplyRecords map[string]runtime.RawExtension `json:\"applyRecords,omitempty\"`\n")
 		f.run("make generate manifests")
 		w.kubectl("apply --server-side --force-conflicts -f " + f.Path("config/crd/bases"))
 		runAgain()
