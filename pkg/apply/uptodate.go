@@ -119,7 +119,7 @@ func (w *Writer) reportForUpgrade() upgrade.Report {
 		IsNew: w.isInstalling() && w.ledger.has(func(c *child) bool { return c.action == Created && !c.isParent }),
 	}
 	hasStatus := ownership.Condition(w.engine.Policy.Parent, "Ready").Type != "" || w.turn.Build != ""
-	r.IsRestored = !hasStatus && !r.IsNew && w.ledger.has(func(c *child) bool { return c.observed.Exists && !c.Retain })
+	r.IsRestored = !hasStatus && w.ledger.has(w.hasHistory)
 	for _, c := range w.ledger.children {
 		if c.isParent || c.intent == tried || c.intent == mentioned {
 			continue
@@ -136,6 +136,15 @@ func (w *Writer) reportForUpgrade() upgrade.Report {
 		r.HasError = r.HasError || isUnwritten && (c.err == nil || c.err.Reason != ReasonWaiting || w.turn.HasTurn())
 	}
 	return r
+}
+
+// hasHistory is false for a workload that was only just made, by a first reconcile that was cut short.
+func (w *Writer) hasHistory(c *child) bool {
+	found := c.plan.Before
+	if !c.observed.Exists || found == nil || kinds.Of(c.GVK).Rollout == nil {
+		return false
+	}
+	return found.GetGeneration() > 1 || ownership.MadeFor(found) != w.engine.Policy.Parent.GetUID()
 }
 
 // workload counts a Job too, and a custom resource, whose controller may do anything with a change.

@@ -18,7 +18,7 @@ type Report struct {
 	HasSeenAll bool
 	// IsNew is true if the parent had no children, so that all are made by this build.
 	IsNew bool
-	// IsRestored is true if the parent has children, and no status.
+	// IsRestored is true if the parent has no status, and a workload that an upgrade may have reached.
 	IsRestored bool
 	// AreChildrenReady leaves out those that wait for the parent's turn to be made, and workloads that are paused.
 	AreChildrenReady bool
