@@ -40,7 +40,7 @@ test_runtime() {
 	if [ "$1" != "$our_runtime" ]; then
 		mkdir "$work/apply-$1"
 		cd "$work/apply-$1"
-		tar -C "$root" -cf - pkg/apply test/cluster test/parent test/project | tar -xf -
+		tar -C "$root" -cf - docs/rollouts.md pkg/apply test/cluster test/parent test/project | tar -xf -
 		ln -s "$root/bin" bin
 		start_module "$module" 1.26.0 "$1"
 		run_tests "${servers##* }" pkg/apply ./pkg/apply/...
