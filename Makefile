@@ -15,7 +15,7 @@ TOOLS = bin/golangci-lint bin/kubebuilder bin/controller-gen
 WITH_SERVER = assets=$$(hack/assets.sh $(K8S_VERSION)); export KUBEBUILDER_ASSETS=$$assets;
 
 # The compiler, the linker and the linter spend much of their time collecting garbage otherwise.
-CHECKS = lint test-unit test-server test-e2e test-simulation simulate test-compat
+CHECKS = lint test-unit test-server test-e2e test-simulation simulate test-node test-compat
 $(CHECKS): export GOGC = 400
 # With -trimpath, scaffolded projects share compiled packages. Debugging information slows each compile and link.
 $(CHECKS): export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false -ldflags=-w
@@ -56,6 +56,10 @@ test-simulation: build ## Run the simulation's fixed seeds, and the histories th
 simulate: build ## Run histories of new seeds for DURATION, or the one in HISTORY. CI does not run this.
 	$(WITH_SERVER) go test -count=1 -timeout=0 ./test/simulation -v -ginkgo.timeout=1000h -ginkgo.label-filter=asked \
 		-duration=$(DURATION) -history="$$HISTORY" $(SIMULATE_FLAGS)
+
+.PHONY: test-node
+test-node: build ## Run the scaffolds with Redis, on a real kubelet in a QEMU guest. CI does not run this.
+	$(WITH_SERVER) hack/node-disk.sh "$(CURDIR)/bin/node"; go test -count=1 -timeout=90m ./test/node -v -ginkgo.v -ginkgo.timeout=90m -ginkgo.focus='$(FOCUS)'
 
 .PHONY: test-slow
 test-slow: ## Run the manual's commands, the ways to install, and the rarer layouts. CI does not run this.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/parent"
 )
 
@@ -71,6 +73,78 @@ var _ = Describe("The package applytest", func() {
 	It("finds no fault in a sound reconciler", func() {
 		tested := of(configMap(onlyA), service(80), deployment())
 		Expect(errors.Join(tested.CheckAtRest(ctx, owner), tested.CheckRepairsDrift(ctx, owner), tested.CheckSurvivesFailedWrites(ctx, owner))).To(Succeed())
+	})
+
+	It("finds none in a checksum of a generated password", func() {
+		tested := under(func(_ client.Client, writer *apply.Writer, _ int) error {
+			secret, err := writer.Apply(ctx, corev1ac.Secret(name, ns), force, apply.GenerateOnce("password"))
+			if err != nil {
+				return err
+			}
+			data, pods := secret.Object.(*corev1.Secret).Data, deployment()
+			pods.Spec.Template.WithAnnotations(map[string]string{"example.com/secret": apply.SecretChecksum(data["password"], data)})
+			return applyAll(writer, pods)
+		})
+		Expect(tested.CheckSurvivesFailedWrites(ctx, owner)).To(Succeed())
+	})
+
+	It("makes pods and revisions as Kubernetes does", func() {
+		set := servers("first")
+		tested := of(set, deployment())
+		revisions := func() map[string]bool {
+			isUpdated := map[string]bool{}
+			for _, pod := range pods() {
+				if member := pod.Labels[appsv1.StatefulSetPodNameLabel]; member != "" {
+					isUpdated[member] = pod.Labels[appsv1.StatefulSetRevisionLabel] == get[appsv1.StatefulSet]().Status.UpdateRevision
+				}
+			}
+			return isUpdated
+		}
+		Expect(ready(tested)).To(HavePrefix("Reconciled"))
+		Expect(pods()).To(And(HaveLen(4), HaveEach(HaveField("Status.Conditions", ConsistOf(HaveField("Status", corev1.ConditionTrue))))))
+
+		set.Spec.Template.Spec.Containers[0].WithImage(node.CrashingImage)
+		Expect(ready(tested)).To(HavePrefix("CrashLoopBackOff"))
+		Expect(revisions()).To(Equal(map[string]bool{"app-0": false, "app-1": false, "app-2": true}))
+		set.Spec.WithReplicas(2).Template.Spec.Containers[0].WithImage("second")
+		Expect(ready(tested)).To(HavePrefix("Reconciled"))
+		Expect(revisions()).To(Equal(map[string]bool{"app-0": true, "app-1": true}))
+	})
+
+	It("rolls members in the author's order, within a disruption budget", func() {
+		var restarted []string
+		set := servers("first")
+		roll := apply.RollPods(apply.Members{Order: firstLast, BeforeRestart: func(_ context.Context, pod *corev1.Pod, _ []*corev1.Pod) error {
+			restarted = append(restarted, pod.Name)
+			return nil
+		}})
+		tested := of(config("policy/v1", "PodDisruptionBudget", "spec: {maxUnavailable: 1, selector: {}}"), apply.With(set, roll))
+		Expect(ready(tested)).To(HavePrefix("Reconciled"))
+		set.Spec.Template.Spec.Containers[0].WithImage("second")
+		Expect(ready(tested)).To(HavePrefix("Reconciled"))
+		Expect(restarted).To(Equal([]string{"app-1", "app-0", "app-2"}))
+	})
+
+	It("gives a sample the other objects of its file, and leaves them out of the checks", func() {
+		dir := GinkgoT().TempDir()
+		Expect(os.WriteFile(filepath.Join(dir, "sample.yaml"), []byte(strings.ReplaceAll(`
+{apiVersion: test.example.com/v1, kind: Parent, metadata: {name: source, namespace: NS}}
+---
+{apiVersion: test.example.com/v1, kind: Parent, metadata: {name: copy, namespace: NS}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: credentials, namespace: NS}}`, "NS", ns)), 0o644)).To(Succeed())
+		tested := under(func(c client.Client, writer *apply.Writer, _ int) error {
+			return errors.Join(writer.GetAndWatch(ctx, client.ObjectKey{Namespace: ns, Name: "credentials"}, &corev1.Secret{}),
+				c.Get(ctx, client.ObjectKey{Namespace: ns, Name: "source"}, &parent.Parent{}))
+		})
+		sample := must(applytest.Samples[parent.Parent](dir, parent.GroupVersion))[1]
+		Expect(tested.CreateFixtures(ctx, sample.Fixtures)).To(Succeed())
+		Expect(admin.Create(ctx, sample.Parent)).To(Succeed())
+		Expect(tested.CheckSurvivesFailedWrites(ctx, sample.Parent)).To(Succeed())
+		Expect(progress()).To(HaveKeyWithValue("Reconciled ", 2))
+
+		Expect(tested.CleanUp(ctx)).To(Succeed())
+		Expect(tested.CreateFixtures(ctx, sample.Fixtures)).To(Succeed(), "they were all deleted")
 	})
 
 	It("finds a reconciler that is never quiet", func() {

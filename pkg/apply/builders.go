@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
@@ -24,6 +25,11 @@ const ChecksumAnnotation = ownership.ChecksumAnnotation
 // AutoChecksum as the value of [ChecksumAnnotation] stands for a checksum of the child ConfigMaps and Secrets that
 // the pods use. They must be in the list that Sync gets, or be applied or kept before the workload.
 const AutoChecksum = "auto"
+
+// AutoFSGroup as the fsGroup of a pod template lets containers that are not root write to their volumes. Where a policy assigns
+// pods a group, as OpenShift does, it is left out. A dry run of a pod finds that out, so the operator needs the right to create pods.
+// That holds for a Deployment, a StatefulSet, a DaemonSet and a Job.
+const AutoFSGroup = kinds.AutoFSGroup
 
 // RunAnnotation on a Job names its run, such as by the schema version that it migrates to.
 // The Job then runs once for each name, whatever else changes in it.

@@ -1,6 +1,9 @@
 package apply
 
 import (
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -53,11 +56,31 @@ type child struct {
 	readiness kinds.Readiness
 	// finding is nil unless the child's pods or volumes were inspected in this reconcile.
 	finding *kinds.Finding
+	// rolling is nil unless the child has RollPods, and roll is zero unless that has work left.
+	rolling *kinds.Rolling
+	roll    rollState
 	// awaited are the children that its first creation waits for.
 	awaited []objectID
 	// err is set if the outcome is failed. readErr is that of a read by the reconciler.
 	err     *Error
 	readErr error
+}
+
+// rollState says what comes next for the members of a StatefulSet.
+type rollState struct {
+	// words follow the child's name.
+	words string
+	// askAgain is set if a hook has answered NotYet.
+	askAgain time.Duration
+}
+
+func (c *child) isRolling() bool { return c.roll.words != "" }
+
+// waitToRoll leaves alone a StatefulSet that Kubernetes or a person rolls.
+func (c *child) waitToRoll(words string) {
+	if c.rolling != nil {
+		c.roll = rollState{words: words}
+	}
 }
 
 // intent is what the reconciler asked for. Of two calls for one object, the greater one counts.
@@ -109,5 +132,13 @@ func (c *child) isOwned() bool {
 
 // isReady reports whether the children that are ordered after this one may go on.
 func (c *child) isReady() bool {
-	return c.outcome == skipped || c.outcome == succeeded && c.readiness.State == kinds.Ready && !c.decision.IsWait()
+	return c.outcome == skipped || c.outcome == succeeded && c.readiness.State == kinds.Ready && !c.decision.IsWait() && !c.isRolling()
+}
+
+// hasFailedForGood reports whether the child has a fault that waiting does not end.
+func (c *child) hasFailedForGood() bool {
+	if c.err != nil && (c.err.Reason == ReasonInvalid || apierrors.IsForbidden(c.err)) {
+		return true
+	}
+	return c.readiness.State == kinds.Failed && !c.readiness.MayPass()
 }

@@ -2,11 +2,13 @@ package apply
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 )
@@ -15,7 +17,19 @@ import (
 const maxMessage = 4096
 
 // verdict is the condition that Ready last returned.
-type verdict struct{ isGiven, hasError bool }
+type verdict struct {
+	isGiven, hasError bool
+	// isStalled is true if the parent is not ready for a cause that lasts until someone acts.
+	isStalled bool
+	ready     metav1.Condition
+}
+
+// lastingReasons are those of the errors that no retry ends.
+var lastingReasons = []Reason{ReasonInvalid, ReasonNotOwned, ReasonConflict, ReasonOutdatedCRD, ReasonOutdatedCluster}
+
+func isLasting(err error) bool {
+	return slices.Contains(lastingReasons, ReasonOf(err)) || errors.Is(err, reconcile.TerminalError(nil))
+}
 
 // Ready returns the parent's Ready condition. It is True if errs holds no error, and each child is ready:
 // a workload is rolled out, a Job is complete, a claim is bound, and any other kind's conditions report no problem.
@@ -60,12 +74,16 @@ func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 		status = metav1.ConditionTrue
 		reason, messages = "Reconciled", []string{"All children are ready"}
 	}
-	w.verdict = verdict{isGiven: true, hasError: failures != nil}
+	message := truncate(strings.Join(slices.Concat(messages, w.holds(), w.ledger.notices()), "; "), maxMessage)
+	w.verdict = verdict{
+		isGiven: true, hasError: failures != nil, ready: metav1.Condition{Type: "Ready", Status: status, Reason: reason, Message: message},
+		isStalled: isTakeoverBlocked || slices.ContainsFunc(failures, isLasting) || w.ledger.has((*child).hasFailedForGood),
+	}
 	return metav1ac.Condition().
 		WithType("Ready").
 		WithStatus(status).
 		WithReason(reason).
-		WithMessage(truncate(strings.Join(slices.Concat(messages, w.holds(), w.ledger.notices()), "; "), maxMessage)).
+		WithMessage(message).
 		WithObservedGeneration(generation)
 }
 

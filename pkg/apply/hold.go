@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
@@ -58,4 +59,25 @@ func (w *Writer) noteHold(t server.Target, words string) {
 	if w.state.setHold(w.parent, w.ledger.idOf(t), words) && words != "" {
 		w.raiseEvent(t, "Held", "", t.String()+" "+words)
 	}
+}
+
+// mayRepair is for a write to a child's pods or claims. It asks for the same decision as for a repair of the child itself,
+// on holds that are read from the API server.
+func (w *Writer) mayRepair(ctx context.Context, c *child) (bool, error) {
+	if !c.Mode.IsChild() || c.decision.IsWait() && c.decision != decide.WaitForTurn {
+		return false, nil
+	}
+	if err := w.observeHold(ctx); err != nil {
+		return false, err
+	}
+	live, err := w.server.Get(ctx, c.Target)
+	if live == nil {
+		return false, err
+	}
+	// The repair was worked out for another spec. The watch brings the new one.
+	if live.GetUID() != c.live().GetUID() || live.GetGeneration() != c.live().GetGeneration() || live.GetDeletionTimestamp() != nil {
+		return false, nil
+	}
+	decisions := decide.Decide(w.observed, []decide.Observation{{Need: decide.Repair, IsHeld: holdOf(live) != ""}})
+	return decisions[0] == decide.Now, nil
 }

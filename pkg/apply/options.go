@@ -169,6 +169,8 @@ type options struct {
 	secrets   []secretVariable
 	// isReady is nil unless the child has a test of its own.
 	isReady readyWhen
+	// members is nil unless the child has RollPods.
+	members *rollPods
 }
 
 func newOptions(lists ...[]client.ApplyOption) (all options) {
@@ -189,6 +191,8 @@ func newOptions(lists ...[]client.ApplyOption) (all options) {
 			all.secrets = append(all.secrets, opt)
 		case readyWhen:
 			all.isReady = opt
+		case rollPods:
+			all.members = &opt
 		default:
 			opt.ApplyToApply(&all.ApplyOptions)
 		}

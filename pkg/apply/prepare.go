@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -101,6 +102,10 @@ func (w *Writer) setDesiredState(ctx context.Context, c *child, config runtime.A
 	c.Replace = c.options.has(ReplaceIfImmutable)
 	c.Generated = c.options.generated
 
+	if err := w.setRolling(c); err != nil {
+		return err
+	}
+
 	kind := kinds.Of(c.GVK)
 	if c.Generated != nil && (kind.SecretField == "" || !c.Mode.IsChild()) {
 		return failure.Errorf(failure.Invalid, "cannot have apply.GenerateOnce, which is for a child Secret")
@@ -110,6 +115,20 @@ func (w *Writer) setDesiredState(ctx context.Context, c *child, config runtime.A
 	}
 	holdsData := kind.HoldsData || kind.SecretField != "" && (c.WasRead || c.Generated != nil)
 	c.Retain = c.options.has(Retain) || holdsData && !c.options.has(DeleteWithParent)
+	return nil
+}
+
+func (w *Writer) setRolling(c *child) error {
+	c.RollsPods = c.options.members != nil
+	switch {
+	case !c.RollsPods:
+		return nil
+	case c.GVK.Group != appsv1.GroupName || c.GVK.Kind != "StatefulSet" || !c.Mode.IsChild():
+		return failure.Errorf(failure.Invalid, "cannot have apply.RollPods, which is for a child StatefulSet")
+	case w.applier.cluster.Manager != nil && w.applier.source == nil: // Nothing would ask a hook again.
+		return failure.Errorf(failure.Invalid, "cannot have apply.RollPods unless the controller uses Applier.Watch")
+	}
+	c.rolling = kinds.NewRolling(c.stated)
 	return nil
 }
 
@@ -141,8 +160,11 @@ func (w *Writer) setJSON(c *child, desired []byte) {
 		c.hash ^= maphash.String(seed, fmt.Sprint(c.options.flags, c.Retain, c.Generated, policy.Parent.GetAnnotations(),
 			policy.Parent.GetFinalizers(), policy.NotesInStatus()))
 	}
-	if c.Record != nil || c.Condition.Type != "" { // They are added to a status.
-		added, _ := json.Marshal([]any{c.Record, c.Condition}) // This cannot fail for strings and numbers.
+	if c.RollsPods {
+		c.hash = ^c.hash
+	}
+	if c.Record != nil || c.Conditions != nil { // They are added to a status.
+		added, _ := json.Marshal([]any{c.Record, c.Conditions}) // This cannot fail for strings and numbers.
 		c.hash ^= maphash.Bytes(seed, added)
 	}
 	c.Last = w.state.lastApply(c.id).compare(c.hash, time.Now())

@@ -2,6 +2,8 @@ package apply
 
 import (
 	"context"
+	"fmt"
+	"hash/maphash"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,16 +36,25 @@ func (w *Writer) judge(ctx context.Context, c *child) error {
 // inspect looks at a child's pods or volumes, unless it has done so recently.
 func (w *Writer) inspect(ctx context.Context, c *child) error {
 	kind, policy := kinds.Of(c.GVK), w.engine.Policy
-	subject := kinds.Inspection{
-		Server: c.engine.Server, Parent: policy.Parent, Readiness: c.readiness,
-		Object: server.Object{Target: c.Target, Live: c.live(), Manager: policy.Manager},
-	}
-	if kind.Inspect == nil || !kind.ShouldInspect(subject) {
+	if kind.Inspect == nil {
 		return nil
 	}
+	if c.rolling != nil && c.rolling.IsUnfinished(c.live()) {
+		c.waitToRoll("has members to restart or remove")
+	}
+	subject := kinds.Inspection{
+		Server: c.engine.Server, Parent: policy.Parent, Readiness: c.readiness, IsRolling: c.isRolling(),
+		Object: server.Object{Target: c.Target, Live: c.live(), Manager: policy.Manager},
+	}
 	last := w.state.lastApply(c.id).inspection
-	if last != nil && last.version == c.live().GetResourceVersion() && time.Now().Before(last.until) && !c.engine.Server.IsDryRun() {
-		c.readiness = last.readiness
+	if last != nil {
+		subject.LastReason = last.readiness.Reason
+	}
+	if !kind.ShouldInspect(subject) {
+		return nil
+	}
+	if w.isStillValid(last, c) {
+		c.readiness, c.roll = last.readiness, last.roll
 		w.awaitInspection(last)
 		return nil
 	}
@@ -55,16 +66,38 @@ func (w *Writer) inspect(ctx context.Context, c *child) error {
 	return err
 }
 
+// isStillValid keeps a hook from being asked in the reconcile that its own answer causes, by way of the status.
+func (w *Writer) isStillValid(last *inspection, c *child) bool {
+	if last == nil || last.version != c.live().GetResourceVersion() || !time.Now().Before(last.until) || c.engine.Server.IsDryRun() {
+		return false
+	}
+	// In a test with no Watch, nothing would start a reconcile when the time is up.
+	return !c.isRolling() || w.applier.source != nil && last.parent == w.parentDigest()
+}
+
+// parentDigest covers what a user may edit to end a hook's wait.
+func (w *Writer) parentDigest() uint64 {
+	parent := w.engine.Policy.Parent
+	return maphash.String(seed, fmt.Sprint(parent.GetGeneration(), parent.GetAnnotations(), parent.GetLabels()))
+}
+
 // rememberInspection says when to look again. Pods and volumes are in no cache, so no event would tell of a change.
-// While a child is not ready, that is every two seconds at first, and once a minute in the end.
+// While a child is not at rest, that is every two seconds at first, and once a minute in the end.
 func (w *Writer) rememberInspection(c *child, readiness kinds.Readiness) {
 	last, now := w.state.lastApply(c.id), time.Now()
-	next := &inspection{version: c.live().GetResourceVersion(), readiness: readiness, since: now, until: now.Add(recheckDelay)}
-	if before := last.inspection; before != nil && before.version == next.version && before.readiness.State != kinds.Ready {
+	next := &inspection{version: c.live().GetResourceVersion(), readiness: readiness, roll: c.roll, since: now, until: now.Add(recheckDelay)}
+	next.isPolled = readiness.State != kinds.Ready || c.isRolling() || c.finding != nil && c.finding.MayChange
+	if before := last.inspection; before != nil && before.version == next.version && before.isPolled {
 		next.since = before.since
 	}
-	if readiness.State != kinds.Ready {
+	if next.isPolled {
 		next.until = now.Add(min(max(now.Sub(next.since)/4, 2*time.Second), time.Minute))
+	}
+	if c.isRolling() {
+		next.parent = w.parentDigest()
+	}
+	if c.roll.askAgain > 0 {
+		next.until = now.Add(c.roll.askAgain)
 	}
 	last.inspection = next
 	w.state.setLastApply(c.id, last)
@@ -72,7 +105,7 @@ func (w *Writer) rememberInspection(c *child, readiness kinds.Readiness) {
 }
 
 func (w *Writer) awaitInspection(last *inspection) {
-	if last.readiness.State != kinds.Ready {
+	if last.isPolled {
 		w.cache.ReconcileAfter(time.Until(last.until))
 	}
 }

@@ -68,7 +68,7 @@ func (c *child) result() Result {
 		return r
 	}
 	r.Action, r.Object = c.action, c.live()
-	r.Message = cmp.Or(c.readiness.Words, c.whyNotNow, c.hold, c.plan.Notice)
+	r.Message = cmp.Or(c.readiness.Words, c.whyNotNow, c.hold, c.roll.words, c.plan.Notice)
 	isStillMissing := c.decision.IsWait() && c.live() == nil
 	switch {
 	case c.readiness.State == kinds.Failed:

@@ -20,7 +20,7 @@ const ofParents = `{apiGroups: [test.example.com], resources: [parents], verbs: 
   {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}`
 
 func may(verbs, resources string) string {
-	return fmt.Sprintf(`{apiGroups: ["", apps, batch, rbac.authorization.k8s.io, storage.k8s.io], resources: [%s], verbs: [%s]}`, resources, verbs)
+	return fmt.Sprintf(`{apiGroups: ["", apps, batch, events.k8s.io, rbac.authorization.k8s.io, storage.k8s.io], resources: [%s], verbs: [%s]}`, resources, verbs)
 }
 
 func mayWrite(resources string) string {

@@ -59,6 +59,7 @@ func (all *parentStates) forget(parent types.NamespacedName) {
 
 func (all *parentStates) remove(state *parentState) {
 	all.watched.Remove(state.uid)
+	metrics.ForgetParent(state.name)
 	state.keepOnly(func(objectID) bool { return false })
 }
 
@@ -86,7 +87,7 @@ type parentState struct {
 	lastApplies map[objectID]lastApply
 	lastFailure *failureMessage
 	holds       map[objectID]string
-	// name is set once there is a hold.
+	// name is set once the parent has a metric.
 	name server.Target
 }
 
@@ -114,7 +115,11 @@ type lastApply struct {
 type inspection struct {
 	version   string
 	readiness kinds.Readiness
-	// since is when the child stopped being ready.
+	roll      rollState
+	// parent is set while members are rolled.
+	parent uint64
+	// isPolled is true if the parent is reconciled at until. since is when that began.
+	isPolled     bool
 	since, until time.Time
 }
 
@@ -211,6 +216,12 @@ func (s *parentState) setHold(parent server.Target, id objectID, words string) b
 	}
 	metrics.SetHolds(parent, len(s.holds))
 	return true
+}
+
+func (s *parentState) setName(parent server.Target) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.name = parent
 }
 
 // failureMessage is what the Ready condition last said of errors that are retried.

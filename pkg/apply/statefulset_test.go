@@ -105,7 +105,6 @@ var _ = Describe("A StatefulSet", withWorkloads, func() {
 		Eventually(func() string { return readyAfter(database("db", "2Gi", class)) }).Should(MatchRegexp(message))
 		becomes("Reconciled", database("db", "1Gi", class))
 	},
-		Entry("if they never follow", cluster.StuckClass, "^Progressing: .*data-app-0 to grow to 2Gi"),
 		Entry("if their class forbids it", cluster.FixedClass, "^VolumeResizeFailed: .*must support resize"),
 		Entry("if the role does", cluster.DefaultClass, `^VolumeResizeFailed: .*cannot get resource "persistentvolumeclaims"`, ofWorkloads),
 	)

@@ -5,12 +5,13 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/upgrade"
 )
 
 // StatusWriter writes the parent's status.
@@ -22,7 +23,8 @@ func (w *Writer) Status() StatusWriter { return StatusWriter{w} }
 // Apply applies the status in config, which names the parent. It completes each condition: lastTransitionTime
 // moves only when the condition's status does, and observedGeneration is the parent's generation.
 // It adds the parent's record if the status has the field applyRecords, and the condition UpToDate under
-// [Applier.LimitUpgrades], and while a child is held or kept.
+// [Applier.LimitUpgrades], and while a child is held, kept or rolled. After [Writer.Ready] it adds Stalled and Reconciling,
+// while those are true, for tools such as Flux.
 //
 // A status that was worked out from an old view is not written. The error is then of [ReasonStale].
 func (s StatusWriter) Apply(
@@ -40,7 +42,7 @@ func (s StatusWriter) Apply(
 	return c.result(), nil
 }
 
-func (w *Writer) applyStatus(ctx context.Context, c *child) (err error) {
+func (w *Writer) applyStatus(ctx context.Context, c *child) error {
 	if err := w.checkView(); err != nil {
 		return err
 	}
@@ -49,9 +51,12 @@ func (w *Writer) applyStatus(ctx context.Context, c *child) (err error) {
 		return err
 	}
 	if c.intent == applied {
-		if c.Condition, err = w.upToDate(ctx); err != nil {
+		upToDate, err := w.upToDate(ctx)
+		if err != nil {
 			return err
 		}
+		c.Conditions = w.addedConditions(c, upToDate)
+		w.reportConditions(c, upToDate)
 	}
 	c.Record = w.record.toStore()
 	w.setJSON(c, c.stated)
@@ -67,7 +72,7 @@ func (w *Writer) applyStatus(ctx context.Context, c *child) (err error) {
 // afterStatus does what must wait until the status is stored.
 func (w *Writer) afterStatus(ctx context.Context, c *child) error {
 	w.turn.Commit(ctx)
-	if c.Condition.Status == metav1.ConditionTrue && w.engine.Policy.Parent.GetAnnotations()[UpgradeAnnotation] == "now" {
+	if meta.IsStatusConditionTrue(c.Conditions, upgrade.ConditionType) && w.engine.Policy.Parent.GetAnnotations()[UpgradeAnnotation] == "now" {
 		if err := c.engine.SetNote(ctx, UpgradeAnnotation, ""); err != nil {
 			return err
 		}

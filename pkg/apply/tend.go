@@ -5,23 +5,27 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 )
 
-// tend makes the repairs that the inspections have found: it restarts pods that are stuck, and grows and protects claims.
+// tend makes the repairs that the inspections have found: it grows and protects claims, and takes down one member of a StatefulSet.
 func (w *Writer) tend(ctx context.Context, children []*child) {
 	for _, c := range children {
 		if c.finding == nil {
 			continue
 		}
-		isDone, err := w.tendChild(ctx, c)
+		areClaimsDone, err := w.repairClaims(ctx, c)
 		if err != nil {
 			w.fail(c, err)
 			continue
 		}
-		w.reportFinding(c, isDone)
+		areMembersDone, err := w.tendMembers(ctx, c)
+		if err != nil {
+			w.fail(c, err)
+			continue
+		}
+		w.reportFinding(c, areClaimsDone && areMembersDone)
 	}
 }
 
@@ -40,8 +44,8 @@ func (w *Writer) reportFinding(c *child, isDone bool) {
 	}
 }
 
-// tendChild reports whether no repair is left for later.
-func (w *Writer) tendChild(ctx context.Context, c *child) (isDone bool, err error) {
+// repairClaims reports whether no repair is left for later.
+func (w *Writer) repairClaims(ctx context.Context, c *child) (isDone bool, err error) {
 	if len(c.finding.Repairs) == 0 {
 		return true, nil
 	}
@@ -52,8 +56,6 @@ func (w *Writer) tendChild(ctx context.Context, c *child) (isDone bool, err erro
 	for _, repair := range c.finding.Repairs {
 		_, err := c.engine.Server.Do(ctx, repair.To, repair.Step)
 		switch reason := failure.ReasonOf(err); {
-		case err == nil && repair.EventReason != "" && !c.engine.Server.IsDryRun():
-			w.raiseEvent(c.Target, repair.EventReason, "", c.String()+": "+repair.EventNote)
 		case err == nil:
 		case reason == failure.Stale:
 			isDone = false
@@ -65,20 +67,4 @@ func (w *Writer) tendChild(ctx context.Context, c *child) (isDone bool, err erro
 		}
 	}
 	return isDone, nil
-}
-
-// mayRepair asks for the same decision as for a repair of the child itself, on holds that are read from the API server.
-func (w *Writer) mayRepair(ctx context.Context, c *child) (bool, error) {
-	if !c.Mode.IsChild() || c.decision.IsWait() && c.decision != decide.WaitForTurn {
-		return false, nil
-	}
-	if err := w.observeHold(ctx); err != nil {
-		return false, err
-	}
-	live, err := w.server.Get(ctx, c.Target)
-	if live == nil {
-		return false, err
-	}
-	decisions := decide.Decide(w.observed, []decide.Observation{{Need: decide.Repair, IsHeld: holdOf(live) != ""}})
-	return decisions[0] == decide.Now, nil
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,7 +17,7 @@ import (
 )
 
 // upToDate returns the condition that says whether the desired state is applied. It returns the zero value
-// for a reconciler that has not asked for it, unless that has a child which is held or kept.
+// for a reconciler that has not asked for it, unless that has a child which is held, kept or rolled.
 func (w *Writer) upToDate(ctx context.Context) (metav1.Condition, error) {
 	conditions, isStandard := ownership.ConditionsOf(w.engine.Policy.Parent)
 	if !isStandard || w.turn == nil && !w.verdict.isGiven {
@@ -37,7 +35,7 @@ func (w *Writer) upToDate(ctx context.Context) (metav1.Condition, error) {
 	}
 	condition := upgrade.Condition(w.causes())
 	isOwnToReconciler := stored != nil && !upgrade.IsOurs(*stored)
-	if condition.Reason != upgrade.Held && condition.Reason != upgrade.Kept || isOwnToReconciler {
+	if !slices.Contains([]string{upgrade.Held, upgrade.Kept, upgrade.Rolling}, condition.Reason) || isOwnToReconciler {
 		return metav1.Condition{}, nil
 	}
 	return condition, nil
@@ -72,6 +70,8 @@ func (c *child) cause() (reason, words string) {
 		return upgrade.Pending, cmp.Or(c.whyNotNow, "is not applied yet")
 	case c.intent == unwanted && c.plan.Notice != "":
 		return upgrade.Pending, c.plan.Notice
+	case c.isRolling():
+		return upgrade.Rolling, c.roll.words
 	case c.intent == kept:
 		return upgrade.Kept, "is kept as it is by the operator"
 	}
@@ -131,6 +131,7 @@ func (w *Writer) reportForUpgrade() upgrade.Report {
 		r.IsBehind = r.IsBehind || c.observed.IsUpgrade
 		r.HasSeenAll = r.HasSeenAll && c.intent != kept && (c.isCompared || c.outcome != failed)
 		r.AreChildrenReady = r.AreChildrenReady && (c.readiness.State == kinds.Ready || workload.IsIdle)
+		r.IsRolling = r.IsRolling || c.isRolling() && slices.Contains(w.turn.Upgrade.Workloads, workload.Name)
 		r.HasFailed = r.HasFailed || c.hasFailedForGood()
 		isUnwritten := c.outcome == failed || c.outcome == outdated || c.decision == decide.KeepSelector
 		r.HasError = r.HasError || isUnwritten && (c.err == nil || c.err.Reason != ReasonWaiting || w.turn.HasTurn())
@@ -158,14 +159,7 @@ func (c *child) workload() (workload upgrade.Workload, isWorkload bool) {
 	workload.IsChanged = isRestarted || c.observed.IsUpgrade && c.live() == nil
 	if kind.Rollout != nil && c.live() != nil {
 		workload.Rollout = kind.Rollout(c.live())
+		workload.IsManual = workload.IsManual && c.rolling == nil
 	}
 	return workload, true
-}
-
-// hasFailedForGood is false for a pod that waits for a node, which a cluster autoscaler may be adding.
-func (c *child) hasFailedForGood() bool {
-	if c.err != nil && (c.err.Reason == ReasonInvalid || apierrors.IsForbidden(c.err)) {
-		return true
-	}
-	return c.readiness.State == kinds.Failed && c.readiness.Reason != corev1.PodReasonUnschedulable
 }

@@ -36,7 +36,9 @@ func addStorageClasses(ctx context.Context, admin client.Client) (err error) {
 	return err
 }
 
-var resizePending = corev1.PersistentVolumeClaimCondition{Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue}
+func isResizePending(c corev1.PersistentVolumeClaimCondition) bool {
+	return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending
+}
 
 // actAsStorage makes and grows volumes. Kubernetes' own controller asks for them, and binds them.
 func actAsStorage(ctx context.Context, admin client.Client) {
@@ -52,9 +54,11 @@ func actAsStorage(ctx context.Context, admin client.Client) {
 				PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: provisioner, VolumeHandle: claim.Name}},
 			}})
 		case claim.Status.Phase != corev1.ClaimBound || claim.Status.Capacity.Storage().Cmp(*requests.Storage()) >= 0 ||
-			class == StuckClass || slices.Contains(claim.Status.Conditions, resizePending):
+			class == StuckClass || slices.ContainsFunc(claim.Status.Conditions, isResizePending):
 		case class == OfflineClass:
-			claim.Status.Conditions = append(claim.Status.Conditions, resizePending)
+			claim.Status.Conditions = append(claim.Status.Conditions, corev1.PersistentVolumeClaimCondition{
+				Type: corev1.PersistentVolumeClaimFileSystemResizePending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now(),
+			})
 			_ = admin.Status().Update(ctx, &claim)
 		default:
 			claim.Status.Capacity = requests

@@ -1,10 +1,6 @@
 package simulation
 
-import (
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
-)
+import "time"
 
 // lateImage runs and is ready at first, and then crashes.
 const lateImage = "late"
@@ -52,11 +48,7 @@ func (w *world) crashLatePods() {
 			if since.IsZero() || time.Since(since) < 3*time.Second || pod.Spec.Containers[len(pod.Spec.Containers)-1].Image != lateImage {
 				continue
 			}
-			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
-			exporter := &pod.Status.ContainerStatuses[1]
-			exporter.Ready = false
-			exporter.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
-			_ = w.admin.Status().Update(ctx, &pod) // The next round tries again.
+			w.crashSidecar(&pod)
 		}
 	}
 }

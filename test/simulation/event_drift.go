@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,17 +20,22 @@ var _ = addEvent("drift", event{
 	run: func(w *world, parent, choice string) error {
 		patch := client.RawPatch(types.StrategicMergePatchType, []byte(drifts[choice].patch))
 		child := object(drifts[choice].kind, parent)
-		if err := w.admin.Patch(ctx, child, patch, client.FieldOwner("kubectl-edit")); err != nil {
-			return client.IgnoreNotFound(err)
-		}
-		// A restored child has no owner yet. Without its labels nothing shows whose it is, so a person has to hand it over.
-		if child.GetLabels() == nil && child.GetOwnerReferences() == nil {
-			w.repairLater(object(drifts[choice].kind, parent), "metadata: {annotations: {"+apply.AdoptAnnotation+": Database/"+parent+"}}")
-			w.repairLater(object("Database", parent), overwrite)
-		}
-		return nil
+		w.repairs = append(w.repairs, func() error { return w.handOverIfUnmarked(child, parent) })
+		return client.IgnoreNotFound(w.admin.Patch(ctx, child, patch, client.FieldOwner("kubectl-edit")))
 	},
 })
+
+// handOverIfUnmarked does what the parent's condition asks of a person. A restored child has no owner, so without its labels
+// nothing shows whose it is. They may have been removed before the backup, or after the restore.
+func (w *world) handOverIfUnmarked(child *unstructured.Unstructured, parent string) error {
+	if !w.read(child.GetName(), child) || child.GetLabels() != nil || child.GetOwnerReferences() != nil {
+		return nil
+	}
+	if err := w.patch(child, "metadata: {annotations: {"+apply.AdoptAnnotation+": Database/"+parent+"}}"); err != nil {
+		return err
+	}
+	return w.patch(object("Database", parent), overwrite)
+}
 
 var _ = addEvent("delete-child", event{
 	weight: 2, hasParent: true, choices: []string{"ConfigMap", "Service", "StatefulSet", "Job"},

@@ -83,5 +83,8 @@ func NewHistory(seed uint64) History {
 		}
 		history[i] = step
 	}
+	if seed%2 == 0 {
+		return append(History{{Event: "roll-pods"}}, history...)
+	}
 	return history
 }

@@ -158,6 +158,15 @@ func (w *world) checkStatefulSet(db database, b build) error {
 	if wanted := fmt.Sprintf(format, db.Spec.Replicas, db.Spec.Image, b.exporterImage()); has != wanted {
 		return fmt.Errorf("StatefulSet %s has %s, and should have %s", db.Name, has, wanted)
 	}
+	// Where Kubernetes rolls the pods, that is part of Ready.
+	if !w.rollsPods.Load() {
+		return nil
+	}
+	for _, pod := range w.membersOf(db.Name) {
+		if pod.Labels[appsv1.StatefulSetRevisionLabel] != live.Status.UpdateRevision {
+			return fmt.Errorf("the pod %s is outdated", pod.Name)
+		}
+	}
 	return nil
 }
 

@@ -99,6 +99,9 @@ func (n *network) RoundTrip(req *http.Request) (*http.Response, error) {
 	if w.IsWrite() {
 		return n.sendWrite(req, w)
 	}
+	if w.resource == "pods" && w.Method == http.MethodGet {
+		n.world.notePodList(parentName.FindString(w.Selector))
+	}
 	response, err := n.next.RoundTrip(req)
 	if err == nil && w.Watch {
 		response.Body = &delayedWatch{response.Body, n, w.resource == "databases"}

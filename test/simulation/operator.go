@@ -85,7 +85,7 @@ func (op *operator) start() error {
 	op.process = p.Command(p.Path("bin/manager"), "--kubeconfig", op.kubeconfig, "--health-probe-bind-address=0",
 		"--metrics-secure=false", "--metrics-bind-address", op.metricsAddress, "--zap-log-level=info", "--zap-stacktrace-level=panic")
 	op.process.Env = append(op.process.Env, "WATCH_NAMESPACE="+op.world.namespace, "BUILD="+string(op.build), "SSA_UPGRADES=minReadySeconds=1",
-		fmt.Sprint("WORKERS=", op.world.lab.Workers))
+		fmt.Sprint("WORKERS=", op.world.lab.Workers), fmt.Sprint("ROLL_PODS=", op.world.rollsPods.Load()))
 	op.process.Stdout, op.process.Stderr = op.world.log, op.world.log
 	return op.process.Start()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,6 +45,10 @@ type world struct {
 	reached, excused sync.Map
 	// isReleaseOffered is true once the parent of the Helm release exists.
 	isReleaseOffered bool
+	// rollsPods is true once the builds use apply.RollPods.
+	rollsPods atomic.Bool
+	// atPodList has, for each parent, how its members were when the operator last listed them.
+	atPodList sync.Map
 	// isDone ends what events have left running.
 	isDone atomic.Bool
 }
@@ -143,6 +148,13 @@ func (w *world) pods() []corev1.Pod {
 	list := &corev1.PodList{}
 	_ = w.admin.List(ctx, list) // See read.
 	return list.Items
+}
+
+func (w *world) membersOf(parent string) []corev1.Pod {
+	return slices.DeleteFunc(w.pods(), func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOf(&pod)
+		return owner == nil || owner.Kind != "StatefulSet" || owner.Name != parent
+	})
 }
 
 // readySince returns the zero time for a pod that is not ready.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,7 +25,15 @@ type Cluster struct {
 	newReconciler func() reconcile.Reconciler
 	reconciler    reconcile.Reconciler
 	parents       []client.Object
-	broken        sets.Set[types.UID]
+
+	// fixtures include the children of fixtureParents.
+	fixtures       []*unstructured.Unstructured
+	fixtureParents []client.Object
+
+	// broken has workloads, and brokenPods those of their pods that crash already.
+	broken, brokenPods sets.Set[types.UID]
+	podOwners          map[client.ObjectKey]types.UID
+	havePodsChanged    bool
 }
 
 // New returns a Cluster on a running API server. It calls newReconciler again to restart the operator,
@@ -34,7 +43,10 @@ func New(config *rest.Config, scheme *runtime.Scheme, newReconciler func(client.
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{admin: admin, recorder: &recorder{admin: admin}, broken: sets.New[types.UID]()}
+	c := &Cluster{
+		admin: admin, recorder: &recorder{admin: admin},
+		broken: sets.New[types.UID](), brokenPods: sets.New[types.UID](), podOwners: map[client.ObjectKey]types.UID{},
+	}
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeJSON
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -87,8 +99,8 @@ func (c *Cluster) ReconcileUntilQuiet(ctx context.Context, parent client.Object)
 	return fmt.Errorf("%s is not quiet after %d reconciles: %w", key, maxRounds, cause)
 }
 
-// CleanUp deletes each parent that was reconciled, lets the reconciler finish with it, and then deletes what it left.
-func (c *Cluster) CleanUp(ctx context.Context) (err error) {
+// deleteParents lets the reconciler finish with each parent, and then deletes what it left.
+func (c *Cluster) deleteParents(ctx context.Context) (err error) {
 	for _, parent := range c.parents {
 		err = errors.Join(err, client.IgnoreNotFound(c.admin.Delete(ctx, parent)), c.ReconcileUntilQuiet(ctx, parent))
 	}

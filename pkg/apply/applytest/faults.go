@@ -101,7 +101,7 @@ func (c *Cluster) edit(ctx context.Context, child *unstructured.Unstructured) er
 // CheckSurvivesFailedWrites makes a parent anew for each write that it takes, and has that write fail: once before
 // the server gets it, and once after. It fails unless the reconciler comes to the same result each time.
 func (c *Cluster) CheckSurvivesFailedWrites(ctx context.Context, parent client.Object) error {
-	want, err := c.quietState(ctx, parent)
+	want, err := c.repeatableState(ctx, parent)
 	for n := 0; err == nil; n++ {
 		if err := c.recreate(ctx, parent); err != nil {
 			return err
@@ -120,9 +120,30 @@ func (c *Cluster) CheckSurvivesFailedWrites(ctx context.Context, parent client.O
 	return err
 }
 
+// repeatableState makes a parent twice with no fault. What differs even so, such as a checksum of a generated password, may have any value.
+func (c *Cluster) repeatableState(ctx context.Context, parent client.Object) (state, error) {
+	first, err := c.quietState(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.recreate(ctx, parent); err != nil {
+		return nil, err
+	}
+	second, err := c.quietState(ctx, parent)
+	for name, fields := range first {
+		replaceTexts(fields, second[name], func(text, other string) string {
+			if text != other {
+				return anyText
+			}
+			return text
+		})
+	}
+	return first, err
+}
+
 // recreate starts over with a parent of the same name and spec.
 func (c *Cluster) recreate(ctx context.Context, parent client.Object) error {
-	if err := c.CleanUp(ctx); err != nil {
+	if err := c.deleteParents(ctx); err != nil {
 		return err
 	}
 	annotations := parent.GetAnnotations()
@@ -136,6 +157,14 @@ func (c *Cluster) recreate(ctx context.Context, parent client.Object) error {
 
 func (c *Cluster) checkState(ctx context.Context, parent client.Object, want state) error {
 	got, err := c.quietState(ctx, parent)
+	for name, fields := range got {
+		replaceTexts(fields, want[name], func(text, wanted string) string {
+			if wanted == anyText {
+				return anyText
+			}
+			return text
+		})
+	}
 	if differences := want.differences(got); err == nil && differences != nil {
 		return errors.New("the result is another:\n" + strings.Join(differences, "\n"))
 	}
@@ -159,6 +188,28 @@ func (before state) differences(after state) (lines []string) {
 		}
 	}
 	return lines
+}
+
+const anyText = "<any text>"
+
+// replaceTexts replaces each string in a value that has a string at the same place in another.
+func replaceTexts(value, other content.Value, replace func(text, otherText string) string) content.Value {
+	switch value := value.(type) {
+	case string:
+		if otherText, isText := other.(string); isText {
+			return replace(value, otherText)
+		}
+	case content.List:
+		others := content.AsList(other)
+		for i := range min(len(value), len(others)) {
+			value[i] = replaceTexts(value[i], others[i], replace)
+		}
+	case content.Map:
+		for key, member := range value {
+			value[key] = replaceTexts(member, content.Field(other, key), replace)
+		}
+	}
+	return value
 }
 
 const ownPrefix = "kubebuilder-ssa/"

@@ -97,6 +97,19 @@ func (r *recorder) createdObjects() []*unstructured.Unstructured {
 	return slices.Clone(r.objects)
 }
 
+func (r *recorder) takeCreatedObjects() (objects []*unstructured.Unstructured) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	objects, r.objects = r.objects, nil
+	return objects
+}
+
+func (r *recorder) addCreatedObjects(objects []*unstructured.Unstructured) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.objects = append(r.objects, objects...)
+}
+
 // setFault returns the previous fault.
 func (r *recorder) setFault(next fault) (last fault) {
 	r.mu.Lock()

@@ -22,6 +22,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/golden"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
 
@@ -30,6 +31,8 @@ type Sample[Parent any] struct {
 	// Name is the file's name, with a number if the file has several objects.
 	Name   string
 	Parent *Parent
+	// Fixtures are the objects of other kinds in the same file, and the parents that stand before this one.
+	Fixtures []Fixture
 }
 
 // Samples returns the objects of a Go type's kind in a folder, such as config/samples. The namespace defaults to "default".
@@ -42,16 +45,28 @@ func Samples[Parent any](dir string, version schema.GroupVersion) (samples []Sam
 		if err != nil {
 			return nil, err
 		}
-		name := file
-		for i, document := range slices.DeleteFunc(documents, func(u *unstructured.Unstructured) bool { return u.GroupVersionKind() != want }) {
-			if i > 0 {
-				name = fmt.Sprintf("%s_%d.yaml", strings.TrimSuffix(file, filepath.Ext(file)), i+1)
-			}
+		var fixtures []Fixture
+		var parents []*unstructured.Unstructured
+		for _, document := range documents {
 			document.SetNamespace(cmp.Or(document.GetNamespace(), metav1.NamespaceDefault))
-			samples = append(samples, Sample[Parent]{name, new(Parent)})
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(document.Object, samples[len(samples)-1].Parent, true); err != nil {
+			if document.GroupVersionKind() == want {
+				parents = append(parents, document)
+			} else if document.GroupVersionKind().GroupKind() != want.GroupKind() {
+				fixtures = append(fixtures, Fixture{object: document})
+			}
+		}
+		for i, document := range parents {
+			// A file may hold several forms of one parent.
+			fixtures = slices.DeleteFunc(slices.Clone(fixtures), func(f Fixture) bool { return golden.Name(f.object.Object) == golden.Name(document.Object) })
+			sample := Sample[Parent]{Name: file, Parent: new(Parent), Fixtures: slices.Clone(fixtures)}
+			if i > 0 {
+				sample.Name = fmt.Sprintf("%s_%d.yaml", strings.TrimSuffix(file, filepath.Ext(file)), i+1)
+			}
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(document.Object, sample.Parent, true); err != nil {
 				return nil, fmt.Errorf("%s: %w", file, err)
 			}
+			samples = append(samples, sample)
+			fixtures = append(fixtures, Fixture{object: document, isParent: true})
 		}
 	}
 	if err == nil && samples == nil {

@@ -1,11 +1,13 @@
 package controller
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,12 +16,14 @@ import (
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	networkingv1ac "k8s.io/client-go/applyconfigurations/networking/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	datav1 "example.com/demo/api/v1"
 	"example.com/demo/internal/apply"
 )
 
+// +kubebuilder:rbac:groups=core,namespace=demo-system,resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:groups=networking.k8s.io,namespace=demo-system,resources=networkpolicies,verbs=get;list;watch;create;patch;delete
 
 // has reports whether this build has a trait. One program stands for all builds, and the variable BUILD chooses one.
@@ -36,6 +40,7 @@ func buildError() error {
 func childrenOfBuild(database *datav1.Database) []runtime.ApplyConfiguration {
 	var children []runtime.ApplyConfiguration
 	for _, child := range databaseChildren(database) {
+		var options []client.ApplyOption
 		switch child := child.(type) {
 		case *corev1ac.ConfigMapApplyConfiguration:
 			changeConfigMap(child)
@@ -44,6 +49,7 @@ func childrenOfBuild(database *datav1.Database) []runtime.ApplyConfiguration {
 		case *appsv1ac.StatefulSetApplyConfiguration:
 			changeSources(child.Spec.Template)
 			changeMembers(child.Spec.Template)
+			options = memberOptions(database)
 		case *batchv1ac.JobApplyConfiguration:
 			changeSources(child.Spec.Template)
 		default: // This is the Secret, which has options.
@@ -51,7 +57,7 @@ func childrenOfBuild(database *datav1.Database) []runtime.ApplyConfiguration {
 				continue
 			}
 		}
-		children = append(children, child)
+		children = append(children, apply.With(child, options...))
 	}
 	if has("adds-child") {
 		children = append(children, networkingv1ac.NetworkPolicy(database.Name, database.Namespace).
@@ -101,10 +107,29 @@ func changeMembers(template *corev1ac.PodTemplateSpecApplyConfiguration) {
 		}
 	}
 	template.Spec.WithContainers(corev1ac.Container().WithName("exporter").WithImage(image).WithImagePullPolicy(corev1.PullIfNotPresent))
-	template.WithAnnotations(map[string]string{apply.ChecksumAnnotation: apply.AutoChecksum})
 	if has("adds-label") {
 		template.WithLabels(map[string]string{"tier": "data"})
 	}
+}
+
+// memberOptions has the primary restart last, and no member go down while an annotation says that the window is closed.
+func memberOptions(database *datav1.Database) []client.ApplyOption {
+	if os.Getenv("ROLL_PODS") != "true" {
+		return nil
+	}
+	primaryLast := func(_ context.Context, pod *corev1.Pod) (int, error) {
+		if pod.Name == database.Name+"-"+database.Annotations["primary"] {
+			return 1, nil
+		}
+		return 0, nil
+	}
+	inWindow := func(context.Context, *corev1.Pod, []*corev1.Pod) error {
+		if database.Annotations["window"] == "closed" {
+			return apply.NotYet("the window is closed", time.Hour)
+		}
+		return nil
+	}
+	return []client.ApplyOption{apply.RollPods(apply.Members{Order: primaryLast, BeforeRestart: inWindow, BeforeRemove: inWindow})}
 }
 
 func workerOptions() controller.Options {

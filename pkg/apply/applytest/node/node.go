@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // These prefixes of an image name decide what becomes of a pod. With any other image it runs, or succeeds if it is a Job's.
@@ -14,42 +15,60 @@ const (
 	MissingImage  = "missing"  // cannot be pulled
 	CrashingImage = "crashing" // exits with an error
 	SlowImage     = "slow"     // runs, and is never ready
+	DeafImage     = "deaf"     // runs and never listens, which only a readiness probe shows
 )
 
 // SetStatus gives a pod the status that it would come to have. A pod with a nodeSelector cannot be scheduled.
 func SetStatus(pod *corev1.Pod) {
-	status, isJob := &pod.Status, pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
 	if len(pod.Spec.NodeSelector) > 0 {
-		status.Conditions = []corev1.PodCondition{{
+		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: "0/0 nodes are available",
-		}}
+		}}}
 		return
 	}
-	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
-	if status.Phase = corev1.PodRunning; isJob {
+	isJob := pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+	status := corev1.PodStatus{Phase: corev1.PodRunning}
+	if isJob {
 		status.Phase = corev1.PodSucceeded
 	}
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
 	for _, container := range pod.Spec.Containers {
-		state := corev1.ContainerStatus{Name: container.Name, Image: container.Image}
-		switch has := func(prefix string) bool { return strings.HasPrefix(container.Image, prefix) }; {
-		case has(MissingImage):
-			status.Phase = corev1.PodPending
-			state.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: fmt.Sprintf("Back-off pulling image %q", container.Image)}
-		case has(CrashingImage) && isJob:
-			status.Phase, state.State.Terminated = corev1.PodFailed, &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
-		case has(CrashingImage):
-			state.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off 40s restarting failed container"}
-			state.RestartCount, state.LastTerminationState.Terminated = 3, &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
-		case has(SlowImage):
-			status.Phase, state.State.Running = corev1.PodRunning, &corev1.ContainerStateRunning{}
-		case isJob:
-			state.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed"}
-		default:
-			state.Ready, state.State.Running = true, &corev1.ContainerStateRunning{}
+		state, phase := statusOf(container, isJob)
+		if phase != "" {
+			status.Phase = phase
 		}
-		if status.ContainerStatuses = append(status.ContainerStatuses, state); !state.Ready {
+		if !state.Ready {
 			ready.Status = corev1.ConditionFalse
 		}
+		status.ContainerStatuses = append(status.ContainerStatuses, state)
 	}
 	status.Conditions = []corev1.PodCondition{ready}
+	pod.Status = status
+}
+
+// statusOf also returns the phase of the pod, if this container decides that.
+func statusOf(container corev1.Container, isJob bool) (status corev1.ContainerStatus, phase corev1.PodPhase) {
+	status = corev1.ContainerStatus{Name: container.Name, Image: container.Image}
+	crash := &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
+	running := &corev1.ContainerStateRunning{StartedAt: metav1.Now()}
+	has := func(prefix string) bool { return strings.HasPrefix(container.Image, prefix) }
+	switch {
+	case has(MissingImage):
+		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: fmt.Sprintf("Back-off pulling image %q", container.Image)}
+		return status, corev1.PodPending
+	case has(CrashingImage) && isJob:
+		status.State.Terminated = crash
+		return status, corev1.PodFailed
+	case has(CrashingImage):
+		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off 40s restarting failed container"}
+		status.RestartCount, status.LastTerminationState.Terminated = 3, crash
+	case has(SlowImage), has(DeafImage) && container.ReadinessProbe != nil:
+		status.State.Running, status.Started = running, ptr.To(true)
+		return status, corev1.PodRunning
+	case isJob:
+		status.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed"}
+	default:
+		status.State.Running, status.Started, status.Ready = running, ptr.To(true), true
+	}
+	return status, ""
 }

@@ -1,9 +1,11 @@
 package kinds
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -35,8 +37,14 @@ func keepLargerSize(_ context.Context, c Draft) error {
 		return nil
 	}
 	isOurs := c.Owners.Owns(c.Us(), sizePath) && (!c.Policy.Mode.IsChild() || ownership.MadeFor(live) == c.Policy.Parent.GetUID())
-	if capacity := live.Status.Capacity.Storage(); isOurs && desired.Cmp(*capacity) < 0 {
+	switch capacity := live.Status.Capacity.Storage(); {
+	case !isOurs || capacity.IsZero():
+	case desired.Cmp(*capacity) < 0:
 		return failure.Errorf(failure.Invalid, "cannot shrink from %s to %s", capacity, desired)
+	case desired.Cmp(*capacity) == 0:
+		return failure.Errorf(failure.Invalid, "cannot lower its request from %s to %s; %s", live.Spec.Resources.Requests.Storage(), desired, howToLower(capacity))
+	default: // The volume has not grown yet, so the server may let a mistyped size be corrected.
+		return nil
 	}
 	if !slices.ContainsFunc(c.Owners.OtherManagers(c.Us(), sizePath), func(other string) bool {
 		return !slices.Contains(c.Policy.MigrateFrom, other) && !slices.Contains(c.Policy.MigrateFrom, ownership.ManagerOf(c.StoredOwners, other))
@@ -47,6 +55,10 @@ func keepLargerSize(_ context.Context, c Draft) error {
 		c.Desired.Object = content.Without(c.Desired.Object, sizePath[:depth])
 	}
 	return nil
+}
+
+func howToLower(capacity *resource.Quantity) string {
+	return "Kubernetes allows that from 1.32 on, and only to a size above the volume's " + capacity.String()
 }
 
 // replaceClaim never gives up the data for another size, which an author who opts in does not expect.
@@ -63,18 +75,42 @@ func claimReadiness(claim *corev1.PersistentVolumeClaim) Readiness {
 		return failed("has lost its volume")
 	case claim.Status.Phase != corev1.ClaimBound:
 		return inProgress("is not bound yet")
+	case resizeError(claim) != "":
+		return Readiness{State: Failed, Reason: volumeResizeFailed, Words: "cannot grow to " + size.String() + ": " + resizeError(claim)}
 	case claim.Status.Capacity != nil && !hasGrownTo(claim, *size):
 		return inProgress("has not grown to " + size.String() + " yet")
 	}
 	return Readiness{}
 }
 
+const volumeResizeFailed = "VolumeResizeFailed"
+
+// claimCondition returns nil unless the condition is True.
+func claimCondition(claim *corev1.PersistentVolumeClaim, wanted corev1.PersistentVolumeClaimConditionType) *corev1.PersistentVolumeClaimCondition {
+	for _, c := range claim.Status.Conditions {
+		if c.Type == wanted && c.Status == corev1.ConditionTrue {
+			return &c
+		}
+	}
+	return nil
+}
+
+// resizeError returns what the storage driver says of a volume that it fails to grow, or nothing.
+func resizeError(claim *corev1.PersistentVolumeClaim) string {
+	if claim.Status.Capacity.Storage().Cmp(*claim.Spec.Resources.Requests.Storage()) >= 0 {
+		return ""
+	}
+	c := cmp.Or(claimCondition(claim, corev1.PersistentVolumeClaimControllerResizeError), claimCondition(claim, corev1.PersistentVolumeClaimNodeResizeError))
+	if c == nil {
+		return ""
+	}
+	return strings.TrimSuffix(string(c.Type)+": "+c.Message, ": ")
+}
+
 // hasGrownTo is also true if only the file system has yet to grow, which may take a pod's restart.
 func hasGrownTo(claim *corev1.PersistentVolumeClaim, size resource.Quantity) bool {
-	return claim.Status.Capacity.Storage().Cmp(size) >= 0 || claim.Spec.Resources.Requests.Storage().Cmp(size) >= 0 &&
-		slices.ContainsFunc(claim.Status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
-			return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending && c.Status == corev1.ConditionTrue
-		})
+	isPending := claimCondition(claim, corev1.PersistentVolumeClaimFileSystemResizePending) != nil
+	return claim.Status.Capacity.Storage().Cmp(size) >= 0 || claim.Spec.Resources.Requests.Storage().Cmp(size) >= 0 && isPending
 }
 
 // inspectClaim finds the waits that hold nothing back: for a size that is not ours, and for a first pod.

@@ -66,20 +66,26 @@ type Inspection struct {
 	Parent client.Object
 	// Readiness is judged from the child alone.
 	Readiness Readiness
+	// LastReason is that of the inspection before, if it found a failure.
+	LastReason string
+	// IsRolling is true if the operator has a pod to replace, or a member to remove.
+	IsRolling bool
 }
 
 // Finding is what an inspection has found. The inspection itself writes nothing.
 type Finding struct {
 	Readiness Readiness
 	Repairs   []Repair
+	// Roster is set if a StatefulSet's pods were listed.
+	Roster *Roster
+	// MayChange is true if a child that is ready could still fail, with no event to tell of it.
+	MayChange bool
 }
 
-// Repair is a write to one of a child's pods or volumes.
+// Repair is a write to one of a child's volumes.
 type Repair struct {
 	To   server.Object
 	Step server.Step
-	// EventReason and EventNote tell the parent of a repair that is made, if they are set.
-	EventReason, EventNote string
 	// Refused returns the child's readiness if the repair is forbidden or invalid. If it is nil, that changes nothing.
 	Refused func(before Readiness, cause error) Readiness
 }
@@ -93,6 +99,7 @@ type Draft struct {
 	Notes  Notes
 	// Generated are the keys of a Secret that are filled once, with their lengths. One with no length only keeps its value.
 	Generated map[string]int
+	RollsPods bool
 }
 
 // Notes are what the parent remembers about its children.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,6 +30,21 @@ func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
+// readyCondition returns the zero value for a pod that has none.
+func readyCondition(pod *corev1.Pod) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// IsPodReady is false for a pod that is being deleted.
+func IsPodReady(pod *corev1.Pod) bool {
+	return readyCondition(pod).Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil
+}
+
 // hasStarted reports whether any container of a pod runs, or ever ran.
 func hasStarted(pod *corev1.Pod) bool {
 	return pod.Status.Phase != corev1.PodPending || slices.ContainsFunc(containersOf(pod), func(c corev1.ContainerStatus) bool {
@@ -40,6 +54,9 @@ func hasStarted(pod *corev1.Pod) bool {
 
 // schedulingGrace covers the wait for a new volume, during which a healthy pod is unschedulable.
 const schedulingGrace = 15 * time.Second
+
+// CrashLoop is the reason for a container that keeps exiting.
+const CrashLoop = "CrashLoopBackOff"
 
 // whyCannotStart returns the zero value for a pod that runs, or is on its way.
 // The message leaves out what changes with each try, so that the parent's status is not written again for that.
@@ -56,43 +73,47 @@ func whyCannotStart(pod *corev1.Pod) Readiness {
 		switch waiting := ptr.Deref(c.State.Waiting, corev1.ContainerStateWaiting{}); waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
 			return cause("ImagePullBackOff", fmt.Sprintf("cannot pull the image %q", c.Image))
-		case "CrashLoopBackOff":
-			last := ptr.Deref(c.LastTerminationState.Terminated, corev1.ContainerStateTerminated{})
-			return cause(waiting.Reason, fmt.Sprintf("has a container, %s, that keeps exiting with code %d (%s)", c.Name, last.ExitCode, last.Reason))
 		case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
 			return cause(waiting.Reason, "cannot start: "+waiting.Message)
+		}
+		if exit := crashOf(pod, c); exit != nil {
+			return cause(CrashLoop, fmt.Sprintf("has a container, %s, that keeps exiting with code %d (%s)", c.Name, exit.ExitCode, exit.Reason))
 		}
 	}
 	return Readiness{}
 }
 
-// hasPodsToInspect is true for a workload that is not ready, though its controller has seen its spec.
-func hasPodsToInspect(in Inspection) bool {
-	return in.Readiness.State != Ready && ObservedGeneration(in.Live) >= in.Live.GetGeneration()
-}
+const (
+	// crashMargin is how much longer than last time a container must run for a crash loop to count as over.
+	crashMargin = 10 * time.Second
+	// longRun is a run whose end is no part of a loop. The kubelet resets its back-off after the same time.
+	longRun = 10 * time.Minute
+)
 
-// inspectPods names the first pod that cannot start.
-func inspectPods(ctx context.Context, in Inspection) (Finding, error) {
-	readiness, _, err := podsOf(ctx, in)
-	return Finding{Readiness: readiness}, err
-}
-
-func podsOf(ctx context.Context, in Inspection) (Readiness, []corev1.Pod, error) {
-	fields, _ := content.Of(in.Live) // It was decoded from JSON.
-	pods, err := listPods(ctx, in.Server, in.Namespace, decode[metav1.LabelSelector](content.AsMap(content.Field(fields, "spec", "selector"))))
-	if apierrors.IsForbidden(err) {
-		in.Readiness.Words += " (the operator may not list pods, to say why)"
-		return in.Readiness, nil, nil
-	}
-	for _, pod := range pods {
-		if cause := whyCannotStart(&pod); cause.State == Failed && pod.DeletionTimestamp == nil {
-			if cause.Words = "is not ready: " + cause.Words; in.Readiness.State == Failed {
-				cause = failed(in.Readiness.Words + " It " + cause.Words)
-			}
-			return cause, pods, nil
+// crashOf returns the last exit of a container that is in a crash loop, or nil.
+// The kubelet names only one phase of that loop. In the others the container runs for a moment, or has just exited.
+func crashOf(pod *corev1.Pod, c corev1.ContainerStatus) *corev1.ContainerStateTerminated {
+	last := ptr.Deref(c.LastTerminationState.Terminated, corev1.ContainerStateTerminated{})
+	lastRun := last.FinishedAt.Sub(last.StartedAt.Time)
+	switch state := c.State; {
+	case state.Waiting != nil && state.Waiting.Reason == CrashLoop:
+		return &last
+	case c.LastTerminationState.Terminated == nil || lastRun > longRun:
+	case state.Terminated != nil:
+		// A Job's container and an init container are meant to end. The latter then counts as ready.
+		if state.Terminated.ExitCode != 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && !c.Ready {
+			return state.Terminated
+		}
+	case state.Running != nil && c.RestartCount > 1:
+		proof := crashMargin
+		if !c.Ready {
+			proof += lastRun
+		}
+		if time.Since(state.Running.StartedAt.Time) < proof {
+			return &last
 		}
 	}
-	return in.Readiness, pods, err
+	return nil
 }
 
 // PodTemplate returns a workload's pod template.

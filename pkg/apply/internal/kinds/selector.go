@@ -133,10 +133,7 @@ func isAheadOfPods(ctx context.Context, srv server.Server, namespace string, wan
 
 func countReady(pods []corev1.Pod) (count int) {
 	for _, pod := range pods {
-		isReady := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		})
-		if isReady && pod.DeletionTimestamp == nil {
+		if IsPodReady(&pod) {
 			count++
 		}
 	}

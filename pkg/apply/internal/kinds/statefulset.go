@@ -21,23 +21,55 @@ func adjustStatefulSet(ctx context.Context, c Draft) error {
 	if err := keepRunningCount(ctx, c); err != nil {
 		return err
 	}
+	if err := holdCount(ctx, c); err != nil {
+		return err
+	}
+	if err := leaveGroupToPolicy(ctx, c); err != nil {
+		return err
+	}
 	keepVersionLabels(c)
 	return keepClaimTemplates(ctx, c)
 }
 
 func shouldInspectStatefulSet(in Inspection) bool {
-	return hasPodsToInspect(in) || len(wantedSizes(in.Live)) > 0 || areClaimsTracked(in)
+	return hasMembersToInspect(in) || len(wantedSizes(in.Live)) > 0 || areClaimsTracked(in)
 }
 
 func inspectStatefulSet(ctx context.Context, in Inspection) (Finding, error) {
 	set := typedAs[appsv1.StatefulSet](in.Live)
 	found := Finding{Readiness: in.Readiness}
-	for _, inspect := range []func(context.Context, Inspection, *appsv1.StatefulSet, *Finding) error{findStuckPod, findSmallClaims, findTrackedClaims} {
+	for _, inspect := range []func(context.Context, Inspection, *appsv1.StatefulSet, *Finding) error{findMembers, findResizes, findTrackedClaims} {
 		if err := inspect(ctx, in, set, &found); err != nil {
 			return Finding{Readiness: found.Readiness}, err
 		}
 	}
 	return found, nil
+}
+
+func hasMembersToInspect(in Inspection) bool {
+	return hasPodsToInspect(in) || in.IsRolling && ObservedGeneration(in.Live) >= in.Live.GetGeneration()
+}
+
+func findMembers(ctx context.Context, in Inspection, set *appsv1.StatefulSet, found *Finding) error {
+	if !hasMembersToInspect(in) {
+		return nil
+	}
+	pods, err := podsOf(ctx, in)
+	if apierrors.IsForbidden(err) && !in.IsRolling {
+		found.Readiness = withoutRight(in.Readiness, "list pods")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if found.Readiness, err = explainPods(ctx, in, pods); err != nil {
+		return err
+	}
+	found.Roster = newRoster(set, pods)
+	if name := found.Roster.outdatedStarter(); name != "" && found.Readiness.State != Ready {
+		found.Readiness.Words += " (Pod " + name + " has an earlier template and is not ready. It stays, as it may be replaying its log; delete it if it is not)"
+	}
+	return nil
 }
 
 // keepRunningCount gives a new StatefulSet the count of the pods that an old one has left for it.
@@ -86,7 +118,7 @@ func replaceStatefulSet(_ context.Context, c Draft) (metav1.DeletionPropagation,
 func statefulSetReadiness(obj *appsv1.StatefulSet) Readiness {
 	status, wanted, strategy := obj.Status, ptr.Deref(obj.Spec.Replicas, 1), obj.Spec.UpdateStrategy
 	if status.Replicas == 0 && wanted > 0 && len(status.UpdateRevision) > validation.LabelValueMaxLength {
-		return Readiness{State: Failed, Reason: "FailedCreate", Words: "cannot make pods, as its name has more than 52 characters"}
+		return Readiness{State: Failed, Reason: failedCreate, Words: "cannot make pods, as its name has more than 52 characters"}
 	}
 	toUpdate := wanted
 	if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {

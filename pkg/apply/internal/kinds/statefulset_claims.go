@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
@@ -102,7 +104,13 @@ func keepClaimTemplates(ctx context.Context, c Draft) error {
 		sent, err := templateSize(ctx, c, template.Name, wanted)
 		if err != nil {
 			return err
-		} else if !wanted.IsZero() && sent.Cmp(wanted) != 0 {
+		}
+		// After a way back to the stored size, the claims may still ask for the larger one.
+		var wasResized bool
+		if c.Live != nil {
+			_, wasResized = wantedSizes(c.Live)[template.Name]
+		}
+		if !wanted.IsZero() && (sent.Cmp(wanted) != 0 || wasResized) {
 			content.AsMap(content.Field(item, "spec", "resources", "requests"))["storage"] = sent.String()
 			pairs = append(pairs, template.Name+"="+wanted.String())
 		}
@@ -147,38 +155,74 @@ func templateSize(ctx context.Context, c Draft, name string, wanted resource.Qua
 	return stored, ignoreForbidden(err)
 }
 
-// findSmallClaims asks for the wanted size in each claim that has less, and reports the first that has not reached it.
-func findSmallClaims(ctx context.Context, in Inspection, set *appsv1.StatefulSet, found *Finding) error {
+// findResizes has each claim ask for the wanted size, and reports the first that has not reached it.
+func findResizes(ctx context.Context, in Inspection, set *appsv1.StatefulSet, found *Finding) error {
 	sizes := wantedSizes(set)
 	for _, name := range slices.Sorted(maps.Keys(sizes)) {
 		size := sizes[name]
-		// The role, the storage class or a quota may forbid it.
-		refused := func(before Readiness, cause error) Readiness {
-			if before.State == Failed {
-				return before
-			}
-			return Readiness{State: Failed, Reason: "VolumeResizeFailed", Words: fmt.Sprintf("cannot grow its volumes to %s: %v", &size, cause)}
-		}
 		claims, err := claimsOf(ctx, in.Server, set, name)
 		if apierrors.IsForbidden(err) {
-			found.Readiness = refused(found.Readiness, err)
-			return nil
+			// With no right to the claims, none was ever asked for more than its template's size.
+			if template := templateNamed(set, name); template != nil && template.Spec.Resources.Requests.Storage().Cmp(size) < 0 {
+				found.Readiness = resizeFailed(found.Readiness, fmt.Sprintf("cannot grow its volumes to %s: %v", &size, err))
+			}
+			continue
 		}
 		if err != nil {
 			return err
 		}
 		for _, claim := range claims {
-			requested := *claim.Spec.Resources.Requests.Storage()
-			if claim.Status.Phase == corev1.ClaimBound && requested.Cmp(size) < 0 {
-				patch := server.Patch{From: sized(requested), To: sized(size)}
-				found.Repairs = append(found.Repairs, Repair{To: claimObject(in, claim), Step: patch, Refused: refused})
-			}
-			if found.Readiness.State == Ready && !hasGrownTo(claim, size) {
-				found.Readiness = inProgress(fmt.Sprintf("waits for PersistentVolumeClaim %s to grow to %s", claim.Name, &size))
-			}
+			findResize(in, claim, size, found)
 		}
 	}
 	return nil
+}
+
+func findResize(in Inspection, claim *corev1.PersistentVolumeClaim, size resource.Quantity, found *Finding) {
+	requested, capacity := *claim.Spec.Resources.Requests.Storage(), claim.Status.Capacity.Storage()
+	resize := Repair{To: claimObject(in, claim), Step: server.Patch{From: sized(requested), To: sized(size)}}
+	switch {
+	case claim.Status.Phase != corev1.ClaimBound:
+	case requested.Cmp(size) < 0: // The role, the storage class or a quota may forbid it.
+		resize.Refused = func(before Readiness, cause error) Readiness {
+			return resizeFailed(before, fmt.Sprintf("cannot grow its volumes to %s: %v", &size, cause))
+		}
+		found.Repairs = append(found.Repairs, resize)
+	// A size that was mistyped is taken back before the volume has it. One that an autoresizer asks for stays.
+	case requested.Cmp(size) > 0 && requested.Cmp(*capacity) > 0 && isRequestedBy(in.Manager, claim):
+		resize.Refused = func(before Readiness, cause error) Readiness {
+			return resizeFailed(before, fmt.Sprintf("cannot lower the request of PersistentVolumeClaim %s from %s to %s; %s: %v",
+				claim.Name, &requested, &size, howToLower(capacity), cause))
+		}
+		found.Repairs = append(found.Repairs, resize)
+	}
+
+	cause := resizeError(claim)
+	switch {
+	case cause != "" && requested.Cmp(size) == 0: // The error of another size may end with that.
+		found.Readiness = resizeFailed(found.Readiness, fmt.Sprintf("cannot grow PersistentVolumeClaim %s to %s: %s", claim.Name, &size, cause))
+	case found.Readiness.State == Ready && !hasGrownTo(claim, size):
+		found.Readiness = inProgress(fmt.Sprintf("waits for PersistentVolumeClaim %s to grow to %s", claim.Name, &size))
+	}
+	// A node that can grow a file system while it is in use tries that soon, and may fail.
+	if pending := claimCondition(claim, corev1.PersistentVolumeClaimFileSystemResizePending); pending != nil {
+		found.MayChange = found.MayChange || time.Since(pending.LastTransitionTime.Time) < nodeResizeWindow
+	}
+}
+
+const nodeResizeWindow = 10 * time.Minute
+
+// resizeFailed keeps an earlier failure, such as that of a pod.
+func resizeFailed(before Readiness, words string) Readiness {
+	if before.State == Failed {
+		return before
+	}
+	return Readiness{State: Failed, Reason: volumeResizeFailed, Words: words}
+}
+
+func isRequestedBy(manager string, claim *corev1.PersistentVolumeClaim) bool {
+	owners, _ := managedfields.Decode(claim.ManagedFields) // In doubt, the size is someone else's.
+	return slices.ContainsFunc(owners, func(entry managedfields.Entry) bool { return entry.Manager == manager && entry.Fields.Has(sizePath) })
 }
 
 func sized(size resource.Quantity) content.Map {

@@ -6,15 +6,43 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/members"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
+
+// Roster is a StatefulSet with its pods, as one list has shown them.
+type Roster struct {
+	set *appsv1.StatefulSet
+	// pods are by their places.
+	pods map[int32]*corev1.Pod
+}
+
+// newRoster returns nil for a StatefulSet that makes no pod again, or whose status does not name its newest template yet.
+func newRoster(set *appsv1.StatefulSet, pods []corev1.Pod) *Roster {
+	if set.DeletionTimestamp != nil || set.Status.ObservedGeneration < set.Generation {
+		return nil
+	}
+	r := &Roster{set: set, pods: map[int32]*corev1.Pod{}}
+	for i := range pods {
+		if index := indexOf(set, &pods[i]); index >= 0 && metav1.IsControlledBy(&pods[i], set) {
+			r.pods[index] = &pods[i]
+		}
+	}
+	return r
+}
+
+// Reread lists the pods again.
+func (r *Roster) Reread(ctx context.Context, srv server.Server) (*Roster, error) {
+	pods, err := listPods(ctx, srv, r.set.Namespace, r.set.Spec.Selector)
+	return newRoster(r.set, pods), err
+}
 
 func firstOrdinal(set *appsv1.StatefulSet) int32 {
 	return ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
@@ -29,61 +57,134 @@ func indexOf(set *appsv1.StatefulSet, pod *corev1.Pod) int32 {
 	return int32(ordinal) - firstOrdinal(set)
 }
 
-// findStuckPod has a pod deleted that keeps a rollout from going on. The StatefulSet controller waits for every
-// pod to be ready before it updates any, so it never replaces one whose old template cannot start.
-func findStuckPod(ctx context.Context, in Inspection, set *appsv1.StatefulSet, found *Finding) error {
-	if !hasPodsToInspect(in) {
-		return nil
-	}
-	readiness, pods, err := podsOf(ctx, in)
-	found.Readiness = readiness
-	pod := stuckPod(set, pods)
-	if pod == nil {
-		return err
-	}
-	target := server.Target{GVK: corev1.SchemeGroupVersion.WithKind("Pod"), NamespacedName: client.ObjectKeyFromObject(pod)}
-	found.Repairs = append(found.Repairs, Repair{
-		To: server.Object{Target: target, Live: pod}, Step: server.Delete{},
-		EventReason: "PodDeleted", EventNote: "deleted an outdated pod, so that it gets the current template: " + whyCannotStart(pod).Words,
-		Refused: func(before Readiness, _ error) Readiness {
-			before.Words += fmt.Sprintf(" (delete Pod %s, so that it gets the current template; the operator may not delete pods)", pod.Name)
-			return before
-		},
-	})
-	return nil
-}
+// maxMissing bounds the work for a count that was mistyped. Members that far past the last pod have never existed.
+const maxMissing = 100
 
-// stuckPod returns the first pod that is outdated and cannot start, once those before it have started.
-// A pod that runs and is merely not ready may be replaying its log, and is never chosen.
-func stuckPod(set *appsv1.StatefulSet, pods []corev1.Pod) *corev1.Pod {
-	strategy := set.Spec.UpdateStrategy
-	if strategy.Type != appsv1.RollingUpdateStatefulSetStrategyType {
-		return nil
+// Members describes the set for the package members. rolling is nil unless the author has the operator roll the pods.
+func (r *Roster) Members(rolling *Rolling) members.Set {
+	spec := r.set.Spec
+	count := ptr.Deref(spec.Replicas, 1)
+	described := members.Set{IsOrdered: spec.PodManagementPolicy != appsv1.ParallelPodManagement}
+	switch {
+	case rolling.isInEffect(r.set):
+		described.Updater = members.Operator
+		described.IsShrinking = rolling.finalCount(r.set) < count
+	case spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
+		described.Updater = members.Someone
+	case spec.UpdateStrategy.RollingUpdate != nil:
+		described.Partition = int(ptr.Deref(spec.UpdateStrategy.RollingUpdate.Partition, 0))
+	default: // With no parameters, the controller goes by how many pods have the old template.
+		described.Partition = int(r.set.Status.CurrentReplicas) - 1
 	}
-	// The controller makes the pods before this place again from the old template.
-	firstUpdated := set.Status.CurrentReplicas - 1
-	if strategy.RollingUpdate != nil {
-		firstUpdated = ptr.Deref(strategy.RollingUpdate.Partition, 0)
-	}
-	for index := range ptr.Deref(set.Spec.Replicas, 1) {
-		i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return indexOf(set, &pod) == index && metav1.IsControlledBy(&pod, set) })
-		if i < 0 || pods[i].DeletionTimestamp != nil {
-			return nil
-		}
-		pod := &pods[i]
-		isOutdated, cannotStart := pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision, whyCannotStart(pod).State == Failed
-		if isOutdated && cannotStart && index >= firstUpdated && !isRecovering(pod) {
-			return pod
-		} else if !isOutdated && (cannotStart || !hasStarted(pod)) {
-			return nil
+
+	var lastPod int32
+	for index, pod := range r.pods {
+		if index >= count {
+			described.Leaving = max(described.Leaving, pod.Name)
+		} else {
+			lastPod = max(lastPod, index)
 		}
 	}
-	return nil
+	for index := range min(count, lastPod+maxMissing) {
+		member := members.Member{Name: r.nameOf(index)}
+		if pod := r.pods[index]; pod != nil {
+			member.Health, member.IsOutdated = r.healthOf(pod), r.isOutdated(pod)
+		}
+		described.Members = append(described.Members, member)
+	}
+	// The last member then stands for all that were left out, or for those of them that are to go.
+	if described.IsShrinking && int(rolling.finalCount(r.set)) >= len(described.Members) {
+		described.Members = append(described.Members, members.Member{Name: r.nameOf(rolling.finalCount(r.set))})
+	}
+	return described
 }
 
-// isRecovering reports whether a pod's first container, which is the main one by convention, runs and is not ready.
-func isRecovering(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
-		return c.Name == pod.Spec.Containers[0].Name && c.State.Running != nil && !c.Ready
-	})
+func (r *Roster) nameOf(index int32) string {
+	return fmt.Sprintf("%s-%d", r.set.Name, firstOrdinal(r.set)+index)
+}
+
+// Pod returns a member's pod, and those of the other members. A missing pod has only its name and namespace.
+func (r *Roster) Pod(name string) (pod *corev1.Pod, others []*corev1.Pod) {
+	pod = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: r.set.Namespace, Name: name}}
+	for index, candidate := range r.pods {
+		if candidate.Name == name {
+			pod = candidate.DeepCopy()
+		} else if index < ptr.Deref(r.set.Spec.Replicas, 1) {
+			others = append(others, candidate.DeepCopy())
+		}
+	}
+	slices.SortFunc(others, func(a, b *corev1.Pod) int { return int(indexOf(r.set, a) - indexOf(r.set, b)) })
+	return pod, others
+}
+
+// Without returns the fields that lower the count, so that a member and those after it go.
+func (r *Roster) Without(pod *corev1.Pod) SafeFields {
+	return SafeFields{replicas: int64(indexOf(r.set, pod))}
+}
+
+func (r *Roster) isOutdated(pod *corev1.Pod) bool {
+	return pod.Labels[appsv1.StatefulSetRevisionLabel] != r.set.Status.UpdateRevision
+}
+
+func (r *Roster) healthOf(pod *corev1.Pod) members.Health {
+	main := r.mainContainer(pod)
+	minReady := time.Duration(r.set.Spec.MinReadySeconds) * time.Second
+	hasUnreadyContainer := slices.ContainsFunc(containersOf(pod), func(c corev1.ContainerStatus) bool { return !c.Ready })
+	switch ready := readyCondition(pod); {
+	case pod.DeletionTimestamp != nil:
+		return members.Terminating
+	case ready.Status == corev1.ConditionTrue && minReady > 0 && time.Since(ready.LastTransitionTime.Time) < minReady:
+		return members.Fresh
+	case ready.Status == corev1.ConditionTrue:
+		return members.Ready
+	// The containers of a pod on a lost node all stay ready, so that pod does not get here.
+	case main.Ready && hasUnreadyContainer:
+		return members.Degraded
+	case main.State.Running == nil && whyCannotStart(pod).State == Failed, r.isTakenBack(pod):
+		return members.Broken
+	case !hasStarted(pod):
+		return members.Unstarted
+	}
+	return members.Starting
+}
+
+// mainContainer returns the status of the template's first container. Admission may have put a sidecar before it in the pod.
+func (r *Roster) mainContainer(pod *corev1.Pod) corev1.ContainerStatus {
+	for _, container := range slices.Concat(r.set.Spec.Template.Spec.Containers[:1], pod.Spec.Containers[:1]) {
+		for _, status := range pod.Status.ContainerStatuses {
+			if status.Name == container.Name {
+				return status
+			}
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+// isTakenBack reports whether the StatefulSet has gone back from a pod's template to one that is known to work.
+// In a rollout that goes forward, each pod of the wanted template is younger than the outdated ones.
+func (r *Roster) isTakenBack(pod *corev1.Pod) bool {
+	if !r.isOutdated(pod) {
+		return false
+	}
+	for _, other := range r.pods {
+		isOlder := !pod.CreationTimestamp.Before(&other.CreationTimestamp)
+		if isOlder && !r.isOutdated(other) && readyCondition(other).Status == corev1.ConditionTrue {
+			return true
+		}
+	}
+	// A single member has no other to show that. The current revision is the last that was rolled out, or else the first.
+	return len(r.pods) == 1 && r.set.Status.CurrentRevision == r.set.Status.UpdateRevision
+}
+
+// outdatedStarter names an outdated pod that stays because it may be replaying its log. Only a person can tell.
+func (r *Roster) outdatedStarter() string {
+	if r == nil {
+		return ""
+	}
+	for _, member := range r.Members(nil).Members {
+		if member.IsOutdated && member.Health == members.Starting {
+			return member.Name
+		}
+	}
+	return ""
 }

@@ -43,17 +43,18 @@ var special = map[string]map[string]*Kind{
 	"apiregistration.k8s.io": {"APIService": {Adjust: dropPlaceholderBundles}},
 	"apps": {
 		"DaemonSet": {
-			Obstacles: workloadObstacles, Rollout: rolling(daemonSetRollout),
+			Adjust: leaveGroupToPolicy, Obstacles: workloadObstacles, Rollout: rolling(daemonSetRollout),
 			Readiness: judging(daemonSetReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods,
 		},
 		"Deployment": {
-			Obstacles: workloadObstacles, Rollout: rolling(deploymentRollout),
+			Adjust: leaveGroupToPolicy, Obstacles: workloadObstacles, Rollout: rolling(deploymentRollout),
 			Readiness: judging(deploymentReadiness), ShouldInspect: hasPodsToInspect, Inspect: inspectPods,
 		},
 		"ReplicaSet": {Obstacles: portObstacles},
 		"StatefulSet": {
-			Adjust: adjustStatefulSet, Obstacles: workloadObstacles, Replace: replaceStatefulSet,
-			Safe: []Path{"metadata annotations " + ownership.StorageAnnotation}, Rollout: rolling(statefulSetRollout),
+			Prepare: leaveRolloutToOperator, Adjust: adjustStatefulSet, Obstacles: workloadObstacles, Replace: replaceStatefulSet,
+			Safe:      []Path{"metadata annotations " + ownership.StorageAnnotation, "metadata annotations " + ownership.ScaleDownAnnotation},
+			Rollout:   rolling(statefulSetRollout),
 			Readiness: judging(statefulSetReadiness), ShouldInspect: shouldInspectStatefulSet, Inspect: inspectStatefulSet,
 		},
 	},
@@ -61,7 +62,7 @@ var special = map[string]map[string]*Kind{
 	"batch": {
 		"CronJob": {Obstacles: portObstacles, Safe: []Path{"spec schedule", "spec suspend", "spec timeZone"}},
 		"Job": {
-			RunsOnce: true, ServerLabels: jobLabels, Prepare: prepareJob, CheckChange: checkRun, Replace: replaceJob,
+			RunsOnce: true, ServerLabels: jobLabels, Prepare: prepareJob, Adjust: leaveGroupToPolicy, CheckChange: checkRun, Replace: replaceJob,
 			Readiness: jobReadiness, ShouldInspect: hasUnreadyPods, Inspect: inspectPods,
 		},
 	},

@@ -1,4 +1,4 @@
-// Package metrics reports applies, holds and upgrades in controller-runtime's registry.
+// Package metrics reports applies, conditions, holds and upgrades in controller-runtime's registry.
 package metrics
 
 import (
@@ -15,6 +15,9 @@ var (
 	appliesTotal = counter("ssa_applies_total", "result",
 		"Server-Side Applies by result: created, configured, unchanged or failed. Skipped ones count as unchanged.")
 	failuresTotal = counter("ssa_apply_failures_total", "reason", "Server-Side Applies that failed, by reason.")
+
+	ready    = gauge("ssa_parent_ready", "1 for each parent whose condition Ready is True, and 0 for the others.", "namespace", "name")
+	upToDate = gauge("ssa_parent_up_to_date", "1 for each parent whose condition UpToDate is True, and 0 for the others.", "namespace", "name")
 
 	holds   = gauge("ssa_holds", "Objects with a hold, by their parent.", "namespace", "name")
 	parents = gauge("ssa_upgrade_parents", "Parents that are queued, upgrading, or upgraded by this process.", "state")
@@ -50,6 +53,27 @@ func CountApply(t server.Target, result string) {
 func CountFailure(t server.Target, reason string) {
 	CountApply(t, "failed")
 	failuresTotal().WithLabelValues(t.GVK.Group, t.GVK.Kind, t.Subresource, reason).Inc()
+}
+
+// SetConditions says how a parent is.
+func SetConditions(parent server.Target, isReady, isUpToDate bool) {
+	labels := []string{parent.GVK.Group, parent.GVK.Kind, parent.Namespace, parent.Name}
+	ready().WithLabelValues(labels...).Set(valueOf(isReady))
+	upToDate().WithLabelValues(labels...).Set(valueOf(isUpToDate))
+}
+
+func valueOf(isTrue bool) float64 {
+	if isTrue {
+		return 1
+	}
+	return 0
+}
+
+// ForgetParent drops what SetConditions has set.
+func ForgetParent(parent server.Target) {
+	labels := []string{parent.GVK.Group, parent.GVK.Kind, parent.Namespace, parent.Name}
+	ready().DeleteLabelValues(labels...)
+	upToDate().DeleteLabelValues(labels...)
 }
 
 // SetHolds has no series for a parent without any.

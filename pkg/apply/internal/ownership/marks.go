@@ -29,6 +29,10 @@ const (
 	RunAnnotation = "kubebuilder-ssa/run"
 	// StorageAnnotation holds the sizes that a StatefulSet's claims are to have, where its claim templates have others.
 	StorageAnnotation = "kubebuilder-ssa/storage"
+	// ScaleDownAnnotation holds the count that a StatefulSet is being lowered to, one member at a time.
+	ScaleDownAnnotation = "kubebuilder-ssa/scale-down-to"
+	// FSGroupAnnotation is on a workload whose pods get their fsGroup from a policy.
+	FSGroupAnnotation = "kubebuilder-ssa/fs-group"
 	// HelmManager is Helm's name in managedFields, and HelmKeepAnnotation keeps an object from being deleted by it.
 	HelmManager        = "helm"
 	HelmKeepAnnotation = "helm.sh/resource-policy"

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,6 +69,11 @@ func isLockFailure(err *apierrors.StatusError) bool {
 // IsAllocated reports whether another Service has a node port or an address.
 func IsAllocated(err error) bool {
 	return hasCause(err, func(cause metav1.StatusCause) bool { return strings.HasSuffix(cause.Message, heldByAnother) })
+}
+
+// IsOverBudget reports whether an eviction was refused for now.
+func IsOverBudget(err error) bool {
+	return apierrors.IsTooManyRequests(err) || apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause)
 }
 
 // hasCause looks past the error's text, which also holds the user's names and values.

@@ -90,6 +90,9 @@ func (s *Client) Parent(ctx context.Context, parent client.Object) (client.Objec
 	return live, err
 }
 
+// ForgetParent has the next call of Parent ask again.
+func (s *Client) ForgetParent() { s.known.parent = nil }
+
 // Parents are the objects of the parent's kind.
 type Parents struct {
 	Names map[types.UID]string

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -52,7 +54,8 @@ func (step Apply) send(ctx context.Context, r request) (*unstructured.Unstructur
 type Create struct{ Object *unstructured.Unstructured }
 
 func (step Create) send(ctx context.Context, r request) (*unstructured.Unstructured, error) {
-	return nil, r.client.Create(ctx, step.Object.DeepCopy(), client.FieldOwner(r.Manager), client.DryRunAll, r.options)
+	reply := step.Object.DeepCopy()
+	return reply, r.client.Create(ctx, reply, client.FieldOwner(r.Manager), client.DryRunAll, r.options)
 }
 
 // Delete deletes the object. Its dependents follow in the background, unless Propagation says otherwise.
@@ -62,6 +65,24 @@ func (step Delete) send(ctx context.Context, r request) (*unstructured.Unstructu
 	same := client.Preconditions{UID: ptr.To(r.Live.GetUID()), ResourceVersion: ptr.To(r.Live.GetResourceVersion())}
 	propagation := client.PropagationPolicy(cmp.Or(step.Propagation, metav1.DeletePropagationBackground))
 	return nil, client.IgnoreNotFound(r.client.Delete(ctx, r.Blank(), propagation, same, r.options))
+}
+
+// Evict deletes a pod, if its disruption budget allows that. With IsDryRun it only asks.
+type Evict struct{ IsDryRun bool }
+
+// evictionTimeout ends the client's retries. The server asks for them every ten seconds while a budget's status is outdated.
+const evictionTimeout = 5 * time.Second
+
+func (step Evict) send(ctx context.Context, r request) (*unstructured.Unstructured, error) {
+	eviction := &policyv1.Eviction{}
+	r.options.addsDryRun = step.IsDryRun
+	if !step.IsDryRun {
+		same := &metav1.Preconditions{UID: ptr.To(r.Live.GetUID()), ResourceVersion: ptr.To(r.Live.GetResourceVersion())}
+		eviction.DeleteOptions = &metav1.DeleteOptions{Preconditions: same}
+	}
+	ctx, cancel := context.WithTimeout(ctx, evictionTimeout)
+	defer cancel()
+	return nil, client.IgnoreNotFound(r.client.SubResource("eviction").Create(ctx, r.Live, eviction, r.options))
 }
 
 // Reread gets the object from the API server, such as after a Delete that a finalizer may hold back.

@@ -19,9 +19,12 @@ func (t *Turn) followPlace(r Report) {
 	}
 	u.Workloads = union(u.Workloads, r.changedWorkloads())
 
-	if t.awaitMinReady(t.mayLeave(r)) {
+	mayLeave := t.mayLeave(r)
+	if r.IsRolling && r.isReady() { // A maintenance window may be days away, and that wait is no failure.
+		t.parent.readySince, t.parent.unreadySince = time.Time{}, time.Time{}
+	} else if t.awaitMinReady(mayLeave) {
 		t.leavePlace(r)
-	} else if !t.mayLeave(r) && (r.HasFailed || r.isHeld() || t.awaitStall()) {
+	} else if !mayLeave && (r.HasFailed || r.isHeld() || t.awaitStall()) {
 		u.State = record.Stopped
 	}
 }

@@ -26,6 +26,8 @@ type Report struct {
 	HasError bool
 	// HasFailed is true for a fault that waiting does not end, such as a crash or an invalid child.
 	HasFailed bool
+	// IsRolling is true while the operator has members to restart or remove.
+	IsRolling bool
 }
 
 // Workload is a child that has pods. A Job or a custom resource counts as one in a reconcile that finds its change.

@@ -54,7 +54,7 @@ func (e *Engine) newDraft(req Request, live client.Object) (*draft, error) {
 	if c.Precondition = cmp.Or(stated.GetResourceVersion(), req.ReadVersion); req.Mode == ownership.Itself {
 		c.Precondition = live.GetResourceVersion() // Otherwise the reply could bring a spec that this reconcile has not seen.
 	}
-	child := kinds.Draft{Change: c, Stated: stated, Policy: e.policyFor(req), Notes: e, Generated: req.Generated}
+	child := kinds.Draft{Change: c, Stated: stated, Policy: e.policyFor(req), Notes: e, Generated: req.Generated, RollsPods: req.RollsPods}
 	child.Policy.IsRetained = req.Retain || ownership.IsKept(stated)
 	return &draft{Draft: child, req: req, kind: kinds.Of(req.GVK), before: live}, err
 }

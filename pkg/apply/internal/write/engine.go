@@ -38,6 +38,8 @@ type Request struct {
 	// JSON is the desired state. It is decoded only if there is work to do.
 	JSON           []byte
 	Force, Replace bool
+	// RollsPods is true for a StatefulSet whose pods the operator replaces itself.
+	RollsPods bool
 	// Retain is true for a child that is to outlive the parent, and Generated are the keys of a Secret to fill once.
 	Retain    bool
 	Generated map[string]int
@@ -51,8 +53,8 @@ type Request struct {
 	// These are the reasons to wait, if the caller has ordered this child after another: with any change,
 	// with its creation, or with a change to its pod template.
 	WaitsFor, CreateWaitsFor, RolloutWaitsFor error
-	// Condition is added to a status, if it has a type.
-	Condition metav1.Condition
+	// Conditions are added to a status.
+	Conditions []metav1.Condition
 	// Record is added to a status, if it is not nil.
 	Record *record.Record
 

@@ -44,7 +44,7 @@ func (e *Engine) Status(ctx context.Context, req Request) (Outcome, error) {
 		if d.Desired = req.Blank(); status != nil {
 			d.Desired.Object[server.Status] = status
 		}
-		d.addCondition()
+		d.addConditions()
 		d.addRecord()
 		d.reportUnknownFields(unknownFields, outdatedCRD)
 		d.completeConditions()
@@ -112,8 +112,8 @@ func conditionsOf(obj content.Map) content.List {
 	return content.AsList(content.Field(obj, server.Status, "conditions"))
 }
 
-func (d *draft) addCondition() {
-	if c := d.req.Condition; c.Type != "" {
+func (d *draft) addConditions() {
+	for _, c := range d.req.Conditions {
 		others := slices.DeleteFunc(conditionsOf(d.Desired.Object), func(item content.Value) bool { return content.Field(item, "type") == c.Type })
 		added := content.Map{"type": c.Type, "status": string(c.Status), "reason": c.Reason, "message": c.Message}
 		_ = unstructured.SetNestedSlice(d.Desired.Object, append(others, added), server.Status, "conditions") // The server names a status of the wrong shape.

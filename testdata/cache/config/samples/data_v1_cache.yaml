@@ -3,19 +3,6 @@ kind: Cache
 metadata:
   name: cache-sample
 spec:
-  image: valkey/valkey:8
-  replicas: 2
+  image: redis:7
+  replicas: 3
   storage: 1Gi
-  podTemplate:
-    metadata:
-      labels:
-        team: checkout
-    spec:
-      containers:
-      - name: server
-        resources:
-          limits:
-            memory: 256Mi
-        env:
-        - name: TZ
-          value: UTC

@@ -1,13 +1,12 @@
 package controller
 
 import (
+	"cmp"
+
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
-	batchv1ac "k8s.io/client-go/applyconfigurations/batch/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,66 +15,45 @@ import (
 	"example.com/demo/internal/apply"
 )
 
-const cachePort, cacheSchema = 6379, "1"
+const cachePort = 6379
 
-// +kubebuilder:rbac:groups=monitoring.coreos.com,resources=servicemonitors,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,resourceNames="system:auth-delegator",verbs=bind
+// cacheScript starts each member but the primary as a replica. A replica is ready once it has the primary's data.
+const (
+	cacheScript = `[ "$HOSTNAME" = "$PRIMARY" ] || set -- --replicaof "$SERVICE" 6379
+exec redis-server --dir /data --appendonly yes --requirepass "$password" --masterauth "$password" "$@"`
+	cacheProbe = `REDISCLI_AUTH=$password redis-cli role | grep -qxE 'master|connected'`
+)
 
-func cacheChildren(cache *datav1.Cache, checksum string) []runtime.ApplyConfiguration {
-	servers, migration := cacheStatefulSet(cache, checksum), cacheJob(cache)
+func cacheChildren(cache *datav1.Cache, serverOptions ...client.ApplyOption) []runtime.ApplyConfiguration {
+	roles := corev1ac.ConfigMap(cache.Name, cache.Namespace).
+		WithData(map[string]string{"PRIMARY": primaryOf(cache), "SERVICE": cache.Name})
 	return []runtime.ApplyConfiguration{
-		corev1ac.ServiceAccount(cache.Name, cache.Namespace),
-		apply.With(apply.FromObject(cacheBinding(cache)), apply.OwnByLabel),
+		apply.With(corev1ac.Secret(cache.Name, cache.Namespace), apply.GenerateOnce("password")),
+		apply.With(roles, apply.Immediate),
 		cacheService(cache),
-		apply.With(migration, apply.CreateAfter(servers)),
-		apply.With(servers, apply.RolloutAfter(migration)),
-		apply.With(cacheMonitor(cache), apply.Optional),
+		apply.With(cacheStatefulSet(cache), serverOptions...),
 	}
 }
 
-// cacheLabels also select the pods, and a workload's selector cannot change.
-func cacheLabels(cache *datav1.Cache) map[string]string {
-	return apply.Labels("cache", cache.Name)
-}
-
-// cacheBinding lets the pods check the tokens of their clients.
-func cacheBinding(cache *datav1.Cache) *rbacv1.ClusterRoleBinding {
-	return &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: apply.UniqueName(cache)},
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "system:auth-delegator"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: cache.Name, Namespace: cache.Namespace}},
-	}
-}
+func primaryOf(cache *datav1.Cache) string { return cmp.Or(cache.Status.Primary, cache.Name+"-0") }
 
 func cacheService(cache *datav1.Cache) *corev1ac.ServiceApplyConfiguration {
 	return corev1ac.Service(cache.Name, cache.Namespace).
-		WithLabels(cacheLabels(cache)).
 		WithSpec(corev1ac.ServiceSpec().
-			WithClusterIP(corev1.ClusterIPNone).
-			WithSelector(cacheLabels(cache)).
-			WithPorts(corev1ac.ServicePort().WithName("cache").WithPort(cachePort).WithProtocol(corev1.ProtocolTCP)))
+			WithSelector(map[string]string{appsv1.StatefulSetPodNameLabel: primaryOf(cache)}).
+			WithPorts(corev1ac.ServicePort().WithName("redis").WithPort(cachePort).WithProtocol(corev1.ProtocolTCP)))
 }
 
-func cacheContainer(cache *datav1.Cache, name string, command ...string) *corev1ac.ContainerApplyConfiguration {
-	return corev1ac.Container().
-		WithName(name).
+func cacheStatefulSet(cache *datav1.Cache) *appsv1ac.StatefulSetApplyConfiguration {
+	labels := apply.Labels("cache", cache.Name)
+	server := corev1ac.Container().
+		WithName("server").
 		WithImage(cache.Spec.Image).
-		WithCommand(command...).
-		WithEnv(corev1ac.EnvVar().WithName("PASSWORD").WithValueFrom(corev1ac.EnvVarSource().
-			WithSecretKeyRef(corev1ac.SecretKeySelector().WithName(cache.Name).WithKey("password"))))
-}
-
-func cacheStatefulSet(cache *datav1.Cache, checksum string) *appsv1ac.StatefulSetApplyConfiguration {
-	pod := corev1ac.PodSpec().WithServiceAccountName(cache.Name)
-	server := cacheContainer(cache, "server", "valkey-server", "--dir", "/data", "--requirepass", "$(PASSWORD)").
+		WithCommand("sh", "-c", cacheScript).
+		WithEnvFrom(corev1ac.EnvFromSource().WithConfigMapRef(corev1ac.ConfigMapEnvSource().WithName(cache.Name))).
+		WithEnvFrom(corev1ac.EnvFromSource().WithSecretRef(corev1ac.SecretEnvSource().WithName(cache.Name))).
+		WithReadinessProbe(corev1ac.Probe().WithTimeoutSeconds(5).WithExec(corev1ac.ExecAction().WithCommand("sh", "-c", cacheProbe))).
 		WithVolumeMounts(corev1ac.VolumeMount().WithName("data").WithMountPath("/data"))
-	if name := cache.Spec.TLSSecretName; name != "" {
-		pod.WithVolumes(corev1ac.Volume().WithName("tls").WithSecret(corev1ac.SecretVolumeSource().WithSecretName(name)))
-		server.WithVolumeMounts(corev1ac.VolumeMount().WithName("tls").WithMountPath("/tls"))
-	}
-	template := apply.Overlay(corev1ac.PodTemplateSpec().WithSpec(pod.WithContainers(server)), cache.Spec.PodTemplate).
-		WithLabels(cacheLabels(cache)). // after the overlay, so that a user cannot change them
-		WithAnnotations(map[string]string{apply.ChecksumAnnotation: checksum})
 	claim := (&corev1ac.PersistentVolumeClaimApplyConfiguration{}).
 		WithName("data").
 		WithSpec(corev1ac.PersistentVolumeClaimSpec().
@@ -83,35 +61,15 @@ func cacheStatefulSet(cache *datav1.Cache, checksum string) *appsv1ac.StatefulSe
 			WithResources(corev1ac.VolumeResourceRequirements().
 				WithRequests(corev1.ResourceList{corev1.ResourceStorage: cache.Spec.Storage})))
 	return appsv1ac.StatefulSet(cache.Name, cache.Namespace).
-		WithLabels(cacheLabels(cache)).
 		WithSpec(appsv1ac.StatefulSetSpec().
 			WithReplicas(cache.Spec.Replicas).
 			WithServiceName(cache.Name).
-			WithSelector(metav1ac.LabelSelector().WithMatchLabels(cacheLabels(cache))).
-			WithTemplate(template).
-			WithVolumeClaimTemplates(claim))
-}
-
-// cacheJob migrates the data, once for each schema version.
-func cacheJob(cache *datav1.Cache) *batchv1ac.JobApplyConfiguration {
-	first := cache.Name + "-0." + cache.Name
-	migrate := cacheContainer(cache, "migrate", "valkey-cli", "-h", first, "-a", "$(PASSWORD)", "SET", "schema", cacheSchema)
-	return batchv1ac.Job(cache.Name, cache.Namespace).
-		WithAnnotations(map[string]string{apply.RunAnnotation: cacheSchema}).
-		WithSpec(batchv1ac.JobSpec().
-			WithTTLSecondsAfterFinished(0).
+			WithPodManagementPolicy(appsv1.ParallelPodManagement). // The first pod may be a replica of a later one.
+			WithSelector(metav1ac.LabelSelector().WithMatchLabels(labels)).
+			WithVolumeClaimTemplates(claim).
 			WithTemplate(corev1ac.PodTemplateSpec().
-				WithSpec(corev1ac.PodSpec().WithRestartPolicy(corev1.RestartPolicyNever).WithContainers(migrate))))
-}
-
-func cacheMonitor(cache *datav1.Cache) runtime.ApplyConfiguration {
-	return client.ApplyConfigurationFromUnstructured(&unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "monitoring.coreos.com/v1",
-		"kind":       "ServiceMonitor",
-		"metadata":   map[string]any{"name": cache.Name, "namespace": cache.Namespace},
-		"spec": map[string]any{
-			"selector":  map[string]any{"matchLabels": cacheLabels(cache)},
-			"endpoints": []any{map[string]any{"port": "cache"}},
-		},
-	}})
+				WithLabels(labels).
+				WithSpec(corev1ac.PodSpec().
+					WithSecurityContext(corev1ac.PodSecurityContext().WithFSGroup(apply.AutoFSGroup)).
+					WithContainers(server))))
 }

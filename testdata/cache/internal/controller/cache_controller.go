@@ -28,15 +28,11 @@ type CacheReconciler struct {
 // +kubebuilder:rbac:groups=data.example.com,resources=caches,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=data.example.com,resources=caches/status,verbs=patch
 // +kubebuilder:rbac:groups=data.example.com,resources=caches/finalizers,verbs=update
-// +kubebuilder:rbac:groups=core,resources=secrets,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=core,resources=serviceaccounts,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=core,resources=services,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=core,resources=configmaps;secrets;services,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterrolebindings,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=core,resources=pods,verbs=list;delete
+// +kubebuilder:rbac:groups=core,resources=pods,verbs=list;create;delete
 // +kubebuilder:rbac:groups=core,resources=persistentvolumeclaims,verbs=get;patch
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=list;create;patch
 
 // Reconcile applies the whole desired state each time. The writer sends only what would change something.
 func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
@@ -52,15 +48,15 @@ func (r *CacheReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl
 		return apply.Requeue(writer.Finalize(ctx))
 	}
 
-	checksum, err := applySecret(ctx, writer, cache)
-	if err == nil {
-		err = writer.Sync(ctx, cacheChildren(cache, checksum), client.ForceOwnership)
-	}
+	members := cacheMembers{cache, writer}
+	roll := apply.RollPods(apply.Members{Order: members.primaryLast, BeforeRestart: members.beforeStop, BeforeRemove: members.beforeStop})
+	err := writer.Sync(ctx, cacheChildren(cache, roll), client.ForceOwnership)
 
 	// Apply the status once, and whole: a field that is left out is removed.
 	status := datav1ac.Cache(cache.Name, cache.Namespace).
 		WithStatus(datav1ac.CacheStatus().
 			WithObservedGeneration(cache.Generation).
+			WithPrimary(primaryOf(cache)).
 			WithConditions(writer.Ready(err)))
 	_, statusErr := writer.Status().Apply(ctx, status, client.ForceOwnership)
 	return apply.Requeue(err, statusErr)
@@ -72,6 +68,7 @@ func (r *CacheReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&datav1.Cache{}).
 		WatchesRawSource(r.applier.Watch()). // each kind of child
+		WatchesRawSource(r.applier.LimitUpgrades(apply.UpgradeLimits{First: 1, Percent: 10, MinReadySeconds: 30})).
 		Named("cache").
 		Complete(r)
 }

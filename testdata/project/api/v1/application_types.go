@@ -42,7 +42,8 @@ type ApplicationStatus struct {
 	// https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#typical-status-properties
 
 	// conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
-	// Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
+	// Otherwise its reason and message say what failed, or what is awaited. "Reconciling" or "Stalled" is there meanwhile.
+	// Other controllers may add types.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -79,7 +80,8 @@ type Application struct {
 	// +required
 	Spec ApplicationSpec `json:"spec"`
 
-	// status defines the observed state of Application
+	// status is what the operator has observed. With the default, Flux and Helm wait for its first reconcile.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status ApplicationStatus `json:"status,omitzero"`
 }

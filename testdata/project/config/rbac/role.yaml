@@ -60,4 +60,5 @@ rules:
   - events
   verbs:
   - create
+  - list
   - patch

@@ -3,6 +3,7 @@ package controller
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
@@ -50,9 +51,17 @@ func applicationService(application *apiv1.Application) *corev1ac.ServiceApplyCo
 }
 
 func applicationDeployment(application *apiv1.Application) *appsv1ac.DeploymentApplyConfiguration {
+	template := applicationPodTemplate(application)
+	// The pods restart when the configuration that they use changes.
+	template.WithAnnotations(map[string]string{apply.ChecksumAnnotation: apply.AutoChecksum})
+	if application.Spec.Port != nil { // Without a probe, a server that never listens would count as ready.
+		template.Spec.Containers[0].WithReadinessProbe(corev1ac.Probe().
+			WithTCPSocket(corev1ac.TCPSocketAction().WithPort(intstr.FromInt32(*application.Spec.Port))).
+			WithPeriodSeconds(5))
+	}
 	spec := appsv1ac.DeploymentSpec().
 		WithSelector(metav1ac.LabelSelector().WithMatchLabels(applicationLabels(application))).
-		WithTemplate(applicationPodTemplate(application))
+		WithTemplate(template)
 	if application.Spec.Replicas != nil { // otherwise the count is an autoscaler's to set
 		spec.WithReplicas(*application.Spec.Replicas)
 	}
@@ -76,15 +85,11 @@ func applicationPodTemplate(application *apiv1.Application) *corev1ac.PodTemplat
 			WithContainerPort(*application.Spec.Port).
 			WithProtocol(corev1.ProtocolTCP))
 	}
-	template := corev1ac.PodTemplateSpec().
+	return corev1ac.PodTemplateSpec().
 		WithLabels(applicationLabels(application)).
 		WithSpec(corev1ac.PodSpec().
 			WithSecurityContext(corev1ac.PodSecurityContext().
 				WithRunAsNonRoot(true).
 				WithSeccompProfile(corev1ac.SeccompProfile().WithType(corev1.SeccompProfileTypeRuntimeDefault))).
 			WithContainers(container))
-	if len(application.Spec.Config) > 0 { // a new checksum rolls the pods
-		template.WithAnnotations(map[string]string{apply.ChecksumAnnotation: apply.Checksum(application.Spec.Config)})
-	}
-	return template
 }

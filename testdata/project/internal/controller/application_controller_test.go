@@ -20,6 +20,7 @@ import (
 )
 
 // These tests start from each Application in config/samples, so they go on working when the spec and the builders change.
+// If a sample names a Secret or another object, put that into the same file.
 var _ = Describe("ApplicationReconciler", func() {
 	samples, samplesErr := applytest.Samples[apiv1.Application]("../../config/samples", apiv1.GroupVersion)
 	var cluster *applytest.Cluster
@@ -37,6 +38,7 @@ var _ = Describe("ApplicationReconciler", func() {
 	// start creates a copy of a sample, and reconciles it until nothing is left to do.
 	start := func(sample applytest.Sample[apiv1.Application]) *apiv1.Application {
 		GinkgoHelper()
+		Expect(cluster.CreateFixtures(ctx, sample.Fixtures)).To(Succeed())
 		application := sample.Parent.DeepCopy()
 		Expect(k8sClient.Create(ctx, application)).To(Succeed())
 		Expect(cluster.ReconcileUntilQuiet(ctx, application)).To(Succeed())

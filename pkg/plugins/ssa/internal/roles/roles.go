@@ -22,6 +22,9 @@ func ForInspection(resources []string, hasClaimTemplates bool, scope string) (al
 	} else if owns.HasAny("deployments", "daemonsets", "jobs") {
 		all = append(all, Permission{"", "pods", []string{"list"}, scope})
 	}
+	if len(all) > 0 { // Only Events say why a pod cannot be made, or its volumes cannot be mounted.
+		all = append(all, Permission{"events.k8s.io", "events", []string{"list"}, scope})
+	}
 	switch {
 	case !owns.Has("persistentvolumeclaims") && hasClaimTemplates:
 		all = append(all, Permission{"", "persistentvolumeclaims", []string{"get", "patch"}, scope})
@@ -42,6 +45,23 @@ type Permission struct {
 // String returns the RBAC marker.
 func (p Permission) String() string {
 	return Marker(rbacv1.PolicyRule{APIGroups: []string{p.Group}, Resources: []string{p.Resource}, Verbs: p.Verbs}, p.Scope)
+}
+
+// Merge joins the permissions for one resource, in the place of the first.
+func Merge(all []Permission) (merged []Permission) {
+	for _, p := range all {
+		i := slices.IndexFunc(merged, func(other Permission) bool { return other.Group == p.Group && other.Resource == p.Resource })
+		if i < 0 {
+			merged = append(merged, p)
+			continue
+		}
+		for _, verb := range p.Verbs {
+			if !slices.Contains(merged[i].Verbs, verb) {
+				merged[i].Verbs = append(slices.Clip(merged[i].Verbs), verb)
+			}
+		}
+	}
+	return merged
 }
 
 // IsGrantedBy reports whether markers have all the verbs.

@@ -110,9 +110,14 @@ func addFields(file *gosource.File, from, to token.Pos, fields []field) error {
 
 // conditionsComment replaces go/v4's, which describes conditions that our reconciler does not write.
 const conditionsComment = `// conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
-	// Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
+	// Otherwise its reason and message say what failed, or what is awaited. "Reconciling" or "Stalled" is there meanwhile.
+	// Other controllers may add types.
 	// +listType=map
 	// +listMapKey=type
+	// +optional`
+
+const statusComment = `// status is what the operator has observed. With the default, Flux and Helm wait for its first reconcile.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional`
 
 const runtimePackage = "k8s.io/apimachinery/pkg/runtime"
@@ -153,6 +158,11 @@ func (a *API) extendTypes(files afero.Fs) error {
 	// observedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `+"`json:\"observedGeneration,omitempty\"`\n")
+	}
+	for _, declared := range file.Struct(a.Resource.Kind).Fields.List {
+		if len(declared.Names) == 1 && declared.Names[0].Name == "Status" && declared.Doc != nil {
+			file.Replace(declared.Doc.Pos(), declared.Doc.End(), statusComment)
+		}
 	}
 	if !strings.Contains(file.Text(status), "ApplyRecords") {
 		file.Insert(status.Fields.Closing, "\n"+existing.RecordField)

@@ -37,7 +37,18 @@ func (v *controllerView) Permissions() (all []roles.Permission) {
 		resources = append(resources, child.Plural)
 	}
 	hasTemplates := len(v.children(childView.hasClaimTemplates)) > 0
-	return append(all, roles.ForInspection(resources, hasTemplates, v.RBACScope)...)
+	all = append(all, roles.ForInspection(resources, hasTemplates, v.RBACScope)...)
+	// A dry run of a pod shows whether a policy assigns its fsGroup.
+	if len(v.children(func(c childView) bool { return c.Claim != "" || c.HasClaimTemplate })) > 0 {
+		all = append(all, roles.Permission{Resource: "pods", Verbs: []string{"create"}, Scope: v.RBACScope})
+	}
+	return roles.Merge(all)
+}
+
+// PermissionsWithEvents adds what a new controller needs to raise Events.
+func (v *controllerView) PermissionsWithEvents() []roles.Permission {
+	events := roles.Permission{Group: "events.k8s.io", Resource: "events", Verbs: []string{"create", "patch"}, Scope: v.RBACScope}
+	return roles.Merge(append(v.Permissions(), events))
 }
 
 func (v *controllerView) readsSecrets() bool {

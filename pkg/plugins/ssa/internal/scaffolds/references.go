@@ -12,6 +12,9 @@ func (v *controllerView) warnOfReferences() {
 		if doubt := child.referenceDoubt(); doubt != "" {
 			slog.Warn(child.Builder + " " + doubt)
 		}
+		if toDo := child.ToDo(); toDo != "" {
+			slog.Warn(child.Builder + ": " + toDo)
+		}
 	}
 }
 
@@ -27,4 +30,26 @@ func (c childView) referenceDoubt() string {
 		return "is used by no pod until you name it in a pod template"
 	}
 	return ""
+}
+
+// ToDo returns what only the author can say of a child that would otherwise be a copy of another, or nothing.
+func (c childView) ToDo() string {
+	for _, other := range c.Of.Children {
+		switch {
+		case other.Builder == c.Builder:
+		case c.isServedPort() && other.isServedPort() && c.Name != "" && c.Workload().Builder == other.Workload().Builder:
+			return "narrow the selector, since " + other.Builder + " selects the same pods"
+		case slices.Contains(workloads, c.Template) && slices.Contains(workloads, other.Template) && c.isSecondTo(other):
+			return "give it an image and a count of its own, since it has those of " + other.Builder
+		}
+	}
+	return ""
+}
+
+// isServedPort is false for the headless Service, which is meant to select all pods.
+func (c childView) isServedPort() bool { return c.Template == "Service" && c.name != headless }
+
+// isSecondTo is true for a workload with a name, and for a Deployment beside a StatefulSet that has none either.
+func (c childView) isSecondTo(other childView) bool {
+	return c.Name != "" || other.Name == "" && c.Template == "Deployment"
 }

@@ -86,7 +86,10 @@ spec:
             - image
             type: object
           status:
-            description: status defines the observed state of Application
+            default:
+              observedGeneration: -1
+            description: status is what the operator has observed. With the default,
+              Flux and Helm wait for its first reconcile.
             properties:
               applyRecords:
                 additionalProperties:
@@ -98,7 +101,8 @@ spec:
               conditions:
                 description: |-
                   conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
-                  Otherwise its reason and message say what failed, or what is awaited. Other controllers may add types.
+                  Otherwise its reason and message say what failed, or what is awaited. "Reconciling" or "Stalled" is there meanwhile.
+                  Other controllers may add types.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -20,7 +20,7 @@ type ApplicationApplyConfiguration struct {
 	*metav1.ObjectMetaApplyConfiguration `json:"metadata,omitempty"`
 	// spec defines the desired state of Application
 	Spec *ApplicationSpecApplyConfiguration `json:"spec,omitempty"`
-	// status defines the observed state of Application
+	// status is what the operator has observed. With the default, Flux and Helm wait for its first reconcile.
 	Status *ApplicationStatusApplyConfiguration `json:"status,omitempty"`
 }
 

@@ -21,7 +21,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
-	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
 )
 
 const monitorCRD = `
@@ -42,7 +41,7 @@ func (w *world) kubectl(line string, input ...string) string {
 	return string(must(cmd.Output()))
 }
 
-var _ = Describe("The stateful operator of the manual", Ordered, func() {
+var _ = Describe("A stateful operator with many kinds of child", Ordered, func() {
 	const children = "serviceaccounts,secrets,services,statefulsets,servicemonitors,clusterrolebindings -l " + apply.ParentLabel
 	var (
 		w        *world
@@ -74,7 +73,7 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 
 	BeforeAll(func() {
 		f := emptyFolder()
-		Expect(f.ScaffoldCache()).To(Succeed())
+		Expect(f.ScaffoldExtendedCache()).To(Succeed())
 		GinkgoWriter.TeeTo(log)
 		DeferCleanup(GinkgoWriter.ClearTeeWriters)
 		w = f.deploy()
@@ -83,15 +82,6 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 	})
 	AfterEach(func() {
 		Expect(w.operator.Requests()).NotTo(ContainElement(HaveField("Status", http.StatusForbidden)))
-	})
-
-	It("is the code that the page shows, and passes the checker", func() {
-		code := w.read("internal/controller/cache_controller.go") + w.read("internal/controller/cache_children.go") + w.read("internal/controller/cache_secrets.go")
-		for _, block := range blocks(project.CachePage, "go") {
-			Expect(code).To(ContainSubstring(block))
-		}
-		Expect(w.run("gofmt -l api internal/controller")).To(BeEmpty())
-		w.run("kubebuilder-ssa check --strict")
 	})
 
 	It("installs its CRD on the server's side, over one that was applied on the client's", func() {
