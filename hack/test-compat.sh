@@ -43,6 +43,7 @@ test_runtime() {
 		tar -C "$root" -cf - docs/rollouts.md pkg/apply test/cluster test/parent test/project | tar -xf -
 		ln -s "$root/bin" bin
 		start_module "$module" 1.26.0 "$1"
+		case $1 in v0.23.* | v0.24.*) export PLAIN_QUEUE=true ;; esac
 		run_tests "${servers##* }" pkg/apply ./pkg/apply/...
 		if grep -q EnableReadYourWritesConsistency "$(go list -f '{{.Dir}}' sigs.k8s.io/controller-runtime/pkg/client)/client.go"; then
 			READ_YOUR_WRITES=true run_tests "${servers##* }" "pkg/apply, with read-your-writes" ./pkg/apply

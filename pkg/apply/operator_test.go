@@ -50,6 +50,9 @@ func newManager(as *rest.Config, options cache.Options) manager.Manager {
 		Scheme: scheme, Cache: options, Metrics: metricsserver.Options{BindAddress: "0"}, Client: client.Options{Cache: &client.CacheOptions{}},
 		Controller: runtimeconfig.Controller{SkipNameValidation: ptr.To(true)},
 	}
+	if os.Getenv("PLAIN_QUEUE") != "" { // Before v0.25, the priority queue may hang when a manager stops, which these specs often do.
+		all.Controller.UsePriorityQueue = ptr.To(false)
+	}
 	if os.Getenv("READ_YOUR_WRITES") != "" { // Older releases of controller-runtime lack the field.
 		reflect.ValueOf(all.Client.Cache).Elem().FieldByName("EnableReadYourWritesConsistency").Set(reflect.ValueOf(ptr.To(true)))
 	}

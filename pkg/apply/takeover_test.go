@@ -36,7 +36,7 @@ func limitServices(count int) {
 	Expect(admin.Status().Patch(ctx, quota, mergePatch(fmt.Sprintf("status: {hard: {services: '%d'}, used: {services: '0'}}", count)))).To(Succeed())
 	tooMany := manifest("v1", "Service", "spec: {ports: [{port: 80}]}")
 	if count == 0 {
-		Eventually(admin.Create).WithArguments(ctx, tooMany, client.DryRunAll).Should(MatchError(ContainSubstring("exceeded quota")))
+		Eventually(func() error { return admin.Create(ctx, tooMany.DeepCopy(), client.DryRunAll) }).Should(MatchError(ContainSubstring("exceeded quota")))
 	} else {
 		time.Sleep(200 * time.Millisecond) // No dry run shows when the server has seen a quota that has room.
 	}

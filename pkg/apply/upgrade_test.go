@@ -47,7 +47,7 @@ var _ = Describe("A new build", withWorkloads, func() {
 		Expect(wire.Writes()).To(BeEmpty())
 		Eventually(series).WithArguments("ssa_upgrade_place", "state").Should(Equal(counts{"stopped": 1}))
 		Expect(series("ssa_upgrade_place", "name")).To(HaveKey(parentWith("Upgrading").Name))
-		Expect(series("ssa_upgrade_parents", "state")).To(Equal(counts{"queued": 11, "upgrading": 1, "upgraded": 0}))
+		Eventually(series).WithArguments("ssa_upgrade_parents", "state").Should(Equal(counts{"queued": 11, "upgrading": 1, "upgraded": 0}))
 
 		f.deploy(oldBuild)
 		Eventually(progress).Should(Equal(counts{"Reconciled Applied": 12}))
@@ -79,7 +79,7 @@ var _ = Describe("A new build", withWorkloads, func() {
 		Eventually(sidecars).Should(Equal(counts{"v2": 5}))
 		Eventually(progress).Should(Equal(counts{"Reconciled Applied": 4, "ImagePullBackOff Applied": 1}))
 		f.deploy(brokenBuild)
-		Eventually(progress).Should(HaveKeyWithValue("Reconciled Queued", 3))
+		Eventually(progress).Should(And(HaveKey("CrashLoopBackOff Upgrading"), HaveKeyWithValue("Reconciled Queued", 3)))
 		Consistently(progress, time.Second).Should(HaveKeyWithValue("Reconciled Queued", 3))
 	})
 

@@ -159,6 +159,19 @@ var _ = Describe("A scaffolded project", func() {
 		Expect(builders).To(And(ContainSubstring(`apply.GenerateOnce("password")`), Not(ContainSubstring("func applicationPersistentVolumeClaim"))))
 	})
 
+	It("says where a child would be a copy of another, in its output and in the code", func() {
+		f := initialized()
+		output := f.run("kubebuilder-ssa" + application + " --make=false --ssa --owns StatefulSet,Service=headless,Service=rw,Service=ro,Deployment=pooler")
+		builders := f.read("internal/controller/application_children.go")
+		for builder, advice := range map[string]string{
+			"applicationRwService": "narrow the selector", "applicationRoService": "narrow the selector", "applicationPoolerDeployment": "give it an image and a count",
+		} {
+			Expect(output).To(ContainSubstring(builder + ": " + advice))
+			Expect(builders).To(MatchRegexp(`func ` + builder + `\(.*\n(\t.*\n)?\t// TODO\(user\): ` + advice))
+		}
+		Expect(strings.Count(builders, "TODO(user)")).To(Equal(3))
+	})
+
 	It("loses nothing to two commands at once", func() {
 		f := withSSA()
 		var group sync.WaitGroup

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/node"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/cluster"
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
 )
@@ -188,6 +189,11 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 		Expect(w.admin.Create(ctx, pod, client.DryRunAll)).To(MatchError(ContainSubstring("violates PodSecurity")))
 	})
 
+	It("has parents that do not count as up to date before their first reconcile", func() {
+		Expect(w.createSample("unseen").Object["status"]).To(HaveKeyWithValue("observedGeneration", BeEquivalentTo(-1)))
+		w.kubectl("delete application unseen")
+	})
+
 	It("says why a name does not suit a Service", func() {
 		start()
 		app := w.createSample(strings.Repeat("long.", 39) + "name")
@@ -231,7 +237,8 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 
 		start()
 		Eventually(w.conditions(app)).Should(progressing)
-		Expect(app.Object["status"]).To(HaveKeyWithValue("conditions", ConsistOf(HaveKeyWithValue("type", "Ready"), HaveKeyWithValue("type", "UpToDate"))))
+		Expect(app.Object["status"]).To(HaveKeyWithValue("conditions", ConsistOf(HaveKeyWithValue("type", "Ready"), HaveKeyWithValue("type", "UpToDate"),
+			HaveKeyWithValue("type", "Reconciling"))))
 		Eventually(child[corev1.ConfigMap](w, app)).Should(HaveField("Data", map[string]string{"GREETING": "hello", "theirs": "kept"}))
 		Eventually(child[appsv1.Deployment](w, app)).Should(And(HaveField("Spec", before.Spec), HaveField("Labels", Not(HaveKey("stale")))))
 	})
@@ -248,6 +255,28 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 			Expect(w.operator.Writes()).To(HaveEach(HaveField("Path", ContainSubstring("/applications/"))))
 			w.operator.Kill()
 		}
+	})
+
+	It("restarts the pods when a build changes the ConfigMap", func() {
+		app := running("rebuilt")
+		before := must(child[appsv1.Deployment](w, app)()).Spec.Template
+		w.operator.Kill()
+		const builders, old = "internal/controller/application_children.go", "WithData(application.Spec.Config)"
+		w.replace(builders, old, old+`.WithData(map[string]string{"BUILD": "second"})`)
+		w.run("go build -o bin/manager cmd/main.go")
+		w.patch(app, "metadata: {annotations: {kubebuilder-ssa/upgrade: now}}")
+		start()
+		Eventually(child[appsv1.Deployment](w, app)).ShouldNot(HaveField("Spec.Template", before))
+	})
+
+	It("does not count a server that never listens as ready", func() {
+		DeferCleanup(must(w.server.StartWorkloads(io.Discard)))
+		start()
+		app := w.createSample("deaf")
+		Eventually(w.conditions(app)).Should(HavePrefix("Ready=True"))
+		w.patch(app, "spec: {image: "+node.DeafImage+"}")
+		Eventually(w.conditions(app)).Should(progressing)
+		Consistently(w.conditions(app), 2*time.Second).Should(progressing)
 	})
 
 	It("converges when the API server is restarted under it", func() {

@@ -20,7 +20,7 @@ import (
 var (
 	duration   = flag.Duration("duration", 0, "run histories of new seeds for this long, in the place of the fixed ones")
 	replay     = flag.String("history", "", "run only this history")
-	command    = flag.String("command", "kubebuilder-ssa", "the command that scaffolds the operator, such as that of a release")
+	command    = flag.String("command", "kubebuilder-ssa", "the command that scaffolds the operator")
 	atOnce     = flag.Int("at-once", 4, "how many histories run at once")
 	workers    = flag.Int("workers", 1, "how many parents the operator reconciles at a time")
 	shrinkTime = flag.Duration("shrink", 5*time.Minute, "how long to look for a shorter history after a failure")
