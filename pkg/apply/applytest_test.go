@@ -118,7 +118,10 @@ var _ = Describe("The package applytest", func() {
 			restarted = append(restarted, pod.Name)
 			return nil
 		}})
-		tested := of(config("policy/v1", "PodDisruptionBudget", "spec: {maxUnavailable: 1, selector: {}}"), apply.With(set, roll))
+		budget := config("policy/v1", "PodDisruptionBudget", "spec: {maxUnavailable: 1, selector: {}}")
+		tested := under(func(_ client.Client, writer *apply.Writer, _ int) error {
+			return writer.Sync(ctx, []runtime.ApplyConfiguration{budget, apply.With(set, roll)}, force)
+		})
 		Expect(ready(tested)).To(HavePrefix("Reconciled"))
 		set.Spec.Template.Spec.Containers[0].WithImage("second")
 		Expect(ready(tested)).To(HavePrefix("Reconciled"))

@@ -59,6 +59,8 @@ type child struct {
 	// rolling is nil unless the child has RollPods, and roll is zero unless that has work left.
 	rolling *kinds.Rolling
 	roll    rollState
+	// waitsForRoll is true if it is ordered after a StatefulSet that has members to restart or remove.
+	waitsForRoll bool
 	// awaited are the children that its first creation waits for.
 	awaited []objectID
 	// err is set if the outcome is failed. readErr is that of a read by the reconciler.

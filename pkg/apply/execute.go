@@ -96,7 +96,8 @@ func (w *Writer) write(ctx context.Context, c *child) error {
 		return err
 	}
 	// A child that exists goes on working as it is. So it is no error that it waits for one which a hold or a queue keeps back.
-	if c.live() != nil && w.ledger.has(func(other *child) bool { return other.isWanted() && other.decision.IsWait() }) {
+	// Nor is a wait for a roll, which may itself wait for a maintenance window.
+	if c.waitsForRoll || c.live() != nil && w.ledger.has(func(other *child) bool { return other.isWanted() && other.decision.IsWait() }) {
 		c.decision, c.whyNotNow = decide.WaitForOther, err.Error()
 		return nil
 	}

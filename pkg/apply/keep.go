@@ -54,7 +54,7 @@ func (w *Writer) Keep(ctx context.Context, config runtime.ApplyConfiguration) (R
 		c.Retain = kinds.Of(t.GVK).HoldsData
 	}
 	if c.finding != nil {
-		w.reportFinding(c, len(c.finding.Repairs) == 0 && c.finding.Roster == nil)
+		w.reportFinding(c, len(c.finding.Repairs) == 0)
 	}
 	w.noteHold(t, c.hold)
 	w.updateRecord(c)

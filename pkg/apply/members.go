@@ -14,7 +14,7 @@ import (
 // PodDisruptionBudget holds. A lower count is reached one member at a time. Until that is done, the condition UpToDate says what
 // comes next, and the children that are ordered after the StatefulSet wait.
 //
-// The controller needs [Applier.Watch], and the rights to list and delete pods and to create pods/eviction.
+// The child must be passed to [Writer.Sync]. The controller needs [Applier.Watch], and the rights to list and delete pods and to create pods/eviction.
 func RollPods(members Members) client.ApplyOption { return rollPods(members) }
 
 type rollPods Members
@@ -28,6 +28,7 @@ type Members struct {
 	Order func(ctx context.Context, pod *corev1.Pod) (rank int, err error)
 
 	// BeforeRestart is called before a member that works gets a new pod. One that is down already is replaced without it.
+	// Once it has been called for a pod, it is called again even if that pod is no longer ready, as after a drain.
 	BeforeRestart Hook
 
 	// BeforeRemove is called before the count is lowered, for the member of the highest ordinal. That member may be down.

@@ -184,7 +184,7 @@ func runOperator(as *rest.Config, children func(image string) []runtime.ApplyCon
 		if err := from.Get(ctx, at, p); err != nil {
 			return err
 		}
-		return applyAll(writer, children(p.Spec.Image)...)
+		return writer.Sync(ctx, children(p.Spec.Image), force)
 	})
 }
 

@@ -103,6 +103,7 @@ func (w *Writer) checkStep(ctx context.Context, c *child, waiting step, t server
 		return nil
 	}
 	wait := failure.Errorf(failure.Waiting, "waits for %s %s to be ready", t.GVK.Kind, t.Name)
+	c.waitsForRoll = c.waitsForRoll || other != nil && other.isRolling()
 	switch waiting {
 	case anyChange:
 		c.WaitsFor = wait

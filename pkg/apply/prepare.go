@@ -22,8 +22,9 @@ import (
 )
 
 var (
-	errAppliedTwice = errors.New("applied twice in one reconcile, which would erase the fields of the first apply")
-	errAfterSync    = errors.New("is named after Sync, which prunes it; pass it to Sync, or name it before")
+	errAppliedTwice  = errors.New("applied twice in one reconcile, which would erase the fields of the first apply")
+	errRollNeedsSync = failure.Errorf(failure.Invalid, "has apply.RollPods, so pass it to Sync, which writes the other children before a member goes down")
+	errAfterSync     = errors.New("is named after Sync, which prunes it; pass it to Sync, or name it before")
 )
 
 // prepareAll lets a checksum cover any of the children, wherever it stands in the list.

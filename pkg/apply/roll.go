@@ -10,110 +10,31 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/members"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 )
-
-// tendMembers takes the one step that the package members allows a StatefulSet. It reports whether nothing holds that step back
-// but what a later look at the pods shows.
-func (w *Writer) tendMembers(ctx context.Context, c *child) (isDone bool, err error) {
-	if c.finding.Roster == nil {
-		return true, nil
-	}
-	set := c.finding.Roster.Members(c.rolling)
-	step := set.Next()
-	switch {
-	case step.Action == members.None:
-		return true, nil
-	case step.Action == members.Wait:
-		c.waitToRoll("waits for Pod " + step.Member + ", before the next member goes down")
-		return true, nil
-	// A diff shows the new template and the new count, and so where the steps end.
-	case step.Action != members.Recover && c.rolling != nil && trace.IsActive(ctx):
-		return false, nil
-	}
-	if other := w.unwrittenNeedOf(c); other != nil && step.Action != members.Recover {
-		c.waitToRoll("waits for " + other.String() + " to be written, before the next member goes down")
-		return false, nil
-	}
-	if mayRepair, err := w.mayRepair(ctx, c); err != nil || !mayRepair {
-		return false, err
-	}
-
-	if step.Action != members.Recover && c.rolling != nil {
-		err = w.roll(ctx, c, set)
-	} else {
-		pod, _ := c.finding.Roster.Pod(step.Member)
-		err = w.recoverPod(ctx, c, pod)
-	}
-	if failure.ReasonOf(err) == failure.Stale {
-		w.cache.ReconcileAfter(staleDelay)
-		return false, nil
-	}
-	return true, err
-}
-
-// unwrittenNeedOf returns a child that a member must not go down without: one that its new pod would read, or a Service that may be leaving it.
-func (w *Writer) unwrittenNeedOf(c *child) *child {
-	desired := c.desiredContent()
-	for _, other := range w.ledger.children {
-		isNeeded := other.GVK.Kind == "Service" || kinds.RefersTo(c.Target, desired, other.Target)
-		isUnwritten := other.outcome == failed && other.err.Reason != ReasonWaiting || other.decision == decide.WaitForHold
-		if other != c && other.intent == applied && isNeeded && isUnwritten {
-			return other
-		}
-	}
-	return nil
-}
-
-// recoverPod deletes a pod that is not ready, and that no rollout would reach. No disruption budget counts such a pod.
-func (w *Writer) recoverPod(ctx context.Context, c *child, pod *corev1.Pod) error {
-	_, err := c.engine.Server.Do(ctx, podObject(pod), server.Delete{})
-	if apierrors.IsForbidden(err) || failure.ReasonOf(err) == failure.Invalid {
-		c.readiness.Words += fmt.Sprintf(" (delete Pod %s, so that it gets the current template; the operator may not delete pods)", pod.Name)
-		return nil
-	}
-	if err == nil && !c.engine.Server.IsDryRun() {
-		w.raiseEvent(c.Target, "PodDeleted", "", fmt.Sprintf("%s: deleted Pod %s, which was outdated and not ready, so that it gets the current template", c, pod.Name))
-	}
-	return err
-}
 
 // roll restarts or removes one member under [RollPods], once a disruption budget and the author's hook allow it.
 func (w *Writer) roll(ctx context.Context, c *child, set members.Set) error {
-	step := set.Next()
-	pod, _ := c.finding.Roster.Pod(step.Member)
-	// This dry run also shows whether the client makes dry runs of all writes, in which case none of the author's code may run.
-	_, budgetErr := c.engine.Server.Do(ctx, podObject(pod), server.Evict{IsDryRun: true})
-	if c.engine.Server.IsDryRun() {
+	if c.engine.Server.IsDryRun() || w.server.MakesDryRuns(ctx, c.Namespace) { // None of the author's code may run then.
 		return nil
 	}
-	if budgetErr != nil && !server.IsOverBudget(budgetErr) {
-		return fmt.Errorf("cannot evict Pod %s: %w", pod.Name, budgetErr)
-	}
-
-	if step.Action == members.Restart {
-		if err := rank(ctx, c, set.Members); err != nil {
-			return err
-		}
-		step = set.Next()
+	step, err := nextInOrder(ctx, c, set)
+	if err != nil {
+		return err
 	}
 	pod, others := c.finding.Roster.Pod(step.Member)
-	isEviction := step.Action == members.Restart && kinds.IsPodReady(pod)
-	if isEviction && budgetErr != nil { // A switch-over would be for nothing.
-		c.waitToRoll("waits for a PodDisruptionBudget to allow the eviction of Pod " + pod.Name)
-		return nil
-	}
 
-	hook, verb := c.options.members.BeforeRestart, "restart"
-	if step.Action == members.Remove {
-		hook, verb = c.options.members.BeforeRemove, "remove"
+	hook, verb := c.options.members.BeforeRemove, "remove"
+	if step.Action == members.Restart {
+		hook, verb = c.options.members.BeforeRestart, "restart"
+		if mayPrepare, err := w.beginRestart(ctx, c, pod, others); err != nil || !mayPrepare {
+			return err
+		}
 	}
-	var err error
 	if hook != nil {
 		err = hook(ctx, pod, others)
 	}
@@ -121,25 +42,75 @@ func (w *Writer) roll(ctx context.Context, c *child, set members.Set) error {
 		c.roll = rollState{words: fmt.Sprintf("waits to %s Pod %s: %v", verb, step.Member, err), askAgain: answer.delay}
 		return nil
 	}
-	if err != nil { // The hook's own requests may have failed for any reason, which is not the StatefulSet's.
+	if err != nil { // A hook's own request may be invalid or stale, and the StatefulSet is neither for that.
 		return failure.Errorf(failure.Failed, "cannot %s Pod %s: %w", verb, step.Member, err)
 	}
 	return w.takeDown(ctx, c, set, step)
 }
 
-// rank asks the author's Order about the members that may restart.
-func rank(ctx context.Context, c *child, all []members.Member) (err error) {
+// nextInOrder asks the author's Order about the members that may restart.
+func nextInOrder(ctx context.Context, c *child, set members.Set) (step members.Step, err error) {
 	order := c.options.members.Order
-	for i, member := range all {
-		if order == nil || !member.IsOutdated || !member.IsUp() {
+	if step = set.Next(); order == nil || step.Action != members.Restart {
+		return step, nil
+	}
+	set.Members = slices.Clone(set.Members)
+	for i, member := range set.Members {
+		if !member.IsOutdated || !member.IsUp() {
 			continue
 		}
 		pod, _ := c.finding.Roster.Pod(member.Name)
-		if all[i].Rank, err = order(ctx, pod); err != nil {
-			return failure.Errorf(failure.Failed, "cannot order Pod %s: %w", member.Name, err)
+		if set.Members[i].Rank, err = order(ctx, pod); err != nil {
+			return step, failure.Errorf(failure.Failed, "cannot order Pod %s: %w", member.Name, err)
 		}
 	}
-	return nil
+	return set.Next(), nil
+}
+
+// rollManager keeps the mark below out of the operator's own fields, which each apply replaces.
+const rollManager = "kubebuilder-ssa-roll"
+
+// beginRestart reports whether BeforeRestart is to be called. It first names the pod on the StatefulSet, since the hook may make
+// it unready. Without the mark, it would then pass for a member that is replaying its log, and stay down for ever.
+func (w *Writer) beginRestart(ctx context.Context, c *child, pod *corev1.Pod, others []*corev1.Pod) (bool, error) {
+	if c.options.members.BeforeRestart == nil {
+		return true, nil
+	}
+	// A hook should not drain a member that then cannot go. But a budget that covers only this member is for its role, which the hook may move.
+	if kinds.IsPodReady(pod) {
+		isAllowed, err := mayEvictOneOf(ctx, c, append([]*corev1.Pod{pod}, others...))
+		if err != nil {
+			return false, err
+		}
+		if !isAllowed {
+			c.waitForBudget(pod)
+			return false, nil
+		}
+	}
+	if c.live().GetAnnotations()[ownership.RestartingAnnotation] == string(pod.UID) {
+		return true, nil
+	}
+	mark := server.PatchMetadata{Annotations: map[string]string{ownership.RestartingAnnotation: string(pod.UID)}}
+	marked, err := c.engine.Server.Do(ctx, server.Object{Target: c.Target, Live: c.live(), Manager: rollManager}, mark)
+	c.plan.Live = marked
+	return err == nil, err
+}
+
+func mayEvictOneOf(ctx context.Context, c *child, pods []*corev1.Pod) (bool, error) {
+	for _, pod := range pods {
+		_, err := c.engine.Server.Try(ctx, podObject(pod), server.Evict{})
+		if err == nil {
+			return true, nil
+		}
+		if !server.IsOverBudget(err) {
+			return false, fmt.Errorf("cannot evict Pod %s: %w", pod.Name, err)
+		}
+	}
+	return false, nil
+}
+
+func (c *child) waitForBudget(pod *corev1.Pod) {
+	c.waitToRoll("waits for a PodDisruptionBudget to allow the eviction of Pod " + pod.Name)
 }
 
 // takeDown looks at the holds and the pods again, since a hook may have taken long, and another member may have gone down meanwhile.
@@ -152,10 +123,9 @@ func (w *Writer) takeDown(ctx context.Context, c *child, before members.Set, ste
 	if err != nil {
 		return err
 	}
-	isSame := slices.EqualFunc(before.Members, roster.Members(c.rolling).Members, func(a, b members.Member) bool { return a.Health == b.Health })
 	prepared, _ := c.finding.Roster.Pod(step.Member)
 	pod, _ := roster.Pod(step.Member)
-	if !isSame || pod.UID != prepared.UID {
+	if pod.UID != prepared.UID || !before.StillAllows(step, roster.Members(c.rolling)) {
 		return failure.ErrChanged
 	}
 
@@ -173,7 +143,7 @@ func (w *Writer) takeDown(ctx context.Context, c *child, before members.Set, ste
 	default:
 		_, err := c.engine.Server.Do(ctx, podObject(pod), server.Evict{})
 		if server.IsOverBudget(err) {
-			c.waitToRoll("waits for a PodDisruptionBudget to allow the eviction of Pod " + pod.Name)
+			c.waitForBudget(pod)
 			return nil
 		}
 		if err != nil {
@@ -184,6 +154,19 @@ func (w *Writer) takeDown(ctx context.Context, c *child, before members.Set, ste
 	c.readiness = kinds.Readiness{State: kinds.InProgress, Words: "is not available yet"}
 	c.waitToRoll("waits for Pod " + pod.Name + ", before the next member goes down")
 	return nil
+}
+
+// recoverPod deletes a pod that is not ready, and that no rollout would reach. No disruption budget counts such a pod.
+func (w *Writer) recoverPod(ctx context.Context, c *child, pod *corev1.Pod) error {
+	_, err := c.engine.Server.Do(ctx, podObject(pod), server.Delete{})
+	if apierrors.IsForbidden(err) || failure.ReasonOf(err) == failure.Invalid {
+		c.readiness.Words += fmt.Sprintf(" (delete Pod %s, so that it gets the current template; the operator may not delete pods)", pod.Name)
+		return nil
+	}
+	if err == nil && !c.engine.Server.IsDryRun() {
+		w.raiseEvent(c.Target, "PodDeleted", "", fmt.Sprintf("%s: deleted Pod %s, which was outdated and not ready, so that it gets the current template", c, pod.Name))
+	}
+	return err
 }
 
 func podObject(pod *corev1.Pod) server.Object {

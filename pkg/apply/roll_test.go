@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -241,22 +242,66 @@ var _ = Describe("RollPods", withWorkloads, func() {
 		Expect(h.calls()).To(HaveLen(1))
 	})
 
-	It("takes no member down while a Service cannot be written, and holds back a child that is ordered after it", func() {
+	It("takes no member down while a Service cannot be written", func() {
 		running.stop()
+		Eventually(func() string {
+			_ = synced(service(0), children("newer")[0]) // The conditions show the error.
+			return upToDate()
+		}).Should(ContainSubstring("waits for Service"))
+		Expect(h.calls()).To(BeEmpty())
+	})
+
+	It("holds back a child that is ordered after it, and stays Ready", func() {
+		running.stop()
+		h.answerWith(closedWindow)
 		set := children("newer")[0]
 		Eventually(func() string {
-			_ = synced(service(0), set, apply.With(configMap(onlyA), apply.After(set))) // The conditions show the error.
-			return conditionOf(get[parent.Parent](), "Ready").Message
-		}).Should(ContainSubstring("waits for StatefulSet"))
-		Consistently(func() []string {
-			_ = synced(service(0), set, apply.With(configMap(onlyA), apply.After(set)))
-			return h.calls()
-		}, time.Second).Should(BeEmpty())
+			Expect(synced(set, apply.With(configMap(onlyA), apply.After(set)))).To(Succeed())
+			return upToDate()
+		}).Should(MatchRegexp("^Rolling: .*the window is closed.*ConfigMap .* waits for StatefulSet"))
+		Expect(readyMessage()).To(HavePrefix("Reconciled"))
 		Expect(exists[corev1.ConfigMap]()).To(BeFalse())
 	})
 
-	It("is refused for another kind", func() {
-		Expect(refused(apply.With(deployment(), h.option()), apply.ReasonInvalid)).To(MatchError(ContainSubstring("for a child StatefulSet")))
+	It("finishes with a member that its hook has made unready, also after a restart", func() {
+		h.answerWith(func() error {
+			defer GinkgoRecover()
+			setMember(1, recovers, works)
+			return closedWindow()
+		})
+		setImage("newer")
+		Eventually(readyMessage).Should(HavePrefix("Progressing"))
+		Eventually(upToDate).Should(HaveSuffix("the window is closed"))
+		running.stop()
+		h.answerWith(nil)
+		runOperator(server.Admin, children)
+		comesToRest("newer", "newer", "newer")
+	})
+
+	It("calls the hook for a member that has a budget of its own, since the hook may move its role", func() {
+		budget := manifest("policy/v1", "PodDisruptionBudget", "spec: {minAvailable: 1, selector: {matchLabels: {apps.kubernetes.io/pod-index: '2'}}}")
+		Expect(admin.Create(ctx, budget)).To(Succeed())
+		setImage("newer")
+		Eventually(upToDate).Should(ContainSubstring("waits for a PodDisruptionBudget to allow the eviction of Pod app-2"))
+		Expect(images()).To(Equal([]string{"newer", "newer", "web"}))
+		Expect(h.calls()).To(ContainElement("restart app-2 beside 2"))
+	})
+
+	It("asks before it removes the pods that an earlier StatefulSet has left", func() {
+		running.stop()
+		h.answerWith(closedWindow)
+		Expect(admin.Delete(ctx, get[appsv1.StatefulSet](), client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
+		Eventually(exists[appsv1.StatefulSet]).Should(BeFalse())
+		setImage("web,1")
+		runOperator(server.Admin, children)
+		Eventually(upToDate).Should(ContainSubstring("waits to remove Pod app-2"))
+		Expect(pods()).To(HaveLen(3))
+	})
+
+	It("is refused for another kind, and by Apply", func() {
+		running.stop()
+		Expect(synced(apply.With(deployment(), h.option()))).To(MatchError(ContainSubstring("for a child StatefulSet")))
+		Expect(refused(children("web")[0], apply.ReasonInvalid)).To(MatchError(ContainSubstring("pass it to Sync")))
 	})
 })
 

@@ -40,6 +40,9 @@ func (w *Writer) Sync(ctx context.Context, children []runtime.ApplyConfiguration
 // A config that names the parent itself is applied only for as long as the parent exists.
 func (w *Writer) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) (Result, error) {
 	c := w.prepare(ctx, config, "", opts)
+	if c.rolling != nil {
+		w.fail(c, errRollNeedsSync)
+	}
 	if w.sync(ctx, []*child{c}, nil) != nil {
 		return Result{}, c.err
 	}

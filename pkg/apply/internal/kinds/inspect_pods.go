@@ -3,10 +3,13 @@ package kinds
 import (
 	"context"
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
@@ -30,9 +33,20 @@ func inspectPods(ctx context.Context, in Inspection) (Finding, error) {
 	return Finding{Readiness: readiness}, err
 }
 
+// podsOf leaves out those of another workload that the selector matches too.
 func podsOf(ctx context.Context, in Inspection) ([]corev1.Pod, error) {
 	fields, _ := content.Of(in.Live) // It was decoded from JSON.
-	return listPods(ctx, in.Server, in.Namespace, decode[metav1.LabelSelector](content.AsMap(content.Field(fields, "spec", "selector"))))
+	pods, err := listPods(ctx, in.Server, in.Namespace, decode[metav1.LabelSelector](content.AsMap(content.Field(fields, "spec", "selector"))))
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOf(&pod)
+		if owner == nil || owner.UID == in.Live.GetUID() {
+			return false
+		}
+		// A ReplicaSet is named by its Deployment and a hash. The first part is cut if the whole is too long.
+		deployment := strings.TrimSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+		isCut := len(owner.Name) == validation.DNS1123SubdomainMaxLength && strings.HasPrefix(in.Name, deployment)
+		return in.GVK.Kind != "Deployment" || deployment != in.Name && !isCut
+	}), err
 }
 
 // explainPods returns a workload's readiness, with the cause that its pods or Events show.

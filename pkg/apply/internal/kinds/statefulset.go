@@ -75,24 +75,26 @@ func findMembers(ctx context.Context, in Inspection, set *appsv1.StatefulSet, fo
 // keepRunningCount gives a new StatefulSet the count of the pods that an old one has left for it.
 // With the default of one it would delete the others, and by its retention policy, their claims.
 func keepRunningCount(ctx context.Context, c Draft) error {
-	set := decode[appsv1.StatefulSet](c.Desired.Object)
-	if c.Live != nil || set.Spec.Replicas != nil {
+	if c.Live != nil || content.Field(c.Desired.Object, replicas.Names()...) != nil {
 		return nil
 	}
-	pods, err := listPods(ctx, c.Server, c.Namespace, set.Spec.Selector)
-	if apierrors.IsForbidden(err) {
-		return nil
-	}
-	var count int64
-	for _, pod := range pods {
-		if pod.DeletionTimestamp == nil {
-			count = max(count, int64(indexOf(set, &pod))+1)
-		}
-	}
+	count, err := runningCount(ctx, c, func(*corev1.Pod) bool { return true })
 	if count > 0 {
 		content.AsMap(c.Desired.Object["spec"])["replicas"] = count
 	}
 	return err
+}
+
+// runningCount returns the count that a new StatefulSet needs to keep some of the pods that it selects.
+func runningCount(ctx context.Context, c Draft, isKept func(*corev1.Pod) bool) (count int64, err error) {
+	set := decode[appsv1.StatefulSet](c.Desired.Object)
+	pods, err := listPods(ctx, c.Server, c.Namespace, set.Spec.Selector)
+	for _, pod := range pods {
+		if pod.DeletionTimestamp == nil && isKept(&pod) {
+			count = max(count, int64(indexOf(set, &pod))+1)
+		}
+	}
+	return count, ignoreForbidden(err)
 }
 
 // replaceStatefulSet leaves the pods running, for the new StatefulSet to adopt. Pods that it

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/members"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
@@ -89,6 +90,7 @@ func (r *Roster) Members(rolling *Rolling) members.Set {
 		member := members.Member{Name: r.nameOf(index)}
 		if pod := r.pods[index]; pod != nil {
 			member.Health, member.IsOutdated = r.healthOf(pod), r.isOutdated(pod)
+			member.IsPrepared = r.set.Annotations[ownership.RestartingAnnotation] == string(pod.UID)
 		}
 		described.Members = append(described.Members, member)
 	}
@@ -163,7 +165,9 @@ func (r *Roster) mainContainer(pod *corev1.Pod) corev1.ContainerStatus {
 // isTakenBack reports whether the StatefulSet has gone back from a pod's template to one that is known to work.
 // In a rollout that goes forward, each pod of the wanted template is younger than the outdated ones.
 func (r *Roster) isTakenBack(pod *corev1.Pod) bool {
-	if !r.isOutdated(pod) {
+	// The current revision is the last that was rolled out, or else the first. A partition makes new pods from it.
+	status := r.set.Status
+	if !r.isOutdated(pod) || pod.Labels[appsv1.StatefulSetRevisionLabel] == status.CurrentRevision {
 		return false
 	}
 	for _, other := range r.pods {
@@ -172,8 +176,9 @@ func (r *Roster) isTakenBack(pod *corev1.Pod) bool {
 			return true
 		}
 	}
-	// A single member has no other to show that. The current revision is the last that was rolled out, or else the first.
-	return len(r.pods) == 1 && r.set.Status.CurrentRevision == r.set.Status.UpdateRevision
+	// A single member has no other to show that. A set that was made anew over a running pod knows nothing of its revisions.
+	isAdopted := pod.CreationTimestamp.Before(&r.set.CreationTimestamp)
+	return len(r.pods) == 1 && !isAdopted && status.CurrentRevision == status.UpdateRevision
 }
 
 // outdatedStarter names an outdated pod that stays because it may be replaying its log. Only a person can tell.
@@ -182,7 +187,7 @@ func (r *Roster) outdatedStarter() string {
 		return ""
 	}
 	for _, member := range r.Members(nil).Members {
-		if member.IsOutdated && member.Health == members.Starting {
+		if member.IsOutdated && member.Health == members.Starting && !member.IsPrepared {
 			return member.Name
 		}
 	}

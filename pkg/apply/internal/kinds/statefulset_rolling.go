@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -68,10 +70,21 @@ func leaveRolloutToOperator(_ context.Context, c Draft) error {
 // holdCount leaves an invalid count for the server to name. A diff shows the count at which the steps end.
 func holdCount(ctx context.Context, c Draft) error {
 	wanted, isStated := content.Field(c.Desired.Object, replicas.Names()...).(int64)
+	if !c.RollsPods || !isStated || wanted < 0 || trace.IsActive(ctx) {
+		return nil
+	}
 	stored, _ := content.Field(c.Stored, replicas.Names()...).(int64)
-	if !c.RollsPods || !isStated || wanted < 0 || wanted >= stored || trace.IsActive(ctx) {
+	if c.Live == nil { // It may take the place of one that has left its pods running.
+		var err error
+		if stored, err = runningCount(ctx, c, hasNoController); err != nil {
+			return err
+		}
+	}
+	if wanted >= stored {
 		return nil
 	}
 	content.AsMap(c.Desired.Object["spec"])["replicas"] = stored
 	return unstructured.SetNestedField(c.Desired.Object, strconv.FormatInt(wanted, 10), "metadata", "annotations", ownership.ScaleDownAnnotation)
 }
+
+func hasNoController(pod *corev1.Pod) bool { return metav1.GetControllerOf(pod) == nil }

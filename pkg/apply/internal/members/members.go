@@ -38,6 +38,8 @@ type Member struct {
 	Health Health
 	// IsOutdated is true for a pod of an earlier template.
 	IsOutdated bool
+	// IsPrepared is true if a hook was called to restart this pod, and so may be why it is down.
+	IsPrepared bool
 	// Rank is the member's place in the author's order. Of two with one rank, the higher ordinal goes first.
 	Rank int
 }
@@ -85,7 +87,7 @@ const (
 	Wait
 	// Recover replaces the pod of a member that is down already.
 	Recover
-	// Restart replaces the pod of a member that is up.
+	// Restart replaces the pod of a member that is up, or that was before its hook.
 	Restart
 	// Remove lowers the count, so that the last member goes.
 	Remove
@@ -99,7 +101,7 @@ type Step struct {
 
 // Next returns the one step that may be taken now.
 func (s Set) Next() Step {
-	for _, rule := range []func() Step{s.nextRecovery, s.nextDegraded, s.nextRemoval, s.nextRestart} {
+	for _, rule := range []func() Step{s.nextRecovery, s.nextPrepared, s.nextDegraded, s.nextRemoval, s.nextRestart} {
 		if step := rule(); step.Action != None {
 			return step
 		}
@@ -114,8 +116,25 @@ func (s Set) nextRecovery() Step {
 			return Step{Recover, member.Name}
 		}
 		// The next pod waits until this one shows that the new template can start.
-		if !member.IsOutdated && member.Health < Starting {
+		if member.Health == Terminating || !member.IsOutdated && member.Health < Starting {
 			break
+		}
+	}
+	return Step{}
+}
+
+// StillAllows reports whether a step that this set has allowed may be taken in a later one: no other member has got worse.
+func (s Set) StillAllows(step Step, later Set) bool {
+	return slices.EqualFunc(s.Members, later.Members, func(before, now Member) bool {
+		return before.Name == step.Member || now.Health >= before.Health
+	})
+}
+
+// nextPrepared finishes a restart whose hook has drained the member, so that it is no longer ready.
+func (s Set) nextPrepared() Step {
+	for i, member := range s.Members {
+		if s.Updater == Operator && member.IsPrepared && member.IsOutdated && member.Health == Starting && s.isMadeAgain(i) {
+			return Step{Restart, member.Name}
 		}
 	}
 	return Step{}

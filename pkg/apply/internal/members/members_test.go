@@ -46,6 +46,7 @@ var _ = DescribeTable("The next step", func(s Set, members string, step Step) {
 	Entry("replaces that pod if it would", parallel, "old-starting old-broken", Step{Recover, "1"}),
 	Entry("keeps a pod that would get the old template", Set{Partition: 1}, "old-broken ready", Step{}),
 	Entry("waits for the new template to start", parallel, "unstarted old-broken", Step{}),
+	Entry("and for the last pod to end", parallel, "old-terminating old-broken", Step{}),
 	Entry("stops if that is no better", parallel, "broken old-broken", Step{}),
 
 	Entry("takes one member with a broken sidecar", ordered, "old-degraded old-degraded old-degraded", Step{Restart, "0"}),
@@ -80,7 +81,7 @@ var _ = It("No step takes down a member while another is down that could come ba
 		s.IsShrinking = s.Updater == Operator && random.IntN(3) == 0
 		for i := range 1 + random.IntN(4) {
 			health := min(Health(random.IntN(12)), Ready)
-			s.Members = append(s.Members, Member{strconv.Itoa(i), health, health != Missing && random.IntN(2) == 0, random.IntN(2)})
+			s.Members = append(s.Members, Member{strconv.Itoa(i), health, health != Missing && random.IntN(2) == 0, random.IntN(4) == 0, random.IntN(2)})
 		}
 		step := s.Next()
 		index, _ := strconv.Atoi(step.Member)

@@ -3,25 +3,14 @@ package server
 import (
 	"reflect"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // writeOptions is an option of each write. It keeps sight of the options that the request is made with,
 // since a client that adds DryRunAll to them cannot be told from another by its type.
-type writeOptions struct {
-	dryRun *[]string
-	// addsDryRun is true for a request that is a dry run with any client.
-	addsDryRun bool
-}
+type writeOptions struct{ dryRun *[]string }
 
-// ownDryRun is told from a client's by its address.
-var ownDryRun = []string{metav1.DryRunAll}
-
-// wasDryRun reports whether the client has made the request a dry run.
-func (w *writeOptions) wasDryRun() bool {
-	return w.dryRun != nil && len(*w.dryRun) > 0 && &(*w.dryRun)[0] != &ownDryRun[0]
-}
+func (w *writeOptions) wasDryRun() bool { return w.dryRun != nil && len(*w.dryRun) > 0 }
 
 func (w *writeOptions) ApplyToApply(o *client.ApplyOptions)   { w.dryRun = &bypassCache(o).DryRun }
 func (w *writeOptions) ApplyToCreate(o *client.CreateOptions) { w.dryRun = &bypassCache(o).DryRun }
@@ -38,9 +27,6 @@ func (w *writeOptions) ApplyToSubResourcePatch(o *client.SubResourcePatchOptions
 
 func (w *writeOptions) ApplyToSubResourceCreate(o *client.SubResourceCreateOptions) {
 	w.ApplyToCreate(&o.CreateOptions)
-	if w.addsDryRun && o.DryRun == nil {
-		o.DryRun = ownDryRun
-	}
 }
 
 // bypassCache keeps a client with read-your-writes consistency from caching every object of the kind that is written.

@@ -67,19 +67,15 @@ func (step Delete) send(ctx context.Context, r request) (*unstructured.Unstructu
 	return nil, client.IgnoreNotFound(r.client.Delete(ctx, r.Blank(), propagation, same, r.options))
 }
 
-// Evict deletes a pod, if its disruption budget allows that. With IsDryRun it only asks.
-type Evict struct{ IsDryRun bool }
+// Evict deletes a pod, if its disruption budget allows that.
+type Evict struct{}
 
 // evictionTimeout ends the client's retries. The server asks for them every ten seconds while a budget's status is outdated.
 const evictionTimeout = 5 * time.Second
 
-func (step Evict) send(ctx context.Context, r request) (*unstructured.Unstructured, error) {
-	eviction := &policyv1.Eviction{}
-	r.options.addsDryRun = step.IsDryRun
-	if !step.IsDryRun {
-		same := &metav1.Preconditions{UID: ptr.To(r.Live.GetUID()), ResourceVersion: ptr.To(r.Live.GetResourceVersion())}
-		eviction.DeleteOptions = &metav1.DeleteOptions{Preconditions: same}
-	}
+func (Evict) send(ctx context.Context, r request) (*unstructured.Unstructured, error) {
+	same := &metav1.Preconditions{UID: ptr.To(r.Live.GetUID()), ResourceVersion: ptr.To(r.Live.GetResourceVersion())}
+	eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{Preconditions: same}}
 	ctx, cancel := context.WithTimeout(ctx, evictionTimeout)
 	defer cancel()
 	return nil, client.IgnoreNotFound(r.client.SubResource("eviction").Create(ctx, r.Live, eviction, r.options))

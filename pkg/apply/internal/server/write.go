@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,6 +38,16 @@ func (s *Client) Do(ctx context.Context, to Object, steps ...Step) (client.Objec
 		}
 	}
 	return to.Live, nil
+}
+
+// MakesDryRuns is IsDryRun for a caller that must know before the first Do. It starts to delete a pod that cannot exist, under a
+// context that has ended. A client sets the options of that write, and then sends nothing.
+func (s *Client) MakesDryRuns(ctx context.Context, namespace string) bool {
+	ended, cancel := context.WithCancel(ctx)
+	cancel()
+	pod := Target{GVK: corev1.SchemeGroupVersion.WithKind("Pod"), NamespacedName: client.ObjectKey{Namespace: namespace, Name: "_"}}
+	_, _ = s.send(ended, Object{Target: pod, Live: pod.Blank()}, Delete{}) // This is meant to fail.
+	return s.IsDryRun()
 }
 
 func (s *Client) send(ctx context.Context, to Object, step Step) (*unstructured.Unstructured, error) {

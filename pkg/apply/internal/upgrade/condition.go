@@ -26,7 +26,7 @@ const (
 )
 
 // reasons is in rising order: of two that hold, the later one is reported.
-var reasons = []string{Applied, Kept, Rolling, Pending, Queued, QueuedNotReady, Held, Upgrading, UpgradingNotReady}
+var reasons = []string{Applied, Kept, Pending, Rolling, Queued, QueuedNotReady, Held, Upgrading, UpgradingNotReady}
 
 // IsOurs tells this condition from one of the same type that a reconciler states itself.
 func IsOurs(c metav1.Condition) bool { return slices.Contains(reasons, c.Reason) }
