@@ -245,7 +245,7 @@ var _ = Describe("RollPods", withWorkloads, func() {
 	It("takes no member down while a Service cannot be written", func() {
 		running.stop()
 		Eventually(func() string {
-			_ = synced(service(0), children("newer")[0]) // The conditions show the error.
+			_ = synced(service(0).WithName("primary"), children("newer")[0]) // The conditions show the error.
 			return upToDate()
 		}).Should(ContainSubstring("waits for Service"))
 		Expect(h.calls()).To(BeEmpty())
