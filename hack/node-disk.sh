@@ -6,7 +6,6 @@ shopt -s nullglob
 dir=$1
 repository=$(cd "$(dirname "$0")/.." && pwd)
 guest=$repository/test/node/guest
-root=$dir/root
 packages=(linux-image-cloud-amd64 kmod mount iproute2 iptables conntrack containerd runc containernetworking-plugins
 	dnsmasq-base curl jq busybox-static redis-server)
 
@@ -64,14 +63,17 @@ if [ "$(id -u)" != 0 ]; then
 fi
 
 echo "Building the guest's disk (a few minutes)"
+# mmdebstrap mounts /proc and /dev in the tree. So that is outside the repository, where no tool walks, and the mounts are private.
+root=$(mktemp -d)
+trap 'rm -rf --one-file-system "$root"' EXIT
 rm -rf "$dir"
 mkdir -p "$dir"
-mmdebstrap --quiet --variant=essential --include="${packages[*]}" bookworm "$root" /etc/apt/sources.list.d/debian*.sources
+chmod 755 "$root"
+unshare --mount mmdebstrap --quiet --variant=essential --include="${packages[*]}" bookworm "$root" /etc/apt/sources.list.d/debian*.sources
 cp -R "$guest/init" "$guest/etc" "$root"
 cp "$KUBEBUILDER_ASSETS/kubelet" "$KUBEBUILDER_ASSETS/kube-proxy" "$root/usr/bin"
 pack_images
 mv "$root"/boot/vmlinuz-* "$dir/kernel"
 mv "$root"/boot/initrd.img-* "$dir/initrd"
 mke2fs -q -t ext4 -d "$root" "$dir/disk" 4G
-rm -r "$root"
 echo "$inputs" >"$dir/complete"

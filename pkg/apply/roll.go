@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -113,11 +114,16 @@ func (c *child) waitForBudget(pod *corev1.Pod) {
 	c.waitToRoll("waits for a PodDisruptionBudget to allow the eviction of Pod " + pod.Name)
 }
 
-// takeDown looks at the holds and the pods again, since a hook may have taken long, and another member may have gone down meanwhile.
+// takeDown looks at the parent, the holds and the pods again, since a hook may have taken long, and another member may have gone down meanwhile.
 func (w *Writer) takeDown(ctx context.Context, c *child, before members.Set, step members.Step) error {
 	w.server.ForgetParent()
+	w.engine.IsNewParent = false
 	if mayRepair, err := w.mayRepair(ctx, c); err != nil || !mayRepair {
 		return err
+	}
+	// The change may have been taken back. The watch brings the new spec.
+	if latest, err := w.engine.LatestParent(ctx); err != nil || latest.GetGeneration() != w.engine.Policy.Parent.GetGeneration() {
+		return cmp.Or(err, failure.ErrChanged)
 	}
 	roster, err := c.finding.Roster.Reread(ctx, w.server)
 	if err != nil {

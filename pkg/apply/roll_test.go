@@ -168,6 +168,7 @@ var _ = Describe("RollPods", withWorkloads, func() {
 		Consistently(takenDown, 2*time.Second).Should(BeEmpty())
 	},
 		Entry("at the other members", func() { setMember(0, recovers, works) }),
+		Entry("at the parent's spec", func() { setImage("web") }),
 		Entry("at the parent's hold", func() { annotate(get[parent.Parent](), apply.HoldAnnotation, "incident") }),
 	)
 
@@ -246,6 +247,17 @@ var _ = Describe("RollPods", withWorkloads, func() {
 		running.stop()
 		Eventually(func() string {
 			_ = synced(service(0).WithName("primary"), children("newer")[0]) // The conditions show the error.
+			return upToDate()
+		}).Should(ContainSubstring("waits for Service"))
+		Expect(h.calls()).To(BeEmpty())
+	})
+
+	It("takes no member down while a Service is held, though that has no change yet", func() {
+		running.stop()
+		Expect(synced(service(80), children("web")[0])).To(Succeed())
+		annotate(get[corev1.Service](), apply.HoldAnnotation, "incident")
+		Eventually(func() string {
+			Expect(synced(service(80), children("newer")[0])).To(Succeed())
 			return upToDate()
 		}).Should(ContainSubstring("waits for Service"))
 		Expect(h.calls()).To(BeEmpty())

@@ -7,6 +7,8 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/trace"
 )
 
 // tend makes the repairs that the inspections have found: it grows and protects claims, and takes down one member of a StatefulSet.
@@ -48,6 +50,11 @@ func (w *Writer) reportFinding(c *child, isDone bool) {
 func (w *Writer) repairClaims(ctx context.Context, c *child) (isDone bool, err error) {
 	if len(c.finding.Repairs) == 0 {
 		return true, nil
+	}
+	// A diff would blame the new code for a refusal that the status reports already.
+	isKnown := ownership.Condition(w.engine.Policy.Parent, "Ready").Reason == kinds.VolumeResizeFailed
+	if trace.IsActive(ctx) && isKnown && c.action == Unchanged {
+		return false, nil
 	}
 	if mayRepair, err := w.mayRepair(ctx, c); err != nil || !mayRepair {
 		return false, err

@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/members"
@@ -30,7 +29,7 @@ func (w *Writer) tendMembers(ctx context.Context, c *child) (isDone bool, err er
 		return false, nil
 	}
 	if other := w.unwrittenNeedOf(c); other != nil && step.Action != members.Recover {
-		c.waitToRoll("waits for " + other.String() + " to be written, before the next member goes down")
+		c.waitToRoll("waits for " + other.String() + ", which is held or cannot be written, before the next member goes down")
 		return false, nil
 	}
 	if mayRepair, err := w.mayRepair(ctx, c); err != nil || !mayRepair {
@@ -51,11 +50,12 @@ func (w *Writer) tendMembers(ctx context.Context, c *child) (isDone bool, err er
 }
 
 // unwrittenNeedOf returns a child that a member must not go down without: one that its new pod would read, or a Service that may be leaving it.
+// A hold counts even with no change to hold back, since a switch-over would bring one.
 func (w *Writer) unwrittenNeedOf(c *child) *child {
 	desired := c.desiredContent()
 	for _, other := range w.ledger.children {
 		isNeeded := other.GVK.Kind == "Service" || kinds.RefersTo(c.Target, desired, other.Target)
-		isUnwritten := other.outcome == failed && other.err.Reason != ReasonWaiting || other.decision == decide.WaitForHold
+		isUnwritten := other.outcome == failed && other.err.Reason != ReasonWaiting || other.hold != ""
 		if other != c && other.intent == applied && isNeeded && isUnwritten {
 			return other
 		}

@@ -196,8 +196,8 @@ func rollsPods(o dryrun.Object) bool {
 	case o.WasDeleted && !o.KeepsDependents:
 		return true
 	}
-	return !equality.Semantic.DeepEqual(kinds.PodTemplate(o.Before.Object), kinds.PodTemplate(o.After.Object)) && after["paused"] != true &&
-		content.Field(after, "updateStrategy", "type") != "OnDelete"
+	isManual := content.Field(after, "updateStrategy", "type") == "OnDelete" && o.After.GetAnnotations()[ownership.RolledByAnnotation] == ""
+	return !equality.Semantic.DeepEqual(kinds.PodTemplate(o.Before.Object), kinds.PodTemplate(o.After.Object)) && after["paused"] != true && !isManual
 }
 
 // taken returns the fields that other managers have now and would lose, whether or not their values change.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,6 +48,20 @@ var _ = Describe("A diff", func() {
 		})
 		Expect(textOf(result)).To(ContainSubstring("it is being deleted, so it is not reconciled"))
 		Expect(result.exitCode()).To(BeZero())
+	})
+
+	It("says that pods restart under RollPods, though the strategy is OnDelete", func() {
+		rolled := func(image string) []runtime.ApplyConfiguration {
+			labels := map[string]string{"a": "b"}
+			pod := corev1ac.PodSpec().WithContainers(corev1ac.Container().WithName("db").WithImage(image))
+			set := appsv1ac.StatefulSet("db", ns).WithSpec(appsv1ac.StatefulSetSpec().
+				WithSelector(metav1ac.LabelSelector().WithMatchLabels(labels)).WithTemplate(corev1ac.PodTemplateSpec().WithLabels(labels).WithSpec(pod)))
+			return []runtime.ApplyConfiguration{apply.With(set, apply.RollPods(apply.Members{}))}
+		}
+		Expect(new(apply.Applier).For(admin, owner, us).Sync(ctx, rolled("first"))).To(Succeed())
+		Expect(textOf(diffOf(func(ctx context.Context, _ manager.Manager, writer *apply.Writer, _ *parent.Parent) error {
+			return writer.Sync(ctx, rolled("second"))
+		}))).To(ContainSubstring("which rolls its pods"))
 	})
 
 	It("masks a Secret's value wherever it is copied to", func() {

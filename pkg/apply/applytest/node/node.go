@@ -32,8 +32,18 @@ func SetStatus(pod *corev1.Pod) {
 		status.Phase = corev1.PodSucceeded
 	}
 	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
+	isInitialized := true
+	for _, container := range pod.Spec.InitContainers {
+		state := initStatusOf(container)
+		isInitialized = isInitialized && state.Ready
+		status.InitContainerStatuses = append(status.InitContainerStatuses, state)
+	}
 	for _, container := range pod.Spec.Containers {
 		state, phase := statusOf(container, isJob)
+		if !isInitialized {
+			state = corev1.ContainerStatus{Name: container.Name, Image: container.Image}
+			state.State.Waiting, phase = &corev1.ContainerStateWaiting{Reason: "PodInitializing"}, corev1.PodPending
+		}
 		if phase != "" {
 			status.Phase = phase
 		}
@@ -44,6 +54,15 @@ func SetStatus(pod *corev1.Pod) {
 	}
 	status.Conditions = []corev1.PodCondition{ready}
 	pod.Status = status
+}
+
+// initStatusOf has an init container complete, unless it is a sidecar or its image fails.
+func initStatusOf(container corev1.Container) corev1.ContainerStatus {
+	status, _ := statusOf(container, false)
+	if status.Ready && container.RestartPolicy == nil {
+		status.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}
+	}
+	return status
 }
 
 // statusOf also returns the phase of the pod, if this container decides that.

@@ -76,14 +76,15 @@ func claimReadiness(claim *corev1.PersistentVolumeClaim) Readiness {
 	case claim.Status.Phase != corev1.ClaimBound:
 		return inProgress("is not bound yet")
 	case resizeError(claim) != "":
-		return Readiness{State: Failed, Reason: volumeResizeFailed, Words: "cannot grow to " + size.String() + ": " + resizeError(claim)}
+		return Readiness{State: Failed, Reason: VolumeResizeFailed, Words: "cannot grow to " + size.String() + ": " + resizeError(claim)}
 	case claim.Status.Capacity != nil && !hasGrownTo(claim, *size):
 		return inProgress("has not grown to " + size.String() + " yet")
 	}
 	return Readiness{}
 }
 
-const volumeResizeFailed = "VolumeResizeFailed"
+// VolumeResizeFailed is the reason for a volume that does not get its size.
+const VolumeResizeFailed = "VolumeResizeFailed"
 
 // claimCondition returns nil unless the condition is True.
 func claimCondition(claim *corev1.PersistentVolumeClaim, wanted corev1.PersistentVolumeClaimConditionType) *corev1.PersistentVolumeClaimCondition {

@@ -83,7 +83,7 @@ func causeAmong(ctx context.Context, in Inspection, all []corev1.Pod) (Readiness
 		if event == nil {
 			return Readiness{}, err
 		}
-		return Readiness{State: Failed, Reason: event.Reason, Words: "Pod " + oldest.Name + " cannot start: " + event.Note}, nil
+		return Readiness{State: Failed, Reason: event.Reason, Words: "Pod " + oldest.Name + " waits for its volumes or its network: " + event.Note}, nil
 	}
 	if !lacksPods(in, len(all)) {
 		return Readiness{}, nil

@@ -66,8 +66,8 @@ func findMembers(ctx context.Context, in Inspection, set *appsv1.StatefulSet, fo
 		return err
 	}
 	found.Roster = newRoster(set, pods)
-	if name := found.Roster.outdatedStarter(); name != "" && found.Readiness.State != Ready {
-		found.Readiness.Words += " (Pod " + name + " has an earlier template and is not ready. It stays, as it may be replaying its log; delete it if it is not)"
+	if found.Readiness.State != Ready {
+		found.Readiness.Words += found.Roster.advice()
 	}
 	return nil
 }

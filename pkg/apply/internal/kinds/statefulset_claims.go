@@ -217,7 +217,7 @@ func resizeFailed(before Readiness, words string) Readiness {
 	if before.State == Failed {
 		return before
 	}
-	return Readiness{State: Failed, Reason: volumeResizeFailed, Words: words}
+	return Readiness{State: Failed, Reason: VolumeResizeFailed, Words: words}
 }
 
 func isRequestedBy(manager string, claim *corev1.PersistentVolumeClaim) bool {

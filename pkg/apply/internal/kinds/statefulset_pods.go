@@ -181,14 +181,18 @@ func (r *Roster) isTakenBack(pod *corev1.Pod) bool {
 	return len(r.pods) == 1 && !isAdopted && status.CurrentRevision == status.UpdateRevision
 }
 
-// outdatedStarter names an outdated pod that stays because it may be replaying its log. Only a person can tell.
-func (r *Roster) outdatedStarter() string {
+// advice names a pod that stays because it may be replaying its log, though a new pod may be what it needs. Only a person can tell.
+func (r *Roster) advice() string {
 	if r == nil {
 		return ""
 	}
 	for _, member := range r.Members(nil).Members {
-		if member.IsOutdated && member.Health == members.Starting && !member.IsPrepared {
-			return member.Name
+		switch {
+		case member.Health != members.Starting:
+		case member.IsOutdated && !member.IsPrepared:
+			return " (Pod " + member.Name + " has an earlier template and is not ready. It stays, as it may be replaying its log; delete it if it is not)"
+		case member.IsPrepared && !member.IsOutdated:
+			return " (Pod " + member.Name + " was prepared for a restart that was then taken back; delete it if that is why it is not ready)"
 		}
 	}
 	return ""

@@ -34,9 +34,10 @@ func NewRolling(stated []byte) *Rolling {
 	return &Rolling{statedCount: ptr.Deref(set.Spec.Replicas, math.MaxInt32)}
 }
 
-// isInEffect is false while the change that brings OnDelete still waits. Kubernetes then rolls the pods.
+// isInEffect is false while the change that brings RollPods still waits. The pods are then rolled as before.
 func (r *Rolling) isInEffect(set *appsv1.StatefulSet) bool {
-	return r != nil && set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	isOnDelete := set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	return r != nil && isOnDelete && set.Annotations[ownership.RolledByAnnotation] != ""
 }
 
 // finalCount is where a scale-down ends. The stated count may still wait for an upgrade, and the annotation may be
@@ -61,10 +62,12 @@ func (r *Rolling) IsUnfinished(live client.Object) bool {
 }
 
 func leaveRolloutToOperator(_ context.Context, c Draft) error {
-	if spec := content.AsMap(c.Desired.Object["spec"]); c.RollsPods && spec != nil {
-		spec["updateStrategy"] = content.Map{"type": string(appsv1.OnDeleteStatefulSetStrategyType)}
+	spec := content.AsMap(c.Desired.Object["spec"])
+	if !c.RollsPods || spec == nil {
+		return nil
 	}
-	return nil
+	spec["updateStrategy"] = content.Map{"type": string(appsv1.OnDeleteStatefulSetStrategyType)}
+	return unstructured.SetNestedField(c.Desired.Object, "operator", "metadata", "annotations", ownership.RolledByAnnotation)
 }
 
 // holdCount leaves an invalid count for the server to name. A diff shows the count at which the steps end.

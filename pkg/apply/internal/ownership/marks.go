@@ -31,6 +31,8 @@ const (
 	StorageAnnotation = "kubebuilder-ssa/storage"
 	// ScaleDownAnnotation holds the count that a StatefulSet is being lowered to, one member at a time.
 	ScaleDownAnnotation = "kubebuilder-ssa/scale-down-to"
+	// RolledByAnnotation is on a StatefulSet whose pods the operator replaces, though its strategy is OnDelete.
+	RolledByAnnotation = "kubebuilder-ssa/rolled-by"
 	// RestartingAnnotation on a StatefulSet holds the UID of the last pod that a hook was called to restart.
 	RestartingAnnotation = "kubebuilder-ssa/restarting"
 	// FSGroupAnnotation is on a workload whose pods get their fsGroup from a policy.
