@@ -18,7 +18,7 @@ import (
 
 var _ = Describe("When the server refuses", func() {
 	deny := func(status func(*admissionv1.AdmissionRequest) *metav1.Status) {
-		admit("Validating", "", "configmaps", manifest("v1", "ConfigMap", "{}"), func(req *admissionv1.AdmissionRequest, reply *admissionv1.AdmissionResponse) {
+		admit("Validating", "configmaps", manifest("v1", "ConfigMap", "{}"), func(req *admissionv1.AdmissionRequest, reply *admissionv1.AdmissionResponse) {
 			reply.Result = status(req)
 			reply.Allowed = reply.Result == nil
 		})

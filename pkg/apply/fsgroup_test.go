@@ -26,7 +26,7 @@ var _ = Describe("AutoFSGroup", withWorkloads, func() {
 	// assignGroup does as OpenShift's restricted policy does.
 	assignGroup := func() {
 		probe := manifest("v1", "Pod", "spec: {containers: [{name: a, image: a}]}")
-		admit("Mutating", "", "pods", probe, func(request *admissionv1.AdmissionRequest, response *admissionv1.AdmissionResponse) {
+		admit("Mutating", "pods", probe, func(request *admissionv1.AdmissionRequest, response *admissionv1.AdmissionResponse) {
 			var pod corev1.Pod
 			Expect(json.Unmarshal(request.Object.Raw, &pod)).To(Succeed())
 			response.Allowed = ptr.Deref(pod.Spec.SecurityContext.FSGroup, assigned) == assigned

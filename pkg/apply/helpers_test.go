@@ -27,7 +27,7 @@ import (
 
 // admit puts a webhook before the writes to a resource in this spec's namespace, and waits until the server calls it.
 // The probe is an object whose creation it sees.
-func admit(kind, group, resource string, probe client.Object, answer func(*admissionv1.AdmissionRequest, *admissionv1.AdmissionResponse)) {
+func admit(kind, resource string, probe client.Object, answer func(*admissionv1.AdmissionRequest, *admissionv1.AdmissionResponse)) {
 	GinkgoHelper()
 	var called atomic.Bool
 	url, ca := serveWebhook(func(review *admissionv1.AdmissionReview) {
@@ -41,8 +41,8 @@ func admit(kind, group, resource string, probe client.Object, answer func(*admis
   sideEffects: None
   clientConfig: {url: %q, caBundle: %s}
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}
-  rules: [{apiGroups: [%q], apiVersions: [v1], resources: [%s], operations: [CREATE, UPDATE]}]`,
-		url, must(json.Marshal(ca)), ns, group, resource))
+  rules: [{apiGroups: [""], apiVersions: [v1], resources: [%s], operations: [CREATE, UPDATE]}]`,
+		url, must(json.Marshal(ca)), ns, resource))
 	hook.SetNamespace("")
 	hook.SetName(ns)
 	Expect(admin.Create(ctx, hook)).To(Succeed())

@@ -93,7 +93,7 @@ var _ = It("A pruning that a policy refuses is returned as an error, and so back
 
 var _ = It("A refusal is tried again once another child has changed", func() {
 	var hasSibling atomic.Bool
-	admit("Validating", "", "secrets", manifest("v1", "Secret", "{}"), func(_ *admissionv1.AdmissionRequest, reply *admissionv1.AdmissionResponse) {
+	admit("Validating", "secrets", manifest("v1", "Secret", "{}"), func(_ *admissionv1.AdmissionRequest, reply *admissionv1.AdmissionResponse) {
 		reply.Allowed, reply.Result = hasSibling.Load(), &metav1.Status{Code: 422, Reason: metav1.StatusReasonInvalid, Message: "needs a ConfigMap"}
 	})
 	_ = refused(corev1ac.Secret(name, ns), apply.ReasonInvalid)

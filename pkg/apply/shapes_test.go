@@ -81,7 +81,7 @@ var _ = Describe("A ClusterRole", func() {
 var _ = Describe("An apply is not skipped for good", func() {
 	It("when the server drops a field, as it does behind a feature gate", func() {
 		var isEnabled atomic.Bool
-		admit("Mutating", "", "configmaps", manifest("v1", "ConfigMap", "{}"), func(req *admissionv1.AdmissionRequest, reply *admissionv1.AdmissionResponse) {
+		admit("Mutating", "configmaps", manifest("v1", "ConfigMap", "{}"), func(req *admissionv1.AdmissionRequest, reply *admissionv1.AdmissionResponse) {
 			if !isEnabled.Load() && bytes.Contains(req.Object.Raw, []byte(`"b":"2"`)) {
 				reply.PatchType, reply.Patch = new(admissionv1.PatchTypeJSONPatch), []byte(`[{"op": "remove", "path": "/data/b"}]`)
 			}

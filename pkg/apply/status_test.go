@@ -137,7 +137,7 @@ var _ = Describe("Ready", func() {
 		}}).Message).To(Equal("Deployment " + ns + "/app is not available yet: exceeded quota"))
 	})
 
-	It("names each failure, and Requeue returns those that a retry may mend", func() {
+	It("names each failure, and Requeue returns those that a retry may repair", func() {
 		invalid, outage := refused(service(0), apply.ReasonInvalid), errors.New("the database is down")
 		Expect(reconcile().Ready(errors.Join(invalid, nil), outage)).To(And(
 			HaveField("Reason", HaveValue(Equal("Invalid"))),

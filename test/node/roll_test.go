@@ -13,11 +13,11 @@ import (
 )
 
 // guestProgram is a pod that runs one of the programs in the guest's /test. Its annotation "stop" is in the file /pod/stop.
-func guestProgram(name, restartPolicy, more string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {restartPolicy: %s,
+func guestProgram(name, ofPod, ofContainer string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {%s,
   volumes: [{name: test, hostPath: {path: /test}}, {name: pod, downwardAPI: {items: [{path: stop, fieldRef: {fieldPath: "metadata.annotations['stop']"}}]}}],
   containers: [{name: main, image: %q, volumeMounts: [{name: test, mountPath: /test}, {name: pod, mountPath: /pod}],
-    terminationMessagePolicy: FallbackToLogsOnError, %s}]}}`, name, restartPolicy, deafImage, more)
+    terminationMessagePolicy: FallbackToLogsOnError, %s}]}}`, name, ofPod, deafImage, ofContainer)
 }
 
 var _ = Describe("The stateful operator of the manual", func() {
@@ -31,10 +31,11 @@ var _ = Describe("The stateful operator of the manual", func() {
 		DeferCleanup(func() {
 			kubectl("delete clusterrole/manager-role clusterrolebinding/manager-role pod/operator caches/sessions")
 		})
-		kubectl("create -f -", guestProgram("operator", "Always", "command: [/test/manager, --kubeconfig, /test/operator.kubeconfig]"),
+		// Only the guest's own address reaches the API server.
+		kubectl("create -f -", guestProgram("operator", "hostNetwork: true", "command: [/test/manager, --kubeconfig, /test/operator.kubeconfig]"),
 			fmt.Sprintf("{apiVersion: data.example.com/v1, kind: Cache, metadata: {name: sessions}, spec: {image: %q, replicas: 3, storage: 1Gi}}", redisImage))
 		awaitRest("Cache")
-		kubectl("create -f -", guestProgram("client", "Never", "command: [/test/client, 'sessions:6379', /pod/stop], envFrom: [{secretRef: {name: sessions}}]"))
+		kubectl("create -f -", guestProgram("client", "restartPolicy: Never", "command: [/test/client, 'sessions:6379', /pod/stop], envFrom: [{secretRef: {name: sessions}}]"))
 		Eventually(podNamed).WithArguments("client").Should(HaveField("Status.Phase", corev1.PodRunning))
 		Eventually(redis).WithArguments("sessions", "EXISTS written").Should(Equal("1"))
 
