@@ -19,7 +19,7 @@ var _ = addInvariant("The operator never takes down a second member, and deletes
 		if !wasListed {
 			before = now
 		}
-		target := now[request.name]
+		target := min(now[request.name], before[request.name])
 		for name, state := range now {
 			state = max(state, before[name])
 			// Kubernetes makes a pod only once those before it are ready. Names sort by ordinal, since there are fewer than ten.
@@ -27,7 +27,7 @@ var _ = addInvariant("The operator never takes down a second member, and deletes
 				return fmt.Errorf("the pod %s is not ready", name)
 			}
 			// A member that is absent for that reason cannot come back first.
-			waitsForTarget := name > request.name && min(target, before[request.name]) == isUp && now[name] == isAbsent
+			waitsForTarget := name > request.name && target == isUp && now[name] == isAbsent
 			if name != request.name && target >= isUp && state < isUp && !waitsForTarget {
 				return fmt.Errorf("the member %s is down", name)
 			}

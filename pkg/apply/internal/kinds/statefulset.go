@@ -85,18 +85,6 @@ func keepRunningCount(ctx context.Context, c Draft) error {
 	return err
 }
 
-// runningCount returns the count that a new StatefulSet needs to keep some of the pods that it selects.
-func runningCount(ctx context.Context, c Draft, isKept func(*corev1.Pod) bool) (count int64, err error) {
-	set := decode[appsv1.StatefulSet](c.Desired.Object)
-	pods, err := listPods(ctx, c.Server, c.Namespace, set.Spec.Selector)
-	for _, pod := range pods {
-		if pod.DeletionTimestamp == nil && isKept(&pod) {
-			count = max(count, int64(indexOf(set, &pod))+1)
-		}
-	}
-	return count, ignoreForbidden(err)
-}
-
 // replaceStatefulSet leaves the pods running, for the new StatefulSet to adopt. Pods that it
 // does not select would keep their names from it.
 func replaceStatefulSet(_ context.Context, c Draft) (metav1.DeletionPropagation, error) {

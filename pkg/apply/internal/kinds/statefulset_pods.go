@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -43,19 +41,6 @@ func newRoster(set *appsv1.StatefulSet, pods []corev1.Pod) *Roster {
 func (r *Roster) Reread(ctx context.Context, srv server.Server) (*Roster, error) {
 	pods, err := listPods(ctx, srv, r.set.Namespace, r.set.Spec.Selector)
 	return newRoster(r.set, pods), err
-}
-
-func firstOrdinal(set *appsv1.StatefulSet) int32 {
-	return ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
-}
-
-// indexOf returns a pod's place in its StatefulSet, from zero, or a negative number for a pod of another name.
-func indexOf(set *appsv1.StatefulSet, pod *corev1.Pod) int32 {
-	ordinal, err := strconv.ParseInt(strings.TrimPrefix(pod.Name, set.Name+"-"), 10, 32)
-	if err != nil {
-		return -1
-	}
-	return int32(ordinal) - firstOrdinal(set)
 }
 
 // maxMissing bounds the work for a count that was mistyped. Members that far past the last pod have never existed.
