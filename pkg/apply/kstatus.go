@@ -11,7 +11,8 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
-// Flux, Helm and kpt judge a parent with the library kstatus. It knows two conditions, each of which is present only while it is True.
+// Flux and Helm judge a parent with the library kstatus. It takes a Ready that is False for work in progress, and knows two
+// more conditions for the other cases. Each of those is present only while it is True.
 
 // addedConditions returns those that go out beside the reconciler's own. upToDate may be the zero value.
 func (w *Writer) addedConditions(status *child, upToDate metav1.Condition) (added []metav1.Condition) {
@@ -24,9 +25,7 @@ func (w *Writer) addedConditions(status *child, upToDate metav1.Condition) (adde
 		return added
 	case cause.Status == metav1.ConditionFalse && w.verdict.isStalled:
 		cause.Type = "Stalled"
-	case cause.Status == metav1.ConditionFalse:
-		cause.Type = "Reconciling"
-	case upToDate.Status == metav1.ConditionFalse && w.isSpecWaiting():
+	case cause.Status == metav1.ConditionTrue && upToDate.Status == metav1.ConditionFalse && w.isSpecWaiting():
 		cause = upToDate
 		cause.Type = "Reconciling"
 	default:

@@ -15,7 +15,7 @@ import (
 )
 
 var _ = Describe("For tools that wait for a parent", func() {
-	// abnormal returns the conditions by which kstatus says InProgress or Failed.
+	// abnormal returns the conditions that kstatus reads before Ready.
 	abnormal := func() (found []string) {
 		for _, conditionType := range []string{"Reconciling", "Stalled"} {
 			if c := conditionOf(get[parent.Parent](), conditionType); c.Type != "" {
@@ -30,9 +30,9 @@ var _ = Describe("For tools that wait for a parent", func() {
 		must(writer.Status().Apply(ctx, owner.WithConditions(append(own, writer.Ready(err))...), force))
 	}
 
-	It("it is Reconciling or Stalled until it has what its spec asks for", func() {
+	It("it is Stalled after a failure, and Reconciling while it is ready and its spec waits", func() {
 		Expect(synced(deployment())).To(Succeed())
-		Expect(abnormal()).To(ConsistOf("Reconciling=True Progressing"))
+		Expect(abnormal()).To(BeEmpty(), "Ready says that it is in progress")
 		Expect(admin.Status().Patch(ctx, get[appsv1.Deployment](),
 			mergePatch("status: {observedGeneration: 1, conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded}]}"))).To(Succeed())
 		Expect(synced(deployment())).To(Succeed())
@@ -51,10 +51,10 @@ var _ = Describe("For tools that wait for a parent", func() {
 
 	It("the reconciler's own errors and conditions count", func() {
 		report(errors.New("no answer"))
-		Expect(abnormal()).To(ConsistOf("Reconciling=True Failed"))
+		Expect(abnormal()).To(BeEmpty())
 		report(runtimereconcile.TerminalError(errors.New("no such version")))
 		Expect(abnormal()).To(ConsistOf("Stalled=True Failed"))
-		report(errors.New("no answer"), metav1ac.Condition().WithType("Stalled").WithStatus(metav1.ConditionFalse).WithReason("Own"))
+		report(runtimereconcile.TerminalError(nil), metav1ac.Condition().WithType("Stalled").WithStatus(metav1.ConditionFalse).WithReason("Own"))
 		Expect(abnormal()).To(ConsistOf("Stalled=False Own"))
 	})
 

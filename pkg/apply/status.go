@@ -23,8 +23,8 @@ func (w *Writer) Status() StatusWriter { return StatusWriter{w} }
 // Apply applies the status in config, which names the parent. It completes each condition: lastTransitionTime
 // moves only when the condition's status does, and observedGeneration is the parent's generation.
 // It adds the parent's record if the status has the field applyRecords, and the condition UpToDate under
-// [Applier.LimitUpgrades], and while a child is held, kept or rolled. After [Writer.Ready] it adds Stalled and Reconciling,
-// while those are true, for tools such as Flux.
+// [Applier.LimitUpgrades], and while a child is held, kept or rolled. After [Writer.Ready] it adds, for tools such as Flux,
+// Stalled for a failure that needs a person, and Reconciling for a parent that is ready while a part of its spec waits.
 //
 // A status that was worked out from an old view is not written. The error is then of [ReasonStale].
 func (s StatusWriter) Apply(

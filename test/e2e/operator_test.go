@@ -237,8 +237,7 @@ var _ = Describe("The scaffolded operator", Ordered, ContinueOnFailure, func() {
 
 		start()
 		Eventually(w.conditions(app)).Should(progressing)
-		Expect(app.Object["status"]).To(HaveKeyWithValue("conditions", ConsistOf(HaveKeyWithValue("type", "Ready"), HaveKeyWithValue("type", "UpToDate"),
-			HaveKeyWithValue("type", "Reconciling"))))
+		Expect(app.Object["status"]).To(HaveKeyWithValue("conditions", ConsistOf(HaveKeyWithValue("type", "Ready"), HaveKeyWithValue("type", "UpToDate"))))
 		Eventually(child[corev1.ConfigMap](w, app)).Should(HaveField("Data", map[string]string{"GREETING": "hello", "theirs": "kept"}))
 		Eventually(child[appsv1.Deployment](w, app)).Should(And(HaveField("Spec", before.Spec), HaveField("Labels", Not(HaveKey("stale")))))
 	})

@@ -13,16 +13,21 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/golden"
 )
 
-// Fixture is an object that a sample needs, such as a Secret or another parent that its spec names.
-type Fixture struct {
+// Fixtures are the objects that a sample needs, such as a Secret or another parent that its spec names.
+type Fixtures struct{ all []fixture }
+
+type fixture struct {
 	object   *unstructured.Unstructured
 	isParent bool
 }
 
 // CreateFixtures creates objects that the fault checks leave alone, until [Cluster.CleanUp]. One of the parent's kind is reconciled
 // until it is quiet. Any other gets the status that its file has. Call it before the first parent is reconciled.
-func (c *Cluster) CreateFixtures(ctx context.Context, fixtures []Fixture) error {
-	for _, fixture := range fixtures {
+func (c *Cluster) CreateFixtures(ctx context.Context, fixtures *Fixtures) error {
+	if fixtures == nil {
+		return nil
+	}
+	for _, fixture := range fixtures.all {
 		if err := c.createFixture(ctx, fixture); err != nil {
 			return fmt.Errorf("cannot create the fixture %s: %w", golden.Name(fixture.object.Object), err)
 		}
@@ -33,7 +38,7 @@ func (c *Cluster) CreateFixtures(ctx context.Context, fixtures []Fixture) error 
 	return nil
 }
 
-func (c *Cluster) createFixture(ctx context.Context, fixture Fixture) error {
+func (c *Cluster) createFixture(ctx context.Context, fixture fixture) error {
 	obj := fixture.object.DeepCopy()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: obj.GetNamespace()}}
 	if err := client.IgnoreAlreadyExists(c.admin.Create(ctx, namespace)); err != nil {

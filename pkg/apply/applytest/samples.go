@@ -32,7 +32,7 @@ type Sample[Parent any] struct {
 	Name   string
 	Parent *Parent
 	// Fixtures are the objects of other kinds in the same file, and the parents that stand before this one.
-	Fixtures []Fixture
+	Fixtures *Fixtures
 }
 
 // Samples returns the objects of a Go type's kind in a folder, such as config/samples. The namespace defaults to "default".
@@ -45,20 +45,20 @@ func Samples[Parent any](dir string, version schema.GroupVersion) (samples []Sam
 		if err != nil {
 			return nil, err
 		}
-		var fixtures []Fixture
+		var fixtures []fixture
 		var parents []*unstructured.Unstructured
 		for _, document := range documents {
 			document.SetNamespace(cmp.Or(document.GetNamespace(), metav1.NamespaceDefault))
 			if document.GroupVersionKind() == want {
 				parents = append(parents, document)
 			} else if document.GroupVersionKind().GroupKind() != want.GroupKind() {
-				fixtures = append(fixtures, Fixture{object: document})
+				fixtures = append(fixtures, fixture{object: document})
 			}
 		}
 		for i, document := range parents {
 			// A file may hold several forms of one parent.
-			fixtures = slices.DeleteFunc(slices.Clone(fixtures), func(f Fixture) bool { return golden.Name(f.object.Object) == golden.Name(document.Object) })
-			sample := Sample[Parent]{Name: file, Parent: new(Parent), Fixtures: slices.Clone(fixtures)}
+			fixtures = slices.DeleteFunc(slices.Clone(fixtures), func(f fixture) bool { return golden.Name(f.object.Object) == golden.Name(document.Object) })
+			sample := Sample[Parent]{Name: file, Parent: new(Parent), Fixtures: &Fixtures{slices.Clone(fixtures)}}
 			if i > 0 {
 				sample.Name = fmt.Sprintf("%s_%d.yaml", strings.TrimSuffix(file, filepath.Ext(file)), i+1)
 			}
@@ -66,7 +66,7 @@ func Samples[Parent any](dir string, version schema.GroupVersion) (samples []Sam
 				return nil, fmt.Errorf("%s: %w", file, err)
 			}
 			samples = append(samples, sample)
-			fixtures = append(fixtures, Fixture{object: document, isParent: true})
+			fixtures = append(fixtures, fixture{object: document, isParent: true})
 		}
 	}
 	if err == nil && samples == nil {

@@ -42,7 +42,7 @@ type ApplicationStatus struct {
 	// https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#typical-status-properties
 
 	// conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
-	// Otherwise its reason and message say what failed, or what is awaited. "Reconciling" or "Stalled" is there meanwhile.
+	// Otherwise its reason and message say what failed, or what is awaited. "Reconciling" and "Stalled" are for tools such as Flux.
 	// Other controllers may add types.
 	// +listType=map
 	// +listMapKey=type

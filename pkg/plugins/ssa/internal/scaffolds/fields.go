@@ -110,7 +110,7 @@ func addFields(file *gosource.File, from, to token.Pos, fields []field) error {
 
 // conditionsComment replaces go/v4's, which describes conditions that our reconciler does not write.
 const conditionsComment = `// conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
-	// Otherwise its reason and message say what failed, or what is awaited. "Reconciling" or "Stalled" is there meanwhile.
+	// Otherwise its reason and message say what failed, or what is awaited. "Reconciling" and "Stalled" are for tools such as Flux.
 	// Other controllers may add types.
 	// +listType=map
 	// +listMapKey=type

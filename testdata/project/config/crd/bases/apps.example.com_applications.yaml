@@ -101,7 +101,7 @@ spec:
               conditions:
                 description: |-
                   conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
-                  Otherwise its reason and message say what failed, or what is awaited. "Reconciling" or "Stalled" is there meanwhile.
+                  Otherwise its reason and message say what failed, or what is awaited. "Reconciling" and "Stalled" are for tools such as Flux.
                   Other controllers may add types.
                 items:
                   description: Condition contains details for one aspect of the current

@@ -13,7 +13,7 @@ import (
 // ApplicationStatus defines the observed state of Application.
 type ApplicationStatusApplyConfiguration struct {
 	// conditions has "Ready", which says whether the children work, and "UpToDate", whether they have the desired state.
-	// Otherwise its reason and message say what failed, or what is awaited. "Reconciling" or "Stalled" is there meanwhile.
+	// Otherwise its reason and message say what failed, or what is awaited. "Reconciling" and "Stalled" are for tools such as Flux.
 	// Other controllers may add types.
 	Conditions []metav1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 	// observedGeneration is the generation of the spec that this status describes.
