@@ -101,6 +101,8 @@ var _ = Describe("RollPods", withWorkloads, func() {
 		Expect(h.calls()).To(Equal([]string{"restart app-1 beside 2", "restart app-0 beside 2", "restart app-2 beside 2"}))
 		Expect(wire.Writes()).NotTo(ContainElement(HaveField("Method", http.MethodDelete)))
 
+		Eventually(get[appsv1.StatefulSet]).Should(HaveField("Status", And(HaveField("UpdatedReplicas", int32(3)), HaveField("AvailableReplicas", int32(3)))))
+		time.Sleep(time.Second) // The reconcile that the last status starts may still be running.
 		wire.Reset()
 		Consistently(wire.Requests, 3*time.Second).Should(BeEmpty())
 	})

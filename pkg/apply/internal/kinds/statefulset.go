@@ -66,6 +66,10 @@ func findMembers(ctx context.Context, in Inspection, set *appsv1.StatefulSet, fo
 		return err
 	}
 	found.Roster = newRoster(set, pods)
+	// Just after an eviction, the pods show what the status does not yet.
+	if found.Readiness.State == Ready && found.Roster != nil && !found.Roster.Members(nil).IsReady() {
+		found.Readiness = rolledOut(false, "")
+	}
 	if found.Readiness.State != Ready {
 		found.Readiness.Words += found.Roster.advice()
 	}

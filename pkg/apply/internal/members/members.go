@@ -123,6 +123,9 @@ func (s Set) nextRecovery() Step {
 	return Step{}
 }
 
+// IsReady reports whether every member is.
+func (s Set) IsReady() bool { return firstUnready(s.Members) == "" }
+
 // StillAllows reports whether a step that this set has allowed may be taken in a later one: no other member has got worse.
 func (s Set) StillAllows(step Step, later Set) bool {
 	return slices.EqualFunc(s.Members, later.Members, func(before, now Member) bool {
