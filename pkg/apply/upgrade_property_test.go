@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,9 +43,12 @@ func rollOut(ctx context.Context, admin client.Client, ns string) {
 
 // watchPlaces sees each state that the parents are ever stored in. It returns the most places, and how often one queued.
 func watchPlaces(ctx context.Context) (most, queued *atomic.Int64) {
-	changes := must(must(client.NewWithWatch(server.Admin, client.Options{Scheme: scheme})).Watch(ctx, &parent.List{}, client.InNamespace(ns)))
+	// With no version, a busy server may end the watch at once, because its cache is not current.
+	since := &client.ListOptions{Namespace: ns, Raw: &metav1.ListOptions{ResourceVersion: owner.ResourceVersion}}
+	changes := must(must(client.NewWithWatch(server.Admin, client.Options{Scheme: scheme})).Watch(ctx, &parent.List{}, since))
 	most, queued = &atomic.Int64{}, &atomic.Int64{}
 	go func() {
+		defer GinkgoRecover()
 		placed := sets.New[string]()
 		for event := range changes.ResultChan() {
 			if p, ok := event.Object.(*parent.Parent); ok {
@@ -57,6 +61,7 @@ func watchPlaces(ctx context.Context) (most, queued *atomic.Int64) {
 				}
 			}
 		}
+		Expect(ctx.Err()).To(HaveOccurred(), "the server has ended the watch")
 	}()
 	return most, queued
 }
