@@ -37,7 +37,7 @@ func Boot(server *cluster.Cluster, files string, console io.Writer) (stop func()
 	// The processor is emulated, so that the test needs no access to the host's virtualization.
 	qemu := exec.Command("qemu-system-x86_64", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
 		"-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "4G",
-		"-kernel", "kernel", "-initrd", "initrd", "-append", "root=/dev/vda init=/init console=ttyS0 net.ifnames=0 mitigations=off loglevel=3 panic=-1",
+		"-kernel", "kernel", "-initrd", "initrd", "-append", "root=/dev/vda init=/init console=ttyS0 net.ifnames=0 mitigations=off no_timer_check loglevel=4 panic=-1",
 		"-snapshot", "-drive", "if=virtio,format=raw,file=disk", "-drive", "if=virtio,format=raw,file="+filesDisk,
 		"-nic", fmt.Sprintf("user,model=virtio-net-pci,restrict=on,guestfwd=tcp:%s-cmd:socat STDIO TCP:127.0.0.1:%s", serverInGuest, address.Port()))
 	qemu.Dir = filepath.Join(project.Root, "bin", "node")
