@@ -40,6 +40,8 @@ var (
 	// watches is the source of the applier, or nil if that has none.
 	watches     *watch.Source
 	stopWatches = func() {}
+	// queued is the queue of that source. Nothing takes a parent from it.
+	queued workqueue.TypedInterface[ctrl.Request]
 )
 
 // newManager returns one that is limited to the spec's namespace.
@@ -94,6 +96,7 @@ func restart() {
 	watches = applier.Watch().(*watch.Source)
 	running, cancel := context.WithCancel(ctx)
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[ctrl.Request]())
+	queued = queue
 	stopWatches = func() {
 		cancel()
 		queue.ShutDown()

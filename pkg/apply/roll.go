@@ -116,8 +116,7 @@ func (c *child) waitForBudget(pod *corev1.Pod) {
 
 // takeDown looks at the parent, the holds and the pods again, since a hook may have taken long, and another member may have gone down meanwhile.
 func (w *Writer) takeDown(ctx context.Context, c *child, before members.Set, step members.Step) error {
-	w.server.ForgetParent()
-	w.engine.IsNewParent = false
+	w.engine.ForgetParent()
 	if mayRepair, err := w.mayRepair(ctx, c); err != nil || !mayRepair {
 		return err
 	}

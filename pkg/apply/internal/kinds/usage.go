@@ -37,10 +37,9 @@ func namedIn(value content.Value, used server.Target) bool {
 // PodThatNeeds returns the name of a pod that has not ended and needs an object, or nothing.
 // It reads a page at a time, since a namespace may have thousands of other people's pods.
 func PodThatNeeds(ctx context.Context, srv server.Server, used server.Target) (string, error) {
-	options := &client.ListOptions{Namespace: used.Namespace, Limit: 100}
-	for {
-		page := &corev1.PodList{}
-		if err := srv.List(ctx, page, options); err != nil {
+	options := client.ListOptions{Namespace: used.Namespace, Limit: 100}
+	for page, err := range server.Pages(ctx, srv, &corev1.PodList{}, options) {
+		if err != nil {
 			return "", err
 		}
 		for _, pod := range page.Items {
@@ -49,11 +48,8 @@ func PodThatNeeds(ctx context.Context, srv server.Server, used server.Target) (s
 				return pod.Name, nil
 			}
 		}
-		if page.Continue == "" {
-			return "", nil
-		}
-		options.Continue = page.Continue
 	}
+	return "", nil
 }
 
 // ObservedGeneration returns the last generation that an object's controller has seen, or zero.

@@ -16,6 +16,9 @@ import (
 type Cache interface {
 	// Get returns a copy of an object. If the cache has a choice of Go types, it uses the type of like, which may be nil.
 	Get(ctx context.Context, t Target, like client.Object) (client.Object, error)
+	// IsKnownMissing reports whether a list from the API server, made since the parent last changed, lacks an object.
+	// It is for the parent's first reconcile, since the list does not show what was written after it.
+	IsKnownMissing(ctx context.Context, t Target) bool
 }
 
 func (s *Client) uncached() client.Reader {
@@ -32,6 +35,11 @@ func (s *Client) Read(ctx context.Context, t Target, seen string) (client.Object
 		return cached, err
 	}
 	return s.Get(ctx, t)
+}
+
+// IsKnownMissing implements [Server].
+func (s *Client) IsKnownMissing(ctx context.Context, t Target) bool {
+	return s.cache.IsKnownMissing(ctx, t)
 }
 
 // ReadInto is Read for the caller's own object. It says NotFound only if the API server does.
@@ -90,7 +98,7 @@ func (s *Client) Parent(ctx context.Context, parent client.Object) (client.Objec
 	return live, err
 }
 
-// ForgetParent has the next call of Parent ask again.
+// ForgetParent implements [Server].
 func (s *Client) ForgetParent() { s.known.parent = nil }
 
 // Parents are the objects of the parent's kind.

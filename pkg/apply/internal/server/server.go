@@ -13,11 +13,15 @@ import (
 type Server interface {
 	// Read returns an object from the cache, unless that is behind a resourceVersion that was seen before.
 	Read(ctx context.Context, t Target, seen string) (client.Object, error)
+	// IsKnownMissing is that of the [Cache].
+	IsKnownMissing(ctx context.Context, t Target) bool
 	// Get and List read past the cache.
 	Get(ctx context.Context, t Target) (client.Object, error)
 	List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error
 	// Parent returns the parent as the API server has it, or failure.ErrDeleting. It asks once in a reconcile.
 	Parent(ctx context.Context, parent client.Object) (client.Object, error)
+	// ForgetParent has the next call of Parent ask again.
+	ForgetParent()
 	// Parents lists the objects of the parent's kind. It asks once in a reconcile.
 	Parents(ctx context.Context, parent client.Object) (Parents, error)
 	HasSubresource(ctx context.Context, t Target, subresource string) (bool, error)

@@ -33,13 +33,15 @@ type Cache interface {
 // For returns the cache for one reconcile.
 func (s *Source) For(policy ownership.Policy, parent server.Target) Cache {
 	s.followed.expire(parent.NamespacedName)
-	return &watched{s, policy, parent}
+	return &watched{Source: s, policy: policy, parent: parent}
 }
 
 type watched struct {
 	*Source
 	policy ownership.Policy
 	parent server.Target
+	// backlog is nil until a child is missing.
+	backlog *backlog
 }
 
 func (w *watched) indexer(ctx context.Context, gvk schema.GroupVersionKind, namespace string) (toolscache.Indexer, error) {

@@ -29,21 +29,19 @@ func listChildren(ctx context.Context, c client.Client, scope Scope) (runtime.Ob
 	for _, selector := range selectors {
 		// All lists show the same moment, from which the watch then starts.
 		exact := &metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchExact}
-		options := &client.ListOptions{Namespace: scope.Namespace, LabelSelector: selector, Limit: pageSize, Raw: exact}
-		for {
-			page := server.NewList(c.Scheme(), scope.GVK)
-			items, err := list(ctx, c, page, options)
+		options := client.ListOptions{Namespace: scope.Namespace, LabelSelector: selector, Limit: pageSize, Raw: exact}
+		for page, err := range server.Pages(ctx, c, server.NewList(c.Scheme(), scope.GVK), options) {
+			if err != nil {
+				return nil, err
+			}
+			items, err := meta.ExtractList(page)
 			if err != nil {
 				return nil, err
 			}
 			for _, item := range items {
-				if scope.Holds(item) {
+				if scope.Holds(item.(client.Object)) {
 					ours = append(ours, item.DeepCopyObject()) // The item itself would keep its whole page.
 				}
-			}
-			options.Continue, options.Raw = page.GetContinue(), nil
-			if options.Continue == "" {
-				break
 			}
 		}
 	}
@@ -56,10 +54,9 @@ func listChildren(ctx context.Context, c client.Client, scope Scope) (runtime.Ob
 func selectorsOf(ctx context.Context, c client.Client, scope Scope) (selectors []labels.Selector, version string, err error) {
 	labelled, _ := labels.Parse(ownership.ParentLabel) // This constant parses.
 	parents, hasOthers := sets.New[string](), false
-	options := &client.ListOptions{Namespace: scope.Namespace, LabelSelector: labelled, Limit: pageSize}
-	for {
-		page := server.NewMetadataList(scope.GVK)
-		if err := c.List(ctx, page, options); err != nil {
+	options := client.ListOptions{Namespace: scope.Namespace, LabelSelector: labelled, Limit: pageSize}
+	for page, err := range server.Pages(ctx, c, server.NewMetadataList(scope.GVK), options) {
+		if err != nil {
 			return nil, "", err
 		}
 		for _, item := range page.Items {
@@ -69,10 +66,7 @@ func selectorsOf(ctx context.Context, c client.Client, scope Scope) (selectors [
 				hasOthers = true
 			}
 		}
-		version, options.Continue = page.ResourceVersion, page.Continue
-		if options.Continue == "" {
-			break
-		}
+		version = page.ResourceVersion
 	}
 	if !hasOthers && len(parents) > 0 {
 		return []labels.Selector{labelled}, version, nil

@@ -29,11 +29,11 @@ func (w *watched) Unlabelled(ctx context.Context, gvk schema.GroupVersionKind) (
 
 // listUnlabelled reads in pages, since kubectl keeps a copy of a whole object in its metadata.
 func (s *Source) listUnlabelled(ctx context.Context, scope server.Target) (keysByController, error) {
-	keys, options := keysByController{}, &client.ListOptions{Namespace: scope.Namespace, Limit: 100}
+	keys := keysByController{}
+	options := client.ListOptions{Namespace: scope.Namespace, Limit: 100}
 	options.LabelSelector, _ = labels.Parse("!" + ownership.ParentLabel) // This constant parses.
-	for {
-		page := server.NewMetadataList(scope.GVK)
-		if err := s.Manager.GetAPIReader().List(ctx, page, options); err != nil {
+	for page, err := range server.Pages(ctx, s.Manager.GetAPIReader(), server.NewMetadataList(scope.GVK), options) {
+		if err != nil {
 			return nil, err
 		}
 		for _, item := range page.Items {
@@ -41,8 +41,6 @@ func (s *Source) listUnlabelled(ctx context.Context, scope server.Target) (keysB
 				keys[controller.UID] = append(keys[controller.UID], client.ObjectKeyFromObject(&item))
 			}
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
-			return keys, nil
-		}
 	}
+	return keys, nil
 }

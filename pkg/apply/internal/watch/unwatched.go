@@ -93,6 +93,8 @@ func (*clientCache) Unlabelled(context.Context, schema.GroupVersionKind) ([]clie
 	return nil, nil
 }
 
+func (*clientCache) IsKnownMissing(context.Context, server.Target) bool { return false }
+
 func (*clientCache) Follow(context.Context, server.Target) error { return nil }
 func (*clientCache) ReconcileAfter(time.Duration)                {}
 func (*clientCache) NoteMissing(schema.GroupVersionKind, error)  {}

@@ -27,6 +27,7 @@ type Source struct {
 	informers  sync.Map   // of Scope to toolscache.SharedIndexInformer
 	followed   following
 	unlabelled sync.Map // of server.Target to func() (keysByController, error)
+	backlogs   sync.Map // of each namespace to its *backlog
 	missing    sync.Map // of schema.GroupVersionKind to the error that showed it
 }
 

@@ -40,6 +40,9 @@ func (e *Engine) Observe(ctx context.Context, req Request) (Plan, error) {
 		return plan, err
 	}
 
+	if cached == nil && e.IsNewParent && e.Server.IsKnownMissing(ctx, req.Target) {
+		return plan, nil
+	}
 	// The cache may not show a hold yet, and it never shows an object that someone else has made.
 	live, err := e.Server.Get(ctx, req.Target)
 	switch {

@@ -27,6 +27,12 @@ func (e *Engine) LatestParent(ctx context.Context) (client.Object, error) {
 	return e.Server.Parent(ctx, e.Policy.Parent)
 }
 
+// ForgetParent has the next call of LatestParent ask the API server.
+func (e *Engine) ForgetParent() {
+	e.IsNewParent = false
+	e.Server.ForgetParent()
+}
+
 // PatchParent changes the parent's metadata, under optimistic lock.
 func (e *Engine) PatchParent(ctx context.Context, patch server.PatchMetadata) error {
 	return e.patchParent(ctx, patch, func(*change.Change) {})
