@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
@@ -31,6 +33,10 @@ type child struct {
 	sources []*child
 	// hash covers all that the outcome depends on, besides the live object.
 	hash uint64
+
+	// These are set by override. patches names those that match, and patchErr those of them that were left out of stated.
+	patches  []string
+	patchErr error
 
 	// These are set by observe. A write replaces the plan's Outcome.
 	plan     write.Plan
@@ -143,4 +149,18 @@ func (c *child) hasFailedForGood() bool {
 		return true
 	}
 	return c.readiness.State == kinds.Failed && !c.readiness.MayPass()
+}
+
+// isBlockedByPatch is also true for a child that the server has refused, if that may be a patch's doing.
+func (c *child) isBlockedByPatch() bool {
+	return c.err != nil && (c.err.Reason == ReasonInvalidPatch || c.err.Reason == ReasonInvalid && c.patches != nil)
+}
+
+// namePatches adds to a refusal of the server that it may not be the builder's fault.
+func (c *child) namePatches(err error) error {
+	reason := failure.ReasonOf(err)
+	if c.patches == nil || reason != failure.Invalid && reason != failure.OutdatedCRD {
+		return err
+	}
+	return failure.Errorf(failure.Invalid, "is refused with %s: %w", strings.Join(c.patches, " and "), err)
 }

@@ -25,7 +25,7 @@ type verdict struct {
 }
 
 // lastingReasons are those of the errors that no retry ends.
-var lastingReasons = []Reason{ReasonInvalid, ReasonNotOwned, ReasonConflict, ReasonOutdatedCRD, ReasonOutdatedCluster}
+var lastingReasons = []Reason{ReasonInvalid, ReasonInvalidPatch, ReasonNotOwned, ReasonConflict, ReasonOutdatedCRD, ReasonOutdatedCluster}
 
 func isLasting(err error) bool {
 	return slices.Contains(lastingReasons, ReasonOf(err)) || errors.Is(err, reconcile.TerminalError(nil))

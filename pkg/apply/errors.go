@@ -19,6 +19,8 @@ const (
 	// ReasonInvalid means that the server will never accept the object as it is.
 	// It is not sent again until it, the live object or another child changes, or ten minutes pass.
 	ReasonInvalid Reason = "Invalid"
+	// ReasonInvalidPatch means that one of the [Overrides] does not parse, matches no child or is not allowed.
+	ReasonInvalidPatch Reason = "InvalidPatch"
 	// ReasonNotOwned means that the name is taken by an object that is not the parent's child.
 	ReasonNotOwned Reason = "NotOwned"
 	// ReasonConflict means that another manager owns a field, and the apply was not forced.

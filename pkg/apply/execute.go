@@ -5,17 +5,13 @@ import (
 	"encoding/json"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/write"
 )
 
 // execute makes the writes that were decided on, each after those that it depends on, and the removals last.
@@ -48,6 +44,11 @@ func (w *Writer) execute(ctx context.Context, wanted, toRemove []*child) {
 	}
 	for _, c := range toPatch {
 		w.finish(ctx, c, w.writeSafePart(ctx, c))
+	}
+	for _, c := range wanted {
+		if err := w.writeUrgentPart(ctx, c); err != nil {
+			w.fail(c, err)
+		}
 	}
 	for _, c := range toWrite {
 		if !c.decision.IsWait() {
@@ -90,7 +91,7 @@ func (w *Writer) write(ctx context.Context, c *child) error {
 		return w.noteCreated(ctx, c)
 	}
 	if failure.ReasonOf(err) != failure.Waiting {
-		return err
+		return c.namePatches(err)
 	}
 	if err := w.scaleUp(ctx, c); err != nil {
 		return err
@@ -189,28 +190,4 @@ func (w *Writer) remove(ctx context.Context, children []*child) {
 			}
 		}
 	}
-}
-
-func actionOf(out write.Outcome, isDryRun bool) Action {
-	switch {
-	case !out.IsWritten:
-		return Unchanged
-	case out.Before == nil:
-		return Created
-	case !isDryRun && out.Before.GetResourceVersion() == out.Live.GetResourceVersion():
-		return Unchanged
-	case isDryRun && isSameObject(out.Before, out.Live): // A dry run never moves the resourceVersion.
-		return Unchanged
-	}
-	return Configured
-}
-
-// isSameObject leaves out the kind, which an object from a cache may lack, and the times in managedFields.
-func isSameObject(a, b client.Object) bool {
-	a = a.DeepCopyObject().(client.Object)
-	a.GetObjectKind().SetGroupVersionKind(b.GetObjectKind().GroupVersionKind())
-	ownersOfA, errA := managedfields.Decode(a.GetManagedFields())
-	ownersOfB, errB := managedfields.Decode(b.GetManagedFields())
-	a.SetManagedFields(b.GetManagedFields())
-	return errA == nil && errB == nil && ownersOfA.Equal(ownersOfB) && equality.Semantic.DeepEqual(a, b)
 }

@@ -65,6 +65,13 @@ func (l *ledger) all(matches func(*child) bool) (found []*child) {
 	return found
 }
 
+func (l *ledger) targets(matches func(*child) bool) (found []server.Target) {
+	for _, c := range l.all(matches) {
+		found = append(found, c.Target)
+	}
+	return found
+}
+
 // isWanted reports whether an object was passed to Sync, Apply or Keep.
 func (l *ledger) isWanted(t server.Target) bool {
 	return l.has(func(c *child) bool {

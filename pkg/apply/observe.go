@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
@@ -38,6 +40,10 @@ func (w *Writer) observeChild(ctx context.Context, c *child) {
 			w.fail(c, err)
 		}
 	}
+	// The child is planned without the patch all the same, since a part of it may be urgent.
+	if c.patchErr != nil {
+		w.fail(c, failure.Errorf(failure.InvalidPatch, "%w", c.patchErr))
+	}
 	if c.isParent || c.intent == tried { // Nothing holds back a dry run, or the parent's own fields.
 		return
 	}
@@ -60,8 +66,9 @@ func (w *Writer) observeChild(ctx context.Context, c *child) {
 	if c.observed.Exists && c.outcome != failed {
 		w.state.notePredecessor(ownership.MadeFor(live))
 	}
-	// A restored child may wait for an upgrade, and no watch finds it by its label until then. If this fails, a resync does.
-	if c.observed.Exists && c.observed.Need == decide.Change && ownership.MadeFor(live) != policy.Parent.GetUID() {
+	// A restored child may wait for an upgrade or a corrected patch, and no watch finds it by its label until then. If this fails, a resync does.
+	mayStay := c.observed.Need == decide.Change || c.patchErr != nil
+	if c.observed.Exists && mayStay && ownership.MadeFor(live) != policy.Parent.GetUID() {
 		_ = w.cache.Follow(ctx, c.Target)
 	}
 }
@@ -103,6 +110,9 @@ func (w *Writer) isChild(c *child) bool {
 func (w *Writer) observeSelector(ctx context.Context, c *child) (err error) {
 	isChanged := c.observed.Need == decide.Change || c.observed.Need == decide.Adoption || c.observed.Need == decide.Creation
 	if !isChanged || c.outcome != pending || c.GVK.Group != "" || c.GVK.Kind != "Service" {
+		return nil
+	}
+	if c.plan.Ignores(fieldpath.MakePathOrDie("spec", "selector")) {
 		return nil
 	}
 	c.safeSelector, err = kinds.SafeSelector(ctx, w.server, c.desiredContent(), c.live(), w.workloadsBeside(c))

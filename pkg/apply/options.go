@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
 
@@ -50,6 +51,9 @@ const (
 	// Immediate keeps a child out of the queue of [Applier.LimitUpgrades], for one that must follow the cluster at once,
 	// such as a list of members. A new build then changes it in all parents together.
 	Immediate
+
+	// ScaleTarget marks the workload that [Writer.Scale] reports on.
+	ScaleTarget
 )
 
 // ApplyToApply makes it a client.ApplyOption, which a plain client ignores.
@@ -135,6 +139,17 @@ type readyWhen func(client.Object) bool
 
 func (readyWhen) ApplyToApply(*client.ApplyOptions) {}
 
+// IgnoreAnnotation on a child is [Ignore] for its users. Its value has the paths, with commas between them.
+const IgnoreAnnotation = ownership.IgnoreAnnotation
+
+// Ignore leaves fields to someone else. They are set when the child is made, and never after. Each path is a JSON pointer,
+// such as /spec/selector, in which an item of a list has its index or its name.
+func Ignore(paths ...string) client.ApplyOption { return &ignore{paths} }
+
+type ignore struct{ paths []string }
+
+func (*ignore) ApplyToApply(*client.ApplyOptions) {}
+
 // With attaches options to a child, so that it can stand in one list with children that have none.
 func With(config runtime.ApplyConfiguration, opts ...client.ApplyOption) runtime.ApplyConfiguration {
 	config, earlier := unwrap(config)
@@ -167,6 +182,7 @@ type options struct {
 	orders    []order
 	generated map[string]int
 	secrets   []secretVariable
+	ignored   []string
 	// isReady is nil unless the child has a test of its own.
 	isReady readyWhen
 	// members is nil unless the child has RollPods.
@@ -189,6 +205,8 @@ func newOptions(lists ...[]client.ApplyOption) (all options) {
 			}
 		case secretVariable:
 			all.secrets = append(all.secrets, opt)
+		case *ignore:
+			all.ignored = append(all.ignored, opt.paths...)
 		case readyWhen:
 			all.isReady = opt
 		case rollPods:

@@ -99,6 +99,7 @@ func (w *Writer) setDesiredState(ctx context.Context, c *child, config runtime.A
 	}
 	c.sources = w.ledger.children
 	c.Unwritten, c.CreateWaitsFor, c.RolloutWaitsFor = nil, nil, nil // A dry run may have set them.
+	c.Built, c.Ignored = nil, c.options.ignored
 	c.Force = ptr.Deref(c.options.Force, false)
 	c.Replace = c.options.has(ReplaceIfImmutable)
 	c.Generated = c.options.generated
@@ -160,6 +161,9 @@ func (w *Writer) setJSON(c *child, desired []byte) {
 	if dependsOnNotes {
 		c.hash ^= maphash.String(seed, fmt.Sprint(c.options.flags, c.Retain, c.Generated, policy.Parent.GetAnnotations(),
 			policy.Parent.GetFinalizers(), policy.NotesInStatus()))
+	}
+	if c.Ignored != nil {
+		c.hash ^= maphash.String(seed, fmt.Sprint(c.Ignored))
 	}
 	if c.RollsPods {
 		c.hash = ^c.hash

@@ -20,7 +20,7 @@ func Requeue(errs ...error) (reconcile.Result, error) {
 	var delays []time.Duration
 	for _, err := range flatten(errs) {
 		switch named, _ := failure.As[*Error](err); ReasonOf(err) {
-		case ReasonDeleting, ReasonWaiting:
+		case ReasonDeleting, ReasonWaiting, ReasonInvalidPatch:
 		case ReasonStale:
 			delays = append(delays, staleDelay)
 		case ReasonInvalid, ReasonContested:

@@ -71,3 +71,21 @@ func (w *Writer) scaleUp(ctx context.Context, c *child) (err error) {
 	c.plan.Preview = preview
 	return err
 }
+
+// writeUrgentPart keeps a user's mistake in a patch from holding up a failover or a scale-up.
+func (w *Writer) writeUrgentPart(ctx context.Context, c *child) error {
+	if !c.isBlockedByPatch() || !c.observed.Exists {
+		return nil
+	}
+	safe, _ := c.plan.Split()
+	urgent, err := w.urgentFields(ctx, c, safe)
+	if err != nil || len(urgent) == 0 {
+		return err
+	}
+	if mayRepair, err := w.mayRepair(ctx, c); err != nil || !mayRepair {
+		return err
+	}
+	c.plan.Outcome, err = c.engine.PatchSafeFields(ctx, c.Request, c.live(), urgent)
+	c.action = actionOf(c.plan.Outcome, c.engine.Server.IsDryRun())
+	return err
+}

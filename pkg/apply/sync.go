@@ -69,6 +69,8 @@ func (w *Writer) Prune(ctx context.Context, ofKinds ...client.Object) error {
 
 // sync takes prepared children through the steps of a reconcile. Any other child within the scope is unwanted, if there is a scope.
 func (w *Writer) sync(ctx context.Context, wanted []*child, scope *pruneScope) error {
+	w.override(wanted)
+	overridesErr := w.checkOverrides(scope)
 	w.observe(ctx, wanted)
 	found, findErr := w.observeUnwanted(ctx, scope)
 	all := slices.Concat(wanted, found)
@@ -77,7 +79,7 @@ func (w *Writer) sync(ctx context.Context, wanted []*child, scope *pruneScope) e
 	w.decide(all)
 	w.execute(ctx, wanted, found)
 	w.tend(ctx, wanted)
-	err := w.report(ctx, all)
+	err := errors.Join(w.report(ctx, all), overridesErr)
 	if findErr != nil {
 		w.hasSearchFailed = true
 		return errors.Join(err, findErr)

@@ -24,7 +24,7 @@ type objectConfig struct{ object client.Object }
 
 func (*objectConfig) IsApplyConfiguration() {}
 
-// Object is for the package applytest.
+// Object lets code without a scheme find the kind.
 func (c *objectConfig) Object() client.Object { return c.object }
 
 func (c *objectConfig) MarshalJSON() ([]byte, error) {

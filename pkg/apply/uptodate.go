@@ -60,6 +60,8 @@ func (w *Writer) causes() (causes []upgrade.Cause) {
 // cause returns no reason for a child that is up to date. The words follow its name.
 func (c *child) cause() (reason, words string) {
 	switch {
+	case c.isParent && c.isBlockedByPatch():
+		return upgrade.Pending, "has overrides that are not applied"
 	case c.isParent || c.intent == tried:
 		return "", ""
 	case c.decision == decide.WaitForHold:
@@ -115,7 +117,7 @@ func (w *Writer) noteWholeList() {
 func (w *Writer) reportForUpgrade() upgrade.Report {
 	isListWhole := w.isListWhole()
 	r := upgrade.Report{
-		Causes: w.causes(), HasSeenAll: isListWhole, AreChildrenReady: true, HasError: w.verdict.hasError || !isListWhole,
+		Causes: w.causes(), HasSeenAll: isListWhole, HasSeenAllUnpatched: isListWhole, AreChildrenReady: true, HasError: w.verdict.hasError || !isListWhole,
 		IsNew: w.isInstalling() && w.ledger.has(func(c *child) bool { return c.action == Created && !c.isParent }),
 	}
 	hasStatus := ownership.Condition(w.engine.Policy.Parent, "Ready").Type != "" || w.turn.Build != ""
@@ -129,7 +131,9 @@ func (w *Writer) reportForUpgrade() upgrade.Report {
 			r.Workloads = append(r.Workloads, workload)
 		}
 		r.IsBehind = r.IsBehind || c.observed.IsUpgrade
-		r.HasSeenAll = r.HasSeenAll && c.intent != kept && (c.isCompared || c.outcome != failed)
+		isSeen := c.intent != kept && (c.isCompared || c.outcome != failed)
+		r.HasSeenAll = r.HasSeenAll && isSeen
+		r.HasSeenAllUnpatched = r.HasSeenAllUnpatched && (isSeen || c.patchErr != nil)
 		r.AreChildrenReady = r.AreChildrenReady && (c.readiness.State == kinds.Ready || workload.IsIdle)
 		r.IsRolling = r.IsRolling || c.isRolling() && slices.Contains(w.turn.Upgrade.Workloads, workload.Name)
 		r.HasFailed = r.HasFailed || c.hasFailedForGood()

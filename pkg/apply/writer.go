@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/override"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/upgrade"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/watch"
@@ -23,6 +24,10 @@ type Writer struct {
 	cache  watch.Cache
 	server *server.Client
 	engine write.Engine
+
+	// overrides is nil if the parent has none.
+	overrides           *override.Set
+	areOverridesChecked bool
 
 	record parentRecord
 	// hadChildren is true if an earlier reconcile is known to have made or taken over a child.

@@ -167,6 +167,7 @@ func BenchmarkIdleReconcile(b *testing.B) {
 	}
 	ours := milliseconds((*operator).ours)
 	b.ReportMetric(ours, "ms-ours")
+	b.ReportMetric(milliseconds((*operator).withFivePatches)/ours, "x-five-patches")
 	b.ReportMetric(milliseconds((*operator).createOrUpdate)/ours, "x-CreateOrUpdate")
 	b.ReportMetric(milliseconds((*operator).extractAndCompare)/ours, "x-Extract")
 	b.ReportMetric(0, "ns/op")

@@ -56,7 +56,22 @@ func (o *operator) build(p *parent.Parent, owners ...*metav1ac.OwnerReferenceApp
 
 // ours does as the scaffold does, pruning and migration included.
 func (o *operator) ours(ctx context.Context, p *parent.Parent) error {
+	return o.sync(ctx, p, apply.Overrides{})
+}
+
+func (o *operator) withFivePatches(ctx context.Context, p *parent.Parent) error {
+	return o.sync(ctx, p, apply.Overrides{Patches: []apply.Patch{
+		{Kind: "Service", Text: "metadata: {annotations: {example.com/internal: 'true'}}"},
+		{Kind: "ConfigMap", Text: "data: {LEVEL: debug}"},
+		{Kind: "Deployment", Text: "spec: {template: {spec: {containers: [{name: logs, image: logs}]}}}"},
+		{Kind: "Deployment", Text: "spec: {template: {spec: {containers: [{name: app, readinessProbe: {exec: {command: [ok]}}}]}}}"},
+		{Kind: "Deployment", Text: "[{op: add, path: /spec/template/spec/tolerations/-, value: {operator: Exists}}]"},
+	}})
+}
+
+func (o *operator) sync(ctx context.Context, p *parent.Parent, overrides apply.Overrides) error {
 	writer := o.applier.For(o.Client, p, fieldOwner)
+	writer.Override(overrides)
 	writer.MigrateFrom("old-operator")
 	err := writer.Sync(ctx, o.build(p), client.ForceOwnership)
 	_, statusErr := writer.Status().Apply(ctx, p.WithConditions(writer.Ready(err)), client.ForceOwnership)

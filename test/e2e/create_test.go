@@ -79,9 +79,9 @@ var _ = Describe("A scaffolded project", func() {
 			"--group apps --version v1 --kind Before --controller",
 			"--group apps --version v1 --kind Application --controller --ssa --owns Deployment,Service,ConfigMap --finalizer",
 			"--group apps --version v1 --kind Database --controller --ssa --owns statefulset,SERVICE,v1/Secret,ServiceAccount,PersistentVolumeClaim " +
-				"--migrate-from manager,old",
+				"--migrate-from manager,old --overrides --scale",
 			"--group apps --version v1 --kind Client --controller --ssa --namespaced=false " +
-				"--owns Deployment,StatefulSet,Service,ConfigMap,ClusterRole",
+				"--owns Deployment,StatefulSet,Service,ConfigMap,ClusterRole --overrides --scale",
 			"--group apps --version v1 --kind After --controller",
 			"--group apps --version v2 --kind Application --controller=false --ssa",
 			"--version v1 --kind Status --controller --ssa --finalizer",

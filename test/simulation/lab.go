@@ -57,7 +57,7 @@ func (lab *Lab) buildOperator(command string) error {
 	for _, line := range []string{
 		command + " init --domain example.com --repo example.com/demo --project-name demo --namespaced",
 		command + " create api --group data --version v1 --kind Database --resource --controller --make=false --ssa --migrate-from helm " +
-			"--owns StatefulSet,PersistentVolumeClaim,Service,Service=headless,Secret,ConfigMap,Job",
+			"--owns StatefulSet,PersistentVolumeClaim,Service,Service=headless,Secret,ConfigMap,Job --overrides",
 		"cp " + filepath.Join(project.Root, "test/simulation/testdata/builds.go") + " internal/controller",
 	} {
 		if _, err := p.Run(line); err != nil {

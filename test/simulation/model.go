@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 )
 
 // build is a list of the traits in testdata/builds.go, joined by plus signs.
@@ -40,6 +42,13 @@ func (b build) exporterImage() string {
 	return "exporter"
 }
 
+func (b build) configMapOf(db database) string {
+	if b.has("renames-config") {
+		return db.Name + "-settings"
+	}
+	return db.Name
+}
+
 // database is a parent as the server has it.
 type database struct {
 	metav1.ObjectMeta `json:"metadata"`
@@ -49,6 +58,8 @@ type database struct {
 		Port             *int32
 		Storage          resource.Quantity
 		Config           map[string]string
+		CommonMetadata   struct{ Labels map[string]string }
+		Patches          []struct{ Patch string }
 	}
 	Status struct {
 		ObservedGeneration int64
@@ -78,7 +89,9 @@ func (w *world) checkChildren(db database) error {
 	if b.has("fails") {
 		return fmt.Errorf("the build %s cannot know the desired state", b)
 	}
-	for _, check := range []func(database, build) error{w.checkExistence, w.checkConfigMap, w.checkService, w.checkStatefulSet} {
+	for _, check := range []func(database, build) error{
+		w.checkExistence, w.checkConfigMap, w.checkService, w.checkStatefulSet, w.checkOverrides, w.checkTakenBack,
+	} {
 		if err := check(db, b); err != nil {
 			return err
 		}
@@ -110,16 +123,16 @@ func (w *world) checkExistence(db database, b build) error {
 }
 
 func (w *world) checkConfigMap(db database, b build) error {
-	name := db.Name
-	if b.has("renames-config") {
-		name += "-settings"
-	}
+	name := b.configMapOf(db)
 	wanted := maps.Clone(db.Spec.Config)
 	if b.has("changes-setting") {
 		wanted["SETTING"] = "new"
 	}
 	live := &corev1.ConfigMap{}
 	w.read(name, live)
+	if metav1.HasAnnotation(live.ObjectMeta, apply.IgnoreAnnotation) {
+		delete(wanted, "MODE")
+	}
 	for key, value := range wanted {
 		if live.Data[key] != value {
 			return fmt.Errorf("ConfigMap %s has %v, and should have %v", name, live.Data, wanted)

@@ -14,10 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/golden"
@@ -64,23 +61,17 @@ func CheckGolden(path string, children []runtime.ApplyConfiguration) error {
 	}
 }
 
-func contentOf(child runtime.ApplyConfiguration) (fields content.Map, err error) {
-	data, err := json.Marshal(child)
-	if err == nil {
-		err = utiljson.Unmarshal(data, &fields)
-	}
+func contentOf(child runtime.ApplyConfiguration) (content.Map, error) {
 	if wrapped, hasOptions := child.(interface {
 		Unwrap() runtime.ApplyConfiguration
 	}); hasOptions {
 		child = wrapped.Unwrap()
 	}
-	if from, isTyped := child.(interface{ Object() client.Object }); isTyped && err == nil && fields["kind"] == nil {
-		fields["kind"] = reflect.TypeOf(from.Object()).Elem().Name()
-		if gvk, err := apiutil.GVKForObject(from.Object(), clientgoscheme.Scheme); err == nil {
-			fields["apiVersion"] = gvk.GroupVersion().String()
-		}
+	obj, err := typed.Unstructured(child)
+	if err != nil {
+		return nil, err
 	}
-	return fields, err
+	return obj.Object, nil
 }
 
 // normalized returns a built-in object as a server would read it, so that 0.5 equals 500m, and false equals nothing.

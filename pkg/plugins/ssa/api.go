@@ -107,6 +107,8 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 				return err
 			}
 			c.scaffold.AddFields(fs.FS, e.Version, owned, e.Manifests != nil)
+			c.scaffold.AddOverrides(e.Overrides)
+			c.scaffold.AddScale(e.Scale)
 		}
 	}
 	return nil
@@ -141,15 +143,23 @@ func (c *createAPI) planController(fs machinery.Filesystem, e entry) (entry, err
 	if err != nil {
 		return e, err
 	}
-	return e, c.scaffold.PlanController(fs.FS, scaffolds.Controller{
+	if c.overrides {
+		e.Overrides = scaffolds.NewOverrides(from)
+	}
+	err = c.scaffold.PlanController(fs.FS, scaffolds.Controller{
 		CustomName:  e.Controller,
 		Name:        name,
 		FieldOwner:  e.FieldOwner,
 		Finalizer:   e.Finalizer,
 		MigrateFrom: e.MigrateFrom,
 		Owned:       owned,
+		Overrides:   e.Overrides,
 		Manifests:   from,
 	})
+	if err == nil && c.scale {
+		e.Scale, err = c.scaffold.PlanScale()
+	}
+	return e, err
 }
 
 func (c *createAPI) Scaffold(fs machinery.Filesystem) error {

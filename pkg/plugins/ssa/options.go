@@ -21,6 +21,8 @@ type options struct {
 	values, expose list
 	ssa            bool
 	finalizer      bool
+	overrides      bool
+	scale          bool
 	fieldOwner     string
 	migrateFrom    list
 }
@@ -34,6 +36,10 @@ func (o *options) bind(flags *pflag.FlagSet) {
 	flags.Var(&o.expose, "expose", "With --chart, more keys for the spec (e.g., image.tag,resources)")
 	flags.BoolVar(&o.finalizer, "finalizer", false,
 		"With --ssa, add a finalizer and a hook that cleans up before the object is deleted")
+	flags.BoolVar(&o.overrides, "overrides", false,
+		"With --ssa, add spec.commonMetadata and spec.patches, by which users can adjust any child")
+	flags.BoolVar(&o.scale, "scale", false,
+		"With --ssa, add the scale subresource, for kubectl scale and autoscalers")
 	flags.StringVar(&o.fieldOwner, "field-owner", "",
 		"With --ssa, the reconciler's name in managedFields (default <project>-<controller>-controller)")
 	flags.Var(&o.migrateFrom, "migrate-from",
@@ -53,6 +59,10 @@ func (o *options) controllerFlag() string {
 		return "--chart"
 	case o.finalizer:
 		return "--finalizer"
+	case o.overrides:
+		return "--overrides"
+	case o.scale:
+		return "--scale"
 	case o.fieldOwner != "":
 		return "--field-owner"
 	case o.migrateFrom != nil:
@@ -69,6 +79,8 @@ func (o *options) check(res *resource.Resource) error {
 		return errors.New("--chart cannot be given with --from or --owns; add other children afterwards with `create child`")
 	case o.chart != "" && !res.HasAPI():
 		return errors.New("--chart writes the spec, so it needs --resource")
+	case o.scale && !res.HasAPI():
+		return errors.New("--scale changes the kind, so it needs --resource; the manual shows how an existing kind gets it")
 	}
 	return o.childOptions.check()
 }
@@ -82,11 +94,18 @@ func (o *options) resolve(e entry, rec *record, defaultOwner string) (entry, err
 			"pass --ssa with --from or --chart again, or --controller=false", e.Kind)
 	} else if !o.ssa {
 		e.Owns, e.Finalizer, e.MigrateFrom = earlier.Owns, earlier.Finalizer, earlier.MigrateFrom
+		o.overrides, o.scale = earlier.Overrides != nil, earlier.Scale != nil
 	} else {
 		e.Owns, e.Finalizer, e.MigrateFrom = o.owns, o.finalizer, o.migrateFrom.distinct()
 	}
 	if earlier.Finalizer && !e.Finalizer {
 		slog.Warn("The controller had --finalizer, and now will not remove it from the objects that have it")
+	}
+	if earlier.Overrides != nil && !o.overrides {
+		slog.Warn("The controller had --overrides, and now will undo the patches that its users have made")
+	}
+	if earlier.Scale != nil && !o.scale {
+		slog.Warn("The controller had --scale, and now will not report the count that an autoscaler needs")
 	}
 	e.FieldOwner = cmp.Or(o.fieldOwner, earlier.FieldOwner, defaultOwner)
 

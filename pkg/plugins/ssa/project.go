@@ -8,6 +8,8 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 	"sigs.k8s.io/kubebuilder/v4/pkg/model/resource"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/scaffolds"
 )
 
 // record is the plugin's entry in PROJECT.
@@ -25,6 +27,9 @@ type entry struct {
 	Chart        string   `json:"chart,omitempty"`     // the name of the one that the spec comes from
 	Finalizer    bool     `json:"finalizer,omitempty"`
 	MigrateFrom  []string `json:"migrateFrom,omitempty"`
+
+	Overrides *scaffolds.Overrides `json:"overrides,omitempty"`
+	Scale     *scaffolds.Scale     `json:"scale,omitempty"`
 }
 
 func loadRecord(cfg config.Config) (*record, error) {

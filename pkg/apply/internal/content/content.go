@@ -91,6 +91,9 @@ func Without(obj Map, paths ...fieldpath.Path) Map {
 // Index finds the item that a path element stands for, or returns -1.
 // An item may lack a part of its key, such as a port's protocol, which the server then defaults.
 func Index(items List, element fieldpath.PathElement) int {
+	if element.Index != nil && *element.Index < len(items) {
+		return *element.Index
+	}
 	if i := slices.IndexFunc(items, func(item Value) bool { return Selects(element, item, nil) }); i >= 0 {
 		return i
 	}
@@ -156,4 +159,12 @@ func DropNestedKinds(obj Map) {
 		delete(AsMap(claim), "apiVersion")
 		delete(AsMap(claim), "kind")
 	}
+}
+
+// Or returns a value, or another one if that is nil.
+func Or(value, other Value) Value {
+	if value == nil {
+		return other
+	}
+	return value
 }

@@ -13,6 +13,7 @@ type Reason string
 // The reasons.
 const (
 	Invalid         Reason = "Invalid"
+	InvalidPatch    Reason = "InvalidPatch"
 	NotOwned        Reason = "NotOwned"
 	Conflict        Reason = "Conflict"
 	Contested       Reason = "Contested"

@@ -57,7 +57,8 @@ func replaceSecret(_ context.Context, c Draft) (metav1.DeletionPropagation, erro
 	for key := range content.AsMap(c.Stored["data"]) {
 		isOthers := content.Field(c.Stated.Object, "data", key) == nil && content.Field(c.Stated.Object, "stringData", key) == nil &&
 			c.Owners.OtherManagers(c.Us(), fieldpath.MakePathOrDie("data", key)) != nil
-		if _, isGenerated := c.Generated[key]; isOthers || isGenerated {
+		isIgnored := content.Field(c.Desired.Object, "data", key) == nil && !c.Owners.Owns(c.Us(), fieldpath.MakePathOrDie("data", key))
+		if _, isGenerated := c.Generated[key]; isOthers || isIgnored || isGenerated {
 			return "", failure.Errorf(failure.Invalid, "cannot change, and is not replaced, as it has values that exist nowhere else")
 		}
 	}

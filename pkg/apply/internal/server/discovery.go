@@ -23,6 +23,7 @@ type Cluster struct {
 	Manager manager.Manager
 
 	kinds        sync.Map // of schema.GroupVersionKind to Resource
+	schemas      sync.Map // of schema.GroupVersionKind to content.Map
 	subresources sync.Map // of Target, with no name, to bool
 }
 

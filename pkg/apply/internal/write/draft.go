@@ -30,8 +30,10 @@ type draft struct {
 
 	before, applied client.Object
 	dropped         *fieldpath.Set
-	notice          string
-	preview         *unstructured.Unstructured
+	// ignored are the fields that are left to someone else.
+	ignored []fieldpath.Path
+	notice  string
+	preview *unstructured.Unstructured
 	// heldBack is why a part of the desired state is left for later.
 	heldBack error
 	// lacksProtection is true if the live object could be deleted with its parent, or by a GitOps tool, and an apply prevents that.
@@ -55,6 +57,11 @@ func (e *Engine) newDraft(req Request, live client.Object) (*draft, error) {
 		c.Precondition = live.GetResourceVersion() // Otherwise the reply could bring a spec that this reconcile has not seen.
 	}
 	child := kinds.Draft{Change: c, Stated: stated, Policy: e.policyFor(req), Notes: e, Generated: req.Generated, RollsPods: req.RollsPods}
+	child.Built = stated
+	if req.Built != nil {
+		child.Built = &unstructured.Unstructured{}
+		_ = utiljson.Unmarshal(req.Built, &child.Built.Object) // The desired state was decoded from it.
+	}
 	child.Policy.IsRetained = req.Retain || ownership.IsKept(stated)
 	return &draft{Draft: child, req: req, kind: kinds.Of(req.GVK), before: live}, err
 }
@@ -128,7 +135,9 @@ func (d *draft) outcome() Outcome {
 	if d.applied == nil {
 		return Outcome{Before: d.before, Live: d.Live, Dropped: d.dropped, Notice: d.notice, Preview: d.preview}
 	}
-	return Outcome{Before: d.before, Live: d.applied, IsWritten: true, Losses: d.losses(), Notice: d.notice, Preview: d.preview}
+	out := Outcome{Before: d.before, Live: d.applied, IsWritten: true, Losses: d.losses(), Notice: d.notice, Preview: d.preview}
+	out.IsProvisional = d.sendsIgnored()
+	return out
 }
 
 func (d *draft) losses() []managedfields.Loss {

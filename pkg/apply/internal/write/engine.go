@@ -36,7 +36,11 @@ type Request struct {
 	server.Resource
 	Mode ownership.Mode
 	// JSON is the desired state. It is decoded only if there is work to do.
-	JSON           []byte
+	JSON []byte
+	// Built is the desired state before users' overrides. It is nil if there are none.
+	Built []byte
+	// Ignored are the JSON pointers of fields that are left to someone else.
+	Ignored        []string
 	Force, Replace bool
 	// RollsPods is true for a StatefulSet whose pods the operator replaces itself.
 	RollsPods bool

@@ -25,11 +25,14 @@ import (
 type othersFields struct {
 	Values content.Map
 	Owners managedfields.Entries
+	// Ignored has the values of the ignored fields, which may have no owner.
+	Ignored content.Map
 }
 
 type othersFieldsNote struct {
 	Values        content.Map                 `json:"values"`
 	ManagedFields []metav1.ManagedFieldsEntry `json:"managedFields"`
+	Ignored       content.Map                 `json:"ignored,omitempty"`
 }
 
 // othersFields leaves out what Kubernetes sets for one object only, and all that a note would make public.
@@ -59,6 +62,10 @@ func (d *draft) othersFields(withSpec bool) (others othersFields) {
 	if others.Owners != nil {
 		others.Values = content.AsMap(content.Extract(d.Stored, all))
 	}
+	if d.ignored != nil && d.kind.SecretField == "" {
+		others.Ignored = content.Map{}
+		d.addIgnored(others.Ignored, d.Stored)
+	}
 	return others
 }
 
@@ -78,11 +85,11 @@ func (e *Engine) othersFieldsKey(req Request) string {
 }
 
 func (e *Engine) noteOthersFields(ctx context.Context, d *draft, others othersFields) error {
-	if others.Owners == nil {
+	if others.Owners == nil && others.Ignored == nil {
 		return nil
 	}
 	owners, encodeErr := others.Owners.Encode()
-	text, err := json.Marshal(othersFieldsNote{others.Values, owners})
+	text, err := json.Marshal(othersFieldsNote{others.Values, owners, others.Ignored})
 	if err := cmp.Or(encodeErr, err); err != nil {
 		return err
 	}
@@ -105,7 +112,7 @@ func (e *Engine) readOthersFields(parent client.Object, key string) (others othe
 		return others, nil
 	}
 	owners, err := managedfields.Decode(note.ManagedFields)
-	return othersFields{note.Values, owners}, err
+	return othersFields{note.Values, owners, note.Ignored}, err
 }
 
 func (e *Engine) restoreOthersFields(ctx context.Context, d *draft) error {
@@ -116,7 +123,13 @@ func (e *Engine) restoreOthersFields(ctx context.Context, d *draft) error {
 		parent = e.Policy.Parent // This reconcile has written the note.
 	}
 	others, err := e.readOthersFields(parent, e.othersFieldsKey(d.req))
+	if err != nil {
+		return err
+	}
+	// The annotation that names ignored fields may be among them.
 	others.addTo(d.Desired)
+	err = d.findIgnored(others.Ignored)
+	d.addIgnored(d.Desired.Object, others.Ignored)
 	return err
 }
 

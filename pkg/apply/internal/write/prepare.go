@@ -38,6 +38,9 @@ func (e *Engine) prepare(ctx context.Context, req Request, live client.Object, n
 	if spec := content.AsMap(d.Stated.Object["spec"]); spec != nil && len(spec) == 0 && !req.IsBuiltin {
 		d.Desired.Object["spec"] = content.Map{} // A CRD may require it, or have defaults in it.
 	}
+	if err := d.leaveOutIgnored(); err != nil {
+		return nil, err
+	}
 	if err := d.adjust(ctx); err != nil {
 		return nil, err
 	}

@@ -73,7 +73,9 @@ func (e *Engine) checkCreate(ctx context.Context, d *draft) (others othersFields
 	// A tool that restored the child owns its defaults too, and those may be what has to change.
 	for _, withSpec := range []bool{true, false} {
 		others = d.othersFields(withSpec)
-		if err = d.checkFits(ctx, others.addTo(d.Desired.DeepCopy())); failure.ReasonOf(err) != failure.Invalid || others.Values == nil {
+		replacement := others.addTo(d.Desired.DeepCopy())
+		d.addIgnored(replacement.Object, d.Stored)
+		if err = d.checkFits(ctx, replacement); failure.ReasonOf(err) != failure.Invalid || others.Values == nil {
 			break
 		}
 	}

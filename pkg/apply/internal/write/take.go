@@ -24,6 +24,7 @@ func (d *draft) takeFields(ctx context.Context) error {
 	for _, alias := range kinds.DroppedAliases(d.Draft) {
 		d.Owners = d.Owners.Transfer(d.Us(), alias)
 	}
+	d.releaseIgnored()
 	if err := d.handOverReplicas(ctx); err != nil || d.kind.Obstacles == nil {
 		return err
 	}

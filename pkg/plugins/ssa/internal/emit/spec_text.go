@@ -188,3 +188,21 @@ func fitMembers(t types.Type, value manifests.Value, mismatch error) (_ manifest
 	}
 	return fields, nil
 }
+
+// SetDefault has the CRD fill in a key, and the groups that it is in.
+func (s *Spec) SetDefault(key *manifests.Key, value int64) error {
+	if !isInteger(pointee(s.fields[key].Type)) || strings.ContainsAny(strings.Join(key.Path, ""), "./*") {
+		return fmt.Errorf("the scale subresource cannot use %s, which is not a plain number under a plain name", key)
+	}
+	var t types.Type = s.root
+	for name := range strings.SplitSeq(strings.TrimPrefix(s.fields[key].selector, "."), ".") {
+		member, _, _ := types.LookupFieldOrMethod(t, false, s.pkg, name)
+		t = member.Type()
+		marker := "+kubebuilder:default={}"
+		if isInteger(pointee(t)) {
+			marker = fmt.Sprint("+kubebuilder:default=", value)
+		}
+		s.comments[member.(*types.Var)] = append(s.comments[member.(*types.Var)], marker)
+	}
+	return nil
+}

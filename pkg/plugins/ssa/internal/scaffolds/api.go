@@ -30,6 +30,8 @@ type API struct {
 	// These tell of all the kind's controllers, which read fields of its type.
 	hasReconciler bool
 	fields        []field
+	overrides     *Overrides
+	scale         *Scale
 }
 
 // Check refuses a project, or an API package, that Write would fail on.
@@ -54,7 +56,7 @@ func (a *API) Check(files afero.Fs) (err error) {
 // Write runs after go/v4 has written its files.
 func (a *API) Write(files afero.Fs) error {
 	if a.hasReconciler {
-		if err := errors.Join(a.extendTypes(files), a.fillSample(files)); err != nil {
+		if err := errors.Join(a.extendTypes(files), a.fillSample(files), a.allowScaling(files)); err != nil {
 			return err
 		}
 	}

@@ -58,6 +58,7 @@ type field struct {
 	Comment    string
 	Markers    []string // besides that it is optional or required
 	IsRequired bool
+	Default    string // in the CRD
 	Sample     string // its value as YAML, if the sample sets it
 	importPath string
 	isSet      string // tests a required field, which is optional if it is added to a kind that may have objects

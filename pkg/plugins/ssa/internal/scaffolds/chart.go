@@ -55,6 +55,10 @@ func (a *API) ReadChart(files afero.Fs, options ChartOptions) (*Manifests, error
 	}
 	others := slices.DeleteFunc(project.SourceFiles(files, filepath.Dir(a.typesFile())), func(path string) bool { return path == a.typesFile() })
 	pkg, _ := gosource.ParsePackage(files, others) // Check has parsed them.
+	declared := pkg.Names()
+	for _, suffix := range overrideTypes {
+		declared.Insert(a.Resource.Kind + suffix)
+	}
 	m := &Manifests{catalog: a.Catalog}
 	m.chart, err = chart.Learn(chart.Options{
 		Dir: options.Dir, Files: options.Values, Expose: options.Expose, APIs: sets.List(apis), Scope: m.scope,
@@ -67,7 +71,7 @@ func (a *API) ReadChart(files afero.Fs, options ChartOptions) (*Manifests, error
 			if err := m.findKinds(); err != nil {
 				return err
 			}
-			if m.spec, err = m.library.NewSpec(set, a.Resource.Kind, taken, pkg.Names()); err != nil {
+			if m.spec, err = m.library.NewSpec(set, a.Resource.Kind, taken, declared); err != nil {
 				return err
 			}
 			return m.tryCode()
@@ -92,7 +96,8 @@ func (m *Manifests) addChartFields(file *gosource.File, spec *ast.StructType, ot
 		return imported[path]
 	})
 	text, err := render("spec.go.tmpl", others)
-	file.Replace(spec.Fields.Opening+1, spec.End(), text+fields+"}"+types)
+	file.Replace(spec.Fields.Opening+1, spec.Fields.Closing, text+fields)
+	file.Insert(spec.End(), types)
 	maps.DeleteFunc(imported, func(path, _ string) bool { return file.ImportedAs(path) != "" })
 	rule := fmt.Sprintf("size(self.metadata.name) <= %d", m.chart.MaxName)
 	if m.chart.MaxNameWithChart > m.chart.MaxName && validation.IsDNS1123Subdomain(m.chart.ChartName) == nil {

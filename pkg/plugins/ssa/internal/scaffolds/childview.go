@@ -108,6 +108,9 @@ func (c childView) withOptions(child string) string {
 	if c.manifest != nil && c.manifest.NeedsSecrets {
 		arguments += ", apply.AfterSecrets"
 	}
+	if c.isScaleTarget() {
+		arguments += ", apply.ScaleTarget"
+	}
 	if arguments == child {
 		return child
 	}

@@ -32,6 +32,7 @@ type Controller struct {
 	Finalizer   bool
 	MigrateFrom []string
 	Owned       []kinds.Child
+	Overrides   *Overrides // nil without --overrides
 	Manifests   *Manifests // nil without --from or --chart
 }
 
@@ -44,6 +45,9 @@ func (a *API) PlanController(files afero.Fs, options Controller) error {
 	}
 	parent, err := a.findParent(files)
 	if err != nil {
+		return err
+	}
+	if err := a.checkOverrides(files, options.Overrides); err != nil {
 		return err
 	}
 	typeName := resource.NormalizeReconcilerName(options.CustomName, res.Kind)

@@ -139,12 +139,7 @@ func (a *API) extendTypes(files afero.Fs) error {
 	if spec == nil || status == nil {
 		return fmt.Errorf("%s: the spec and status that go/v4 scaffolds are not there", file.Path)
 	}
-	var nameLimit string
-	if a.hasChart() {
-		nameLimit, err = a.controller.Manifests.addChartFields(file, spec, a.fields)
-	} else if a.fields != nil {
-		err = addFields(file, spec.Fields.Opening+1, spec.Fields.Closing, a.fields)
-	}
+	nameLimit, err := a.fillSpec(file, spec)
 	if err != nil {
 		return err
 	}
@@ -158,6 +153,9 @@ func (a *API) extendTypes(files afero.Fs) error {
 	// observedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `+"`json:\"observedGeneration,omitempty\"`\n")
+	}
+	if a.scale != nil {
+		file.Insert(status.Fields.Closing, scaleFields)
 	}
 	for _, declared := range file.Struct(a.Resource.Kind).Fields.List {
 		if len(declared.Names) == 1 && declared.Names[0].Name == "Status" && declared.Doc != nil {
@@ -175,10 +173,28 @@ func (a *API) extendTypes(files afero.Fs) error {
 	}
 	for declared, markers := range file.Types() {
 		if root := markers.Find(gosource.RootMarker); declared.Name.Name == a.Resource.Kind && root != nil {
-			file.Insert(root.End(), printColumns+nameLimit)
+			file.Insert(root.End(), a.scale.marker()+printColumns+nameLimit)
 		}
 	}
 	return file.Save(files)
+}
+
+// fillSpec returns the marker that limits a parent's name, if a chart needs one.
+func (a *API) fillSpec(file *gosource.File, spec *ast.StructType) (nameLimit string, err error) {
+	fields, types, err := a.overridesSource()
+	switch {
+	case err != nil:
+		return "", err
+	case a.hasChart():
+		nameLimit, err = a.controller.Manifests.addChartFields(file, spec, a.fields)
+	case a.fields != nil:
+		err = addFields(file, spec.Fields.Opening+1, spec.Fields.Closing, a.fields)
+	}
+	if a.overrides != nil {
+		file.Insert(spec.Fields.Closing, fields)
+		file.Insert(spec.End(), types)
+	}
+	return nameLimit, err
 }
 
 func (a *API) hasChart() bool { return a.controller != nil && a.controller.Manifests.ChartName() != "" }

@@ -25,7 +25,7 @@ import (
 var templates embed.FS
 
 // render runs a template, which may include those of the children by name.
-func render[View []field | *controllerView | childView](name string, view View) (string, error) {
+func render[View []field | *controllerView | childView | overridesView](name string, view View) (string, error) {
 	all := template.New(name).Funcs(machinery.DefaultFuncMap())
 	execute := func(name string, data reflect.Value) (string, error) {
 		var text strings.Builder

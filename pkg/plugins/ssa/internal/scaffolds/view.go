@@ -17,6 +17,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/applygen"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
 // controllerView is what the templates see.
@@ -31,6 +32,7 @@ type controllerView struct {
 	Fields        []field
 	Children      []childView
 	Defaults      string // the function that gives a parent a chart's defaults
+	HasScale      bool
 	FinalizerName string
 	RBACScope     string
 	Imports       imports
@@ -43,6 +45,9 @@ type controllerView struct {
 	spec           map[string]field // by name, of a kind that gets children later
 	shared         string           // the code that the builders of manifests share
 	declared       sets.Set[string] // the names in the package
+	// One of these has the workload that the parent's scale stands for.
+	scaledChild   *kinds.Child
+	scaledObjects []*manifests.Object
 }
 
 type kindView struct {
@@ -143,4 +148,4 @@ func (v *controllerView) complete(files afero.Fs, earlier []kinds.Child, generat
 // templateNames are the variables of the templates, and of go/v4's test suite.
 var templateNames = strings.Fields(`r ctx req mgr err writer status statusErr child children container template
 	spec selector reconciler ready cfg cancel testEnv k8sClient other workload cluster sample samples samplesErr start first t c
-	backend mgrCtx stop stopped result service claim`)
+	backend mgrCtx stop stopped result service claim scale overrides patch`)
