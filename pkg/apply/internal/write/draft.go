@@ -140,6 +140,11 @@ func (d *draft) outcome() Outcome {
 	return out
 }
 
+// sendsIgnored reports whether the apply leaves us with an ignored field, which the next one may give up.
+func (d *draft) sendsIgnored() bool {
+	return slices.ContainsFunc(d.ignored, func(path fieldpath.Path) bool { return content.At(d.Desired.Object, path) != nil })
+}
+
 func (d *draft) losses() []managedfields.Loss {
 	after, err := managedfields.Decode(d.applied.GetManagedFields())
 	if err != nil {

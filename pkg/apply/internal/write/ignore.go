@@ -43,11 +43,6 @@ func (d *draft) isIgnored(path fieldpath.Path) bool {
 	})
 }
 
-// sendsIgnored reports whether the apply leaves us with an ignored field, which the next one may give up.
-func (d *draft) sendsIgnored() bool {
-	return slices.ContainsFunc(d.ignored, func(path fieldpath.Path) bool { return content.At(d.Desired.Object, path) != nil })
-}
-
 // Ignores reports whether a field is left to someone else.
 func (p Plan) Ignores(path fieldpath.Path) bool {
 	return p.draft != nil && p.draft.Live != nil && p.draft.isIgnored(path)

@@ -111,6 +111,8 @@ func (s *script) Read(context.Context, server.Target, string) (client.Object, er
 	return s.live, nil
 }
 
+func (*script) IsKnownMissing(context.Context, server.Target) bool { return false }
+
 func (s *script) Get(context.Context, server.Target) (client.Object, error) {
 	if s.live == nil {
 		return nil, s.call("Get")
