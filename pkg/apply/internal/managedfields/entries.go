@@ -9,8 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 )
 
 // BeforeFirstApply is the manager that the server gives all fields of an object that has no managedFields.
@@ -145,26 +143,4 @@ func Filter(fields *fieldpath.Set, keep func(fieldpath.Path) bool) *fieldpath.Se
 		}
 	})
 	return kept
-}
-
-// AtomicAround returns the path of the map or list that a field is in, if that can only be owned whole, as a Service's selector. Otherwise it returns nil.
-func (entries Entries) AtomicAround(live content.Map, path fieldpath.Path) (atomic fieldpath.Path) {
-	_, owned := entries.Split(Applier{})
-	for depth := range len(path) - 1 {
-		value := content.At(live, path[:depth+1])
-		// An item may have more keys in managedFields than the path gives it.
-		elements := ElementsOf(owned)
-		i := slices.IndexFunc(elements, func(element fieldpath.PathElement) bool {
-			return element.Equals(path[depth]) || path[depth].FieldName == nil && content.Selects(element, value, nil)
-		})
-		if i < 0 || content.IsZero(value) {
-			return nil
-		}
-		atomic = append(atomic, elements[i])
-		owned = owned.WithPrefix(elements[i])
-		if owned.Empty() {
-			return atomic
-		}
-	}
-	return nil
 }
