@@ -71,7 +71,7 @@ var _ = Describe("A backlog of new parents", func() {
 		create(first)
 		Expect(admin.Create(ctx, manifest("v1", "ConfigMap", "data: {a: other}"))).To(Succeed())
 		create(owner)
-		refused(configMap(aAndB), apply.ReasonNotOwned)
+		Expect(refused(configMap(aAndB), apply.ReasonNotOwned)).To(MatchError(ContainSubstring("already exists")))
 		Expect(get[corev1.ConfigMap]().Data).To(Equal(map[string]string{"a": "other"}))
 	})
 })

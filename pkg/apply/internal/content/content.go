@@ -162,9 +162,9 @@ func DropNestedKinds(obj Map) {
 }
 
 // Or returns a value, or another one if that is nil.
-func Or(value, other Value) Value {
-	if value == nil {
+func Or(v, other Value) Value {
+	if v == nil {
 		return other
 	}
-	return value
+	return v
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/runtime/serializer/json"
@@ -123,9 +124,9 @@ func oneLine(errs []error) error {
 	if errs == nil {
 		return nil
 	}
-	text := errs[0].Error()
-	for _, err := range errs[1:] {
-		text += "; " + err.Error()
+	sentences := make([]string, len(errs))
+	for i, err := range errs {
+		sentences[i] = err.Error()
 	}
-	return errors.New(text)
+	return errors.New(strings.Join(sentences, "; "))
 }
