@@ -43,6 +43,14 @@ func (l *ledger) withChecksumOfStored(c *child) []byte {
 	return anyChecksum.ReplaceAllLiteral(c.stated, checksumMember(sum))
 }
 
+// withChecksumOf gives a child without its overrides the checksum that it has with them.
+func withChecksumOf(desired, unpatched []byte) []byte {
+	if unpatched == nil {
+		return nil
+	}
+	return anyChecksum.ReplaceAllLiteral(unpatched, anyChecksum.Find(desired))
+}
+
 // sourcesOf returns the child ConfigMaps and Secrets that a workload's pods use.
 func sourcesOf(workload *child) (used []*child) {
 	references := kinds.ReferencesOf(workload.stated)

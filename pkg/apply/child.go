@@ -34,7 +34,9 @@ type child struct {
 	// hash covers all that the outcome depends on, besides the live object.
 	hash uint64
 
-	// These are set by override. patches names those that match, and patchErr those of them that were left out of stated.
+	// These are set by override. unpatched is what stated was before.
+	unpatched []byte
+	// patches names those that match, and patchErr those of them that were left out of stated.
 	patches  []string
 	patchErr error
 

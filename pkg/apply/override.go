@@ -22,7 +22,7 @@ func (w *Writer) override(children []*child) {
 		return
 	}
 	for _, c := range children {
-		isDone := c.Built != nil // A child that Apply has left for a takeover comes here again.
+		isDone := c.unpatched != nil // A child that Apply has left for a takeover comes here again.
 		if isDone || c.outcome != pending || c.isParent || !w.overrides.Concerns(c.Target) {
 			continue
 		}
@@ -51,7 +51,7 @@ func (w *Writer) overrideChild(c *child) (err error) {
 
 	var patched content.Map
 	patched, c.patchErr = w.overrides.Apply(subject)
-	c.Built = c.stated
+	c.unpatched = c.stated
 	c.stated, _ = json.Marshal(patched) // It was decoded from JSON.
 	if c.rolling != nil {
 		c.rolling = kinds.NewRolling(c.stated)

@@ -1,6 +1,7 @@
 package apply_test
 
 import (
+	"encoding/json"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -60,8 +61,8 @@ var _ = Describe("Overrides", func() {
 	},
 		Entry("a label", apply.Overrides{Labels: map[string]string{"team": "a"}}, "/metadata/labels/team", "a"),
 		Entry("a sidecar", patchOf("Deployment", sidecarPatch), "/spec/template/spec/containers/1/name", "logs"),
-		Entry("a probe of another sort", patchOf("Deployment", "spec: {template: {spec: {containers: [{name: web, readinessProbe: {exec: {command: [ok]}}}]}}}"),
-			"/spec/template/spec/containers/0/readinessProbe/exec/command", content.List{"ok"}),
+		Entry("a probe of another sort", patchOf("Deployment", "spec: {template: {spec: {containers: [{name: web, livenessProbe: {exec: {command: [ok]}}}]}}}"),
+			"/spec/template/spec/containers/0/livenessProbe/exec/command", content.List{"ok"}),
 		Entry("another strategy", patchOf("Deployment", "spec: {strategy: {type: Recreate}}"), "/spec/strategy/type", "Recreate"),
 		Entry("a port with no protocol", patchOf("Deployment", "[{op: add, path: /spec/template/spec/containers/0/ports/-, value: {containerPort: 9}}]"),
 			"/spec/template/spec/containers/0/ports/0/containerPort", int64(9)),
@@ -72,7 +73,7 @@ var _ = Describe("Overrides", func() {
 		widget := config("test.example.com/v1", "Widget", "spec: {tags: [a], parts: [{name: a}], free: {list: [{name: a}]}}")
 		Expect(overridden(patchOf("Widget", "spec: {tags: [b], parts: [{name: b, weight: 2}], free: {list: [{name: b}]}}"), widget)).To(Succeed())
 		expected := manifest("", "", "spec: {tags: [a, b], parts: [{name: a, weight: 1}, {name: b, weight: 2}], free: {list: [{name: b}]}}")
-		Expect(fetch("test.example.com/v1", "Widget").Object["spec"]).To(Equal(expected.Object["spec"]))
+		Expect(fetch("test.example.com/v1", "Widget").Object["spec"]).To(WithTransform(json.Marshal, MatchJSON(must(json.Marshal(expected.Object["spec"])))))
 	})
 
 	It("are covered by a checksum", func() {
@@ -109,6 +110,26 @@ var _ = Describe("Overrides", func() {
 			Expect(jobs.Items).NotTo(ContainElement(HaveField("UID", Not(Equal(first)))))
 		}
 		Expect(readyMessage()).To(HavePrefix("Reconciled"))
+	})
+
+	It("do not run a Job again that has a checksum", withWorkloads, func() {
+		seed := config("batch/v1", "Job", `spec: {template: {metadata: {annotations: {kubebuilder-ssa/config-checksum: auto}},
+  spec: {restartPolicy: Never, containers: [{name: seed, image: seed}]}}}`)
+		Eventually(func() string {
+			Expect(synced(seed)).To(Succeed())
+			return readyMessage()
+		}).Should(HavePrefix("Reconciled"))
+		Expect(admin.Delete(ctx, get[batchv1.Job](), client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+		Expect(overridden(apply.Overrides{Labels: map[string]string{"team": "a"}}, seed)).To(Succeed())
+		Expect(exists[batchv1.Job]()).To(BeFalse())
+	})
+
+	It("give way to the builder's probe, if they are taken away while the child is restored from a backup", func() {
+		probe := patchOf("Deployment", "spec: {template: {spec: {containers: [{name: web, livenessProbe: {exec: {command: [ok]}}}]}}}")
+		Expect(overridden(probe, withProbe())).To(Succeed())
+		restoreFromBackup(fetchParent(), fetch("apps/v1", "Deployment"))
+		Expect(synced(withProbe())).To(Succeed())
+		Expect(liveContainer().LivenessProbe.Exec).To(BeNil())
 	})
 
 	DescribeTable("that are at fault are named, and their child keeps its last state", func(text, message string) {

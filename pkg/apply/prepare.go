@@ -99,7 +99,7 @@ func (w *Writer) setDesiredState(ctx context.Context, c *child, config runtime.A
 	}
 	c.sources = w.ledger.children
 	c.Unwritten, c.CreateWaitsFor, c.RolloutWaitsFor = nil, nil, nil // A dry run may have set them.
-	c.Built, c.Ignored = nil, c.options.ignored
+	c.Ignored = c.options.ignored
 	c.Force = ptr.Deref(c.options.Force, false)
 	c.Replace = c.options.has(ReplaceIfImmutable)
 	c.Generated = c.options.generated
@@ -155,7 +155,7 @@ func (w *Writer) modeOf(c *child) (ownership.Mode, error) {
 // setJSON sets the desired state that is sent, and looks up what came of the same one last time.
 func (w *Writer) setJSON(c *child, desired []byte) {
 	policy := w.engine.Policy
-	c.JSON = desired
+	c.JSON, c.Unpatched = desired, withChecksumOf(desired, c.unpatched)
 	c.hash = maphash.Bytes(seed, desired) ^ maphash.String(seed, policy.Migrated())
 	dependsOnNotes := c.options.flags != 0 || c.Retain || c.Generated != nil || kinds.Of(c.GVK).RunsOnce
 	if dependsOnNotes {

@@ -82,6 +82,10 @@ func (w *Writer) writeUrgentPart(ctx context.Context, c *child) error {
 	if err != nil || len(urgent) == 0 {
 		return err
 	}
+	// As in scaleUp, an order that the reconciler has asked for still holds.
+	if err := w.checkOrder(ctx, c); err != nil || c.WaitsFor != nil {
+		return err
+	}
 	if mayRepair, err := w.mayRepair(ctx, c); err != nil || !mayRepair {
 		return err
 	}

@@ -117,7 +117,7 @@ func (w *Writer) noteWholeList() {
 func (w *Writer) reportForUpgrade() upgrade.Report {
 	isListWhole := w.isListWhole()
 	r := upgrade.Report{
-		Causes: w.causes(), HasSeenAll: isListWhole, HasSeenAllUnpatched: isListWhole, AreChildrenReady: true, HasError: w.verdict.hasError || !isListWhole,
+		Causes: w.causes(), HasSeenAll: isListWhole, HasSeenAllButBadPatches: isListWhole, AreChildrenReady: true, HasError: w.verdict.hasError || !isListWhole,
 		IsNew: w.isInstalling() && w.ledger.has(func(c *child) bool { return c.action == Created && !c.isParent }),
 	}
 	hasStatus := ownership.Condition(w.engine.Policy.Parent, "Ready").Type != "" || w.turn.Build != ""
@@ -133,7 +133,7 @@ func (w *Writer) reportForUpgrade() upgrade.Report {
 		r.IsBehind = r.IsBehind || c.observed.IsUpgrade
 		isSeen := c.intent != kept && (c.isCompared || c.outcome != failed)
 		r.HasSeenAll = r.HasSeenAll && isSeen
-		r.HasSeenAllUnpatched = r.HasSeenAllUnpatched && (isSeen || c.patchErr != nil)
+		r.HasSeenAllButBadPatches = r.HasSeenAllButBadPatches && (isSeen || c.patchErr != nil)
 		r.AreChildrenReady = r.AreChildrenReady && (c.readiness.State == kinds.Ready || workload.IsIdle)
 		r.IsRolling = r.IsRolling || c.isRolling() && slices.Contains(w.turn.Upgrade.Workloads, workload.Name)
 		r.HasFailed = r.HasFailed || c.hasFailedForGood()

@@ -28,7 +28,7 @@ func ParsePointer(text string) (Pointer, error) {
 }
 
 // Resolve returns the path that a pointer has in the first of some objects that has each list on the way, or nil if none has an item.
-// An item that has a name is then known by that, since it may stand elsewhere in another of the objects.
+// An item that has a name of its own is then known by that, since it may stand elsewhere in another of the objects.
 func (p Pointer) Resolve(objects ...Map) (path fieldpath.Path) {
 	for _, step := range p {
 		element, isList, isFound := fieldpath.PathElement{FieldName: &step}, false, false
@@ -54,7 +54,9 @@ func findItem(items List, step string) (element fieldpath.PathElement, isFound b
 	if i < 0 || i >= len(items) {
 		return element, false
 	}
-	if name, hasName := Field(items[i], "name").(string); hasName {
+	name, hasName := Field(items[i], "name").(string)
+	others := slices.Concat(items[:i], items[i+1:])
+	if hasName && !slices.ContainsFunc(others, func(item Value) bool { return Field(item, "name") == name }) {
 		return fieldpath.PathElement{Key: fieldpath.KeyByFields("name", name)}, true
 	}
 	return fieldpath.PathElement{Index: &i}, true

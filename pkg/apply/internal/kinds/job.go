@@ -35,7 +35,7 @@ var ttlPath = fieldpath.MakePathOrDie("spec", "ttlSecondsAfterFinished")
 // prepareJob notes a Job's completion on the parent, so that it does not run again once it is removed, or left out
 // of a backup. Its time to live is sent only after that: the Job could otherwise be gone before it was seen to end.
 func prepareJob(ctx context.Context, c Draft) (err error) {
-	key, run := c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Built)
+	key, run := c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Unpatched)
 	completed := c.Policy.Note(key)
 	if completed != run && c.Live == nil {
 		if completed, err = c.Notes.LatestNote(ctx, key); err != nil {
@@ -43,7 +43,7 @@ func prepareJob(ctx context.Context, c Draft) (err error) {
 		}
 	}
 	// The run may have had no name then, or may have been in the namespace from which the parent was restored.
-	isDone := completed == run || completed == hashOfWork(c.Built.Object) || completed == hashInFirstNamespace(c)
+	isDone := completed == run || completed == hashOfWork(c.Unpatched.Object) || completed == hashInFirstNamespace(c)
 	if !isDone && c.Live != nil && jobReadiness(c.Live).State == Ready {
 		if isDone, err = isSameRun(ctx, c); err != nil {
 			return err
@@ -72,7 +72,7 @@ func prepareJob(ctx context.Context, c Draft) (err error) {
 
 // NoteCompleted keeps a Job from being run.
 func NoteCompleted(ctx context.Context, c Draft) error {
-	return c.Notes.SetNote(ctx, c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Built))
+	return c.Notes.SetNote(ctx, c.Policy.CompletedAnnotation(c.NamespacedName), runOf(c.Unpatched))
 }
 
 func runName(job metav1.Object) string { return job.GetAnnotations()[ownership.RunAnnotation] }
@@ -101,7 +101,7 @@ func hashOfWork(job content.Map) string {
 
 // hashInFirstNamespace is hashOfWork for a Job that names the parent's namespace, as in a Service's host name.
 func hashInFirstNamespace(c Draft) string {
-	data, _ := json.Marshal(workOf(c.Built.Object)) // It was decoded from JSON.
+	data, _ := json.Marshal(workOf(c.Unpatched.Object)) // It was decoded from JSON.
 	now, first := c.Policy.Parent.GetNamespace(), c.Policy.FirstNamespace()
 	if now != first {
 		whole := regexp.MustCompile(`([^\w-])` + regexp.QuoteMeta(now) + `([^\w-])`)

@@ -95,10 +95,10 @@ type Draft struct {
 	*change.Change
 	// Stated is the object as the caller gave it.
 	Stated *unstructured.Unstructured
-	// Built is Stated without the overrides of the parent's users.
-	Built  *unstructured.Unstructured
-	Policy ownership.Policy
-	Notes  Notes
+	// Unpatched is Stated without the overrides of the parent's users.
+	Unpatched *unstructured.Unstructured
+	Policy    ownership.Policy
+	Notes     Notes
 	// Generated are the keys of a Secret that are filled once, with their lengths. One with no length only keeps its value.
 	Generated map[string]int
 	RollsPods bool

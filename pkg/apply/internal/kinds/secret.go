@@ -57,8 +57,9 @@ func replaceSecret(_ context.Context, c Draft) (metav1.DeletionPropagation, erro
 	for key := range content.AsMap(c.Stored["data"]) {
 		isOthers := content.Field(c.Stated.Object, "data", key) == nil && content.Field(c.Stated.Object, "stringData", key) == nil &&
 			c.Owners.OtherManagers(c.Us(), fieldpath.MakePathOrDie("data", key)) != nil
-		isIgnored := content.Field(c.Desired.Object, "data", key) == nil && !c.Owners.Owns(c.Us(), fieldpath.MakePathOrDie("data", key))
-		if _, isGenerated := c.Generated[key]; isOthers || isIgnored || isGenerated {
+		// A key that we neither own nor send, as one that is ignored, would not be in the new Secret.
+		isLeftOut := content.Field(c.Desired.Object, "data", key) == nil && !c.Owners.Owns(c.Us(), fieldpath.MakePathOrDie("data", key))
+		if _, isGenerated := c.Generated[key]; isOthers || isLeftOut || isGenerated {
 			return "", failure.Errorf(failure.Invalid, "cannot change, and is not replaced, as it has values that exist nowhere else")
 		}
 	}

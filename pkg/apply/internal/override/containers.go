@@ -13,18 +13,22 @@ import (
 func powerfulContainers(fields []field) (found []finding) {
 	for _, f := range fields {
 		pod := content.AsMap(f.value)
-		for _, list := range []string{"initContainers", "containers"} {
-			for _, container := range content.AsList(pod[list]) {
-				volumes := volumesOf(pod, container)
-				required := powersOf(pod, container, volumes)
-				if required == 0 {
-					continue
-				}
-				work := maps.Clone(content.AsMap(container))
-				delete(work, "resources")
-				path := fmt.Sprintf("what %s.%s[%v] runs", f.path, list, content.Field(container, "name"))
-				found = append(found, finding{field{path: path, value: append(volumes, work)}, required})
+		containers := slices.Concat(content.AsList(pod["initContainers"]), content.AsList(pod["containers"]))
+		var shared Allowance
+		if pod["shareProcessNamespace"] == true { // Each container can then reach into the others.
+			for _, container := range containers {
+				shared |= powersOf(pod, container)
 			}
+		}
+		for _, container := range containers {
+			required := shared | powersOf(pod, container)
+			if required == 0 {
+				continue
+			}
+			work := maps.Clone(content.AsMap(container))
+			delete(work, "resources")
+			path := fmt.Sprintf("what the container %v in %s runs", content.Field(container, "name"), f.path)
+			found = append(found, finding{field: field{path: path, value: append(volumesOf(pod, container), work)}, requires: required})
 		}
 	}
 	return found
@@ -43,20 +47,20 @@ func volumesOf(pod content.Map, container content.Value) (volumes content.List) 
 	return volumes
 }
 
-func powersOf(pod content.Map, container content.Value, volumes content.List) (required Allowance) {
+func powersOf(pod content.Map, container content.Value) (required Allowance) {
 	security := content.Field(container, "securityContext")
-	if content.Field(security, "privileged") == true || hasAddedCapability(security) {
+	user := content.Or(content.Field(security, "runAsUser"), content.Field(pod, "securityContext", "runAsUser"))
+	if user == int64(0) || content.Field(security, "privileged") == true || addsPrivilege(content.Field(security, "capabilities", "add")) {
 		required |= Privileges
 	}
 	isHostPath := func(volume content.Value) bool { return content.Field(volume, "hostPath") != nil }
-	if pod["hostNetwork"] == true || pod["hostPID"] == true || pod["hostIPC"] == true || slices.ContainsFunc(volumes, isHostPath) {
+	if pod["hostNetwork"] == true || pod["hostPID"] == true || pod["hostIPC"] == true || slices.ContainsFunc(volumesOf(pod, container), isHostPath) {
 		required |= HostAccess
 	}
 	return required
 }
 
-// hasAddedCapability leaves out the one that the restricted Pod Security level allows.
-func hasAddedCapability(security content.Value) bool {
-	added := content.AsList(content.Field(security, "capabilities", "add"))
-	return slices.ContainsFunc(added, func(capability content.Value) bool { return capability != "NET_BIND_SERVICE" })
+// addsPrivilege is false for the one capability that the restricted Pod Security level allows.
+func addsPrivilege(capabilities content.Value) bool {
+	return slices.ContainsFunc(content.AsList(capabilities), func(capability content.Value) bool { return capability != "NET_BIND_SERVICE" })
 }

@@ -54,8 +54,13 @@ func fieldsOf(obj content.Map) (fields []field, items []string) {
 type finding struct {
 	field
 	requires Allowance
+	// mayBecome is nil unless some other values are as good.
+	mayBecome func(old, value content.Value) bool
 }
 
-func (f finding) isSameAs(other finding) bool {
-	return f.path == other.path && reflect.DeepEqual(f.value, other.value)
+func (f finding) isKeptBy(other field) bool {
+	if f.path != other.path {
+		return false
+	}
+	return reflect.DeepEqual(f.value, other.value) || f.mayBecome != nil && f.mayBecome(f.value, other.value)
 }

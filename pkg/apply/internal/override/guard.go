@@ -25,14 +25,14 @@ func checkFields(c Child, before, after content.Map, allowed Allowance) error {
 
 	oldGrants := grantsOf(c, oldFields)
 	for _, grant := range grantsOf(c, newFields) {
-		if !allowed.Has(grant.requires) && !slices.ContainsFunc(oldGrants, grant.isSameAs) {
+		if !allowed.Has(grant.requires) && !slices.ContainsFunc(oldGrants, func(old finding) bool { return old.isKeptBy(grant.field) }) {
 			return fmt.Errorf("it sets %s, %s", grant.path, allowed.explain(grant.requires))
 		}
 	}
-	newRestrictions := find(c, newFields, restrictions)
 	for _, restriction := range find(c, oldFields, restrictions) {
-		isItemRemoved := restriction.item != "" && !slices.Contains(newItems, restriction.item)
-		if !allowed.Has(restriction.requires) && !isItemRemoved && !slices.ContainsFunc(newRestrictions, restriction.isSameAs) {
+		// A container's restrictions go with the container.
+		isGone := restriction.requires == Privileges && restriction.item != "" && !slices.Contains(newItems, restriction.item)
+		if !allowed.Has(restriction.requires) && !isGone && !slices.ContainsFunc(newFields, restriction.isKeptBy) {
 			return fmt.Errorf("it changes or removes %s, %s", restriction.path, allowed.explain(restriction.requires))
 		}
 	}
@@ -48,7 +48,7 @@ func find(c Child, fields []field, rules []rule) (found []finding) {
 		for _, r := range rules {
 			isNamed := r.names == nil || slices.Contains(r.names, f.name) && !f.hasFreeName(c)
 			if isNamed && (r.when == nil || r.when(c, f)) {
-				found = append(found, finding{f, r.requires})
+				found = append(found, finding{f, r.requires, r.mayBecome})
 			}
 		}
 	}

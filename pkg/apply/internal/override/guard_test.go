@@ -12,7 +12,11 @@ const (
 	role       = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: db, namespace: shop}}"
 	policy     = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: db, namespace: shop}, spec: {policyTypes: [Ingress]}}"
 	ingress    = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: db, namespace: shop}, spec: {rules: [{host: a}]}}"
-	scaler     = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: db, namespace: shop}, spec: {scaleTargetRef: {name: db}}}"
+	nodePort   = "{apiVersion: v1, kind: Service, metadata: {name: db, namespace: shop}, spec: {type: NodePort, ports: [{port: 53}]}}"
+	deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: db, namespace: shop}, spec: {template: {spec: {
+  initContainers: [{name: chown, securityContext: {runAsUser: 0}}],
+  containers: [{name: db, securityContext: {runAsUser: 999, readOnlyRootFilesystem: true, capabilities: {drop: [NET_RAW]}}}]}}}}`
+	scaler = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: db, namespace: shop}, spec: {scaleTargetRef: {name: db}}}"
 )
 
 func faultOf(child string, allowed Allowance, text string) error {
@@ -62,6 +66,13 @@ var _ = DescribeTable("A patch needs an allowance", func(required Allowance, chi
 	Entry(nil, Privileges, statefulSet, inPod("securityContext: {seccompProfile: {type: Unconfined}}")),
 	Entry(nil, Privileges, statefulSet, inPod("initContainers: [{name: tune, command: [sh]}]")),
 	Entry(nil, Privileges, statefulSet, "[{op: copy, from: "+pod+"/initContainers/0, path: "+pod+"/containers/-}]"),
+	Entry(nil, Privileges, statefulSet, inPod("shareProcessNamespace: true")),
+	Entry(nil, Privileges, statefulSet, inPod("runtimeClassName: other")),
+	Entry(nil, Privileges, deployment, inContainer("securityContext: {runAsUser: null}")),
+	Entry(nil, Privileges, deployment, inContainer("securityContext: {readOnlyRootFilesystem: false}")),
+	Entry(nil, Privileges, deployment, inPod("initContainers: [{name: chown, command: [sh]}]")),
+	Entry(nil, ExternalAddresses, nodePort, "spec: {ports: [{port: 22}]}"),
+	Entry(nil, Volumes, statefulSet, "spec: {volumeClaimTemplates: null}"),
 	Entry(nil, Privileges, widget, "spec: {pod: {containers: [{name: a, securityContext: {privileged: true}}]}}"),
 	Entry(nil, Privileges, ingress, "metadata: {annotations: {nginx.ingress.kubernetes.io/server-snippet: a}}"),
 	Entry(nil, ExternalAddresses, service, "spec: {externalIPs: [192.0.2.1]}"),
@@ -90,6 +101,7 @@ var _ = DescribeTable("A patch needs no allowance", func(child, text string) {
 	Entry(nil, statefulSet, inPod("automountServiceAccountToken: false, hostNetwork: false, securityContext: {runAsUser: 1000}")),
 	Entry(nil, statefulSet, inContainer("env: [{name: AGAIN, valueFrom: {secretKeyRef: {name: shared, key: token}}}]")),
 	Entry(nil, statefulSet, "[{op: add, path: "+pod+"/initContainers/0, value: {name: first, image: first}}]"),
+	Entry(nil, deployment, inContainer("securityContext: {runAsUser: 1000, capabilities: {drop: [ALL], add: [NET_BIND_SERVICE]}}")),
 	Entry(nil, ingress, "metadata: {annotations: {nginx.ingress.kubernetes.io/proxy-body-size: 8m}}"),
 	Entry(nil, secret, "stringData: {user: other, privileged: 'true'}"),
 )
@@ -98,4 +110,16 @@ var _ = It("A JSON patch cannot read a Secret", func() {
 	for _, text := range []string{"[{op: copy, from: /stringData, path: /metadata/annotations}]", "[{op: test, path: /stringData/user, value: admin}]"} {
 		Expect(faultOf(secret, everything, text)).To(MatchError(ContainSubstring("would read the Secret")))
 	}
+})
+
+var _ = It("Two patches cannot do together what neither may", func() {
+	_, err := patch(childOf(statefulSet), 0, inContainer("$patch: delete"), inContainer("image: db"))
+	Expect(err).To(MatchError(HavePrefix("patches[1] is not allowed")))
+})
+
+var _ = It("A common label reaches a Role, and a ClusterRole only if that is allowed", func() {
+	c, labels := childOf(role), map[string]string{"rbac.authorization.k8s.io/aggregate-to-view": "true"}
+	Expect(New(labels, nil, nil, 0).Apply(c)).NotTo(Equal(c.Content))
+	c.Requires = OtherNamespaces
+	Expect(New(labels, nil, nil, OtherNamespaces).Apply(c)).To(Equal(c.Content))
 })

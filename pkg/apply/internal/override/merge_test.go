@@ -72,6 +72,8 @@ var _ = DescribeTable("A patch at fault is named, and the others are applied", f
 	Entry(nil, "[{op: turn, path: /spec}]", "does not parse"),
 	Entry(nil, "[{op: remove, path: /spec/paused}]", "cannot be applied"),
 	Entry(nil, "[{op: replace, path: '', value: 1}]", "cannot be applied"),
+	Entry(nil, "[{op: add, path: /spec/x/2000000000/y, value: 1}]", "cannot be applied"),
+	Entry(nil, "[{op: test, path: /spec/volumeClaimTemplates, value: [null]}]", "cannot be applied"),
 	Entry(nil, "spec: {replica: 3}", `unknown field "spec.replica"`),
 	Entry(nil, inContainer("env: [{name: PORT, value: 80}]"), "env.value of type string"),
 	Entry(nil, inPod("containers: [{image: logs}]"), "lacks name"),

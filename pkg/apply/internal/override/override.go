@@ -54,7 +54,8 @@ func (s *Set) PatchesOf(t server.Target) (names []string) {
 // Apply returns a child with the common metadata and each patch that is good. The error names the other patches.
 func (s *Set) Apply(c Child) (content.Map, error) {
 	result := runtime.DeepCopyJSON(c.Content)
-	if s.allowed.Has(c.Requires) {
+	// A label means nothing on a Role in the parent's namespace. On a ClusterRole, it can add the rules to everyone's.
+	if c.Requires == 0 || checkChild(c, s.allowed) == nil {
 		addMetadata(result, "labels", s.labels)
 		addMetadata(result, "annotations", s.annotations)
 	}
@@ -88,7 +89,8 @@ func (s *Set) applyPatch(p patch, c Child, before content.Map) (content.Map, err
 	if err := checkShape(c, after); err != nil && checkShape(c, before) == nil {
 		return nil, fmt.Errorf("does not fit a %s: %w", c.GVK.Kind, err)
 	}
-	if err := checkFields(c, before, after, s.allowed); err != nil {
+	// It is compared with the builder's object, or two patches could do together what neither may.
+	if err := checkFields(c, c.Content, after, s.allowed); err != nil {
 		return nil, fmt.Errorf("is not allowed: %w", err)
 	}
 	return after, nil

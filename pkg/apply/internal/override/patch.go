@@ -10,15 +10,11 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
-
-// maxExpansion is the number of bytes that a patch may grow to, through YAML's aliases or the operation copy.
-const maxExpansion = 256 << 10
 
 // Patch has the fields of apply.Patch, which documents them.
 type Patch struct{ Kind, Name, Text string }
@@ -99,48 +95,11 @@ func (p patch) checkTarget(children []server.Target) error {
 // apply may change obj.
 func (p patch) apply(c Child, obj content.Map) (content.Map, error) {
 	if p.operations != nil {
-		return p.applyOperations(c, obj)
+		return applyOperations(c, obj, p.operations)
 	}
 	merged, err := mergeMap(obj, p.merge, "", schemaOf(c))
 	if merged == nil && err == nil {
 		return nil, errors.New("a patch cannot delete a child")
 	}
 	return merged, err
-}
-
-func (p patch) applyOperations(c Child, obj content.Map) (content.Map, error) {
-	for _, operation := range p.operations {
-		// With these, a value could be moved to where its reader needs no right to Secrets, or be guessed.
-		if c.isSecret() && slices.Contains([]string{"copy", "move", "test"}, operation.Kind()) {
-			return nil, fmt.Errorf("the operation %s would read the Secret", operation.Kind())
-		}
-	}
-	options := jsonpatch.NewApplyOptions()
-	options.AccumulatedCopySizeLimit = maxExpansion
-	options.EnsurePathExistsOnAdd = true // A user cannot see whether the builder sets the first annotation, or env.
-	data, _ := json.Marshal(obj)         // It was decoded from JSON.
-	data, err := p.operations.ApplyWithOptions(data, options)
-	if err != nil {
-		return nil, err
-	}
-	var patched content.Map
-	if err := utiljson.Unmarshal(data, &patched); err != nil {
-		return nil, err
-	}
-	dropNulls(patched)
-	return patched, nil
-}
-
-// dropNulls makes null remove a field, as it does in a strategic merge patch.
-func dropNulls(value content.Value) {
-	members := content.AsMap(value)
-	for name, member := range members {
-		if member == nil {
-			delete(members, name)
-		}
-		dropNulls(member)
-	}
-	for _, item := range content.AsList(value) {
-		dropNulls(item)
-	}
 }

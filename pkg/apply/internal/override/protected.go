@@ -16,6 +16,8 @@ type rule struct {
 	// names is nil for a rule that looks at each field.
 	names []string
 	when  func(Child, field) bool
+	// mayBecome is for a restriction that some other values keep too.
+	mayBecome func(old, value content.Value) bool
 }
 
 // protectedGroups are those whose objects no patch may touch.
@@ -47,6 +49,7 @@ var fixed = []rule{
 	{requires: Policies, when: isContentOf(Policies)},
 	{requires: ExternalAddresses, when: isContentOf(ExternalAddresses)},
 	{requires: ServiceAccounts, names: []string{"serviceAccountName", "serviceAccount"}},
+	{requires: Privileges, names: []string{"runtimeClassName"}},
 	{requires: Volumes, names: []string{"persistentVolumeClaimRetentionPolicy"}},
 	// The name of a claim template decides which claims the pods mount.
 	{requires: Volumes, when: isClaimTemplateName},
@@ -66,7 +69,7 @@ var grants = append([]rule{
 	{requires: HostAccess, names: []string{"host"}, when: isIn("httpGet", "tcpSocket")},
 
 	{requires: Privileges, names: []string{"privileged", "allowPrivilegeEscalation", "hostProcess"}, when: is(true)},
-	{requires: Privileges, names: []string{"add"}, when: isIn("capabilities")},
+	{requires: Privileges, names: []string{"add"}, when: isAddedCapability},
 	{requires: Privileges, names: []string{"runAsUser"}, when: is(int64(0))},
 	{requires: Privileges, names: []string{"runAsNonRoot"}, when: is(false)},
 	{requires: Privileges, names: []string{"procMount", "seLinuxOptions", "sysctls", "gmsaCredentialSpec", "gmsaCredentialSpecName"}, when: isSet},
@@ -76,6 +79,7 @@ var grants = append([]rule{
 
 	{requires: ExternalAddresses, names: []string{"externalIPs", "externalName", "loadBalancerIP", "nodePort"}, when: isSet},
 	{requires: ExternalAddresses, names: []string{"type"}, when: is("LoadBalancer", "NodePort", "ExternalName")},
+	{requires: ExternalAddresses, names: []string{"ports"}, when: isOfExternalService},
 	{requires: ExternalAddresses, when: hasKey(`^external-dns\.alpha\.kubernetes\.io/`)},
 
 	{requires: Volumes, names: []string{"dataSource", "dataSourceRef", "volumeName"}},
@@ -88,9 +92,11 @@ var restrictions = append([]rule{
 	{requires: ServiceAccounts, names: []string{"automountServiceAccountToken"}, when: is(false)},
 	{requires: HostAccess, names: []string{"hostUsers"}, when: is(false)},
 	{requires: Privileges, names: []string{"allowPrivilegeEscalation"}, when: is(false)},
-	{requires: Privileges, names: []string{"runAsNonRoot"}, when: is(true)},
-	{requires: Privileges, names: []string{"drop"}, when: isIn("capabilities")},
-	{requires: Privileges, names: []string{"seccompProfile", "appArmorProfile", "runtimeClassName"}},
+	{requires: Privileges, names: []string{"runAsNonRoot", "readOnlyRootFilesystem"}, when: is(true)},
+	{requires: Privileges, names: []string{"drop"}, when: isIn("capabilities"), mayBecome: dropsNoLess},
+	{requires: Privileges, names: []string{"seccompProfile", "appArmorProfile"}},
+	// Without it, the image chooses the user. The grants keep it from becoming root.
+	{requires: Privileges, names: []string{"runAsUser"}, mayBecome: func(_, _ content.Value) bool { return true }},
 	{requires: ExternalAddresses, names: []string{"loadBalancerSourceRanges"}},
 }, fixed...)
 
@@ -149,6 +155,23 @@ func isGenerated(c Child, f field) bool {
 
 func isNotDefaultProfile(_ Child, f field) bool {
 	return content.Field(f.value, "type") != "RuntimeDefault"
+}
+
+func isAddedCapability(_ Child, f field) bool {
+	return f.in == "capabilities" && addsPrivilege(f.value)
+}
+
+func dropsNoLess(old, value content.Value) bool {
+	dropped := content.AsList(value)
+	isLeftOut := func(capability content.Value) bool {
+		return !slices.ContainsFunc(dropped, func(other content.Value) bool { return other == "ALL" || content.Equal(other, capability) })
+	}
+	return !slices.ContainsFunc(content.AsList(old), isLeftOut)
+}
+
+func isOfExternalService(c Child, _ field) bool {
+	serviceType := content.Field(c.Content, "spec", "type")
+	return serviceType == "LoadBalancer" || serviceType == "NodePort"
 }
 
 func isSystemPriority(_ Child, f field) bool {

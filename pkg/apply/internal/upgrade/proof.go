@@ -42,7 +42,7 @@ func (t *Turn) mayLeave(r Report) bool {
 	case u.Standing == record.Manual:
 		return r.isReady() && isExcused
 	case u.Standing == record.Degraded:
-		return r.HasSeenAllUnpatched && isExcused // One user's mistake must not stop the others' upgrade.
+		return r.HasSeenAllButBadPatches && isExcused // One user's mistake must not stop the others' upgrade.
 	}
 	// To pause a workload that has failed is no repair.
 	return r.isReady() && r.hasLostPods(u) && isExcused && u.State != record.Stopped

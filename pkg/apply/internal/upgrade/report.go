@@ -16,8 +16,8 @@ type Report struct {
 	IsBehind bool
 	// HasSeenAll is false if a child was kept, could not be built or compared, or was not named.
 	HasSeenAll bool
-	// HasSeenAllUnpatched is HasSeenAll, but for the children that a user's patch is at fault for.
-	HasSeenAllUnpatched bool
+	// HasSeenAllButBadPatches is HasSeenAll, leaving out each child that has a patch which is at fault.
+	HasSeenAllButBadPatches bool
 	// IsNew is true if the parent had no children, so that all are made by this build.
 	IsNew bool
 	// IsRestored is true if the parent has no status, and a workload that an upgrade may have reached.

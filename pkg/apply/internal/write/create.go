@@ -39,8 +39,8 @@ func (e *Engine) create(ctx context.Context, req Request) (Outcome, error) {
 	guarded.SetResourceVersion("1") // No object has this resourceVersion, so the apply can create an object but not change one.
 	created, err := e.Server.Do(ctx, d.Object, server.Apply{Object: guarded, Force: req.Force})
 	if err == nil {
-		hasOthersFields := e.Policy.Note(e.othersFieldsKey(req)) != "" || d.sendsIgnored()
-		return Outcome{Live: created, IsWritten: true, IsProvisional: hasOthersFields}, nil
+		hasFieldsToGiveUp := e.Policy.Note(e.othersFieldsKey(req)) != "" || d.sendsIgnored()
+		return Outcome{Live: created, IsWritten: true, IsProvisional: hasFieldsToGiveUp}, nil
 	}
 
 	// The server merges before it checks the precondition, so an object that exists shows in several ways.

@@ -39,6 +39,8 @@ type draft struct {
 	// lacksProtection is true if the live object could be deleted with its parent, or by a GitOps tool, and an apply prevents that.
 	lacksProtection bool
 	isRestored      bool
+	// restorers are the managers that own all of a child since they restored it, whoever had set a field before.
+	restorers []string
 }
 
 // newDraft starts with the desired state as the caller stated it.
@@ -57,10 +59,10 @@ func (e *Engine) newDraft(req Request, live client.Object) (*draft, error) {
 		c.Precondition = live.GetResourceVersion() // Otherwise the reply could bring a spec that this reconcile has not seen.
 	}
 	child := kinds.Draft{Change: c, Stated: stated, Policy: e.policyFor(req), Notes: e, Generated: req.Generated, RollsPods: req.RollsPods}
-	child.Built = stated
-	if req.Built != nil {
-		child.Built = &unstructured.Unstructured{}
-		_ = utiljson.Unmarshal(req.Built, &child.Built.Object) // The desired state was decoded from it.
+	child.Unpatched = stated
+	if req.Unpatched != nil {
+		child.Unpatched = &unstructured.Unstructured{}
+		_ = utiljson.Unmarshal(req.Unpatched, &child.Unpatched.Object) // The desired state was decoded from it.
 	}
 	child.Policy.IsRetained = req.Retain || ownership.IsKept(stated)
 	return &draft{Draft: child, req: req, kind: kinds.Of(req.GVK), before: live}, err

@@ -37,8 +37,8 @@ type Request struct {
 	Mode ownership.Mode
 	// JSON is the desired state. It is decoded only if there is work to do.
 	JSON []byte
-	// Built is the desired state before users' overrides. It is nil if there are none.
-	Built []byte
+	// Unpatched is JSON without the users' overrides. It is nil if there are none.
+	Unpatched []byte
 	// Ignored are the JSON pointers of fields that are left to someone else.
 	Ignored        []string
 	Force, Replace bool

@@ -34,6 +34,9 @@ func (d *draft) findIgnored(former content.Map) error {
 			d.ignored = append(d.ignored, path)
 		}
 	}
+	// The removal of an item moves those behind it, so the last comes first.
+	slices.SortFunc(d.ignored, func(a, b fieldpath.Path) int { return b.Compare(a) })
+	d.ignored = slices.CompactFunc(d.ignored, fieldpath.Path.Equals)
 	return nil
 }
 

@@ -40,6 +40,9 @@ func (d *draft) reclaim(ctx context.Context) error {
 			copiers = append(copiers, entry.Manager)
 		}
 	}
+	if !d.isOffered() {
+		d.restorers = copiers
+	}
 	ofCopiers := func(keep func(fieldpath.Path) bool) managedfields.Selector {
 		return func(entry managedfields.Entry) *fieldpath.Set {
 			if !slices.Contains(copiers, entry.Manager) || entry.Subresource != "" || d.Us().Wrote(entry.ManagedFieldsEntry) {
