@@ -164,5 +164,5 @@ func (c *child) namePatches(err error) error {
 	if c.patches == nil || reason != failure.Invalid && reason != failure.OutdatedCRD {
 		return err
 	}
-	return failure.Errorf(failure.Invalid, "is refused with %s: %w", strings.Join(c.patches, " and "), err)
+	return failure.Errorf(failure.Invalid, "is refused by the server, perhaps for %s: %w", strings.Join(c.patches, " or "), err)
 }

@@ -62,7 +62,7 @@ var _ = DescribeTableSubtree("An ignored field", func(child ignorable) {
 	It("keeps its value when a user gives it up, follows the other tool with no write, and can be taken back", func() {
 		reconcileOnce := reconcileWith("first", "a")
 		Expect(reconcileOnce()).To(Succeed())
-		annotate(fetch(child.apiVersion, child.kind), apply.IgnoreAnnotation, "' "+child.pointer+", /spec/absent,'")
+		annotate(fetch(child.apiVersion, child.kind), apply.IgnoreAnnotation, "' "+child.pointer+", /metadata/labels/absent,'")
 		Expect(reconcileOnce()).To(Succeed())
 		Expect(child.values()).To(Equal(content.List{"first", "a"}))
 
@@ -146,6 +146,7 @@ var _ = Describe("An ignored field", func() {
 		Expect(get[corev1.ConfigMap]().Data).To(Equal(onlyA))
 	},
 		Entry(nil, "data.a", "is not a JSON pointer"),
+		Entry(nil, "/date/a", "has no field /date/a"),
 		Entry(nil, "/metadata/ownerReferences", "the operator's alone"),
 		Entry(nil, "/metadata/labels/kubebuilder-ssa~1parent-uid", "the operator's alone"),
 	)

@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
@@ -40,10 +39,7 @@ func (w *Writer) observeChild(ctx context.Context, c *child) {
 			w.fail(c, err)
 		}
 	}
-	// The child is planned without the patch all the same, since a part of it may be urgent.
-	if c.patchErr != nil {
-		w.fail(c, failure.Errorf(failure.InvalidPatch, "%w", c.patchErr))
-	}
+	w.observeOverrides(c)
 	if c.isParent || c.intent == tried { // Nothing holds back a dry run, or the parent's own fields.
 		return
 	}

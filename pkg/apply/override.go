@@ -2,12 +2,17 @@ package apply
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/override"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
 // Override has the users' overrides applied to each child, before anything else looks at it. Call it before Sync or Apply.
@@ -34,7 +39,7 @@ func (w *Writer) override(children []*child) {
 
 func (w *Writer) overrideChild(c *child) (err error) {
 	subject := override.Child{
-		Target: c.Target, Content: c.desiredContent(), Generated: c.Generated,
+		Target: c.Target, Content: c.desiredContent(), Generated: c.Generated, IsScaled: c.options.has(ScaleTarget),
 		Requires: requiredFor(w.engine.Policy.Parent, c.Target, c.Mode), Siblings: w.ledger.targets((*child).isOwned),
 	}
 	if subject.Content == nil { // The write path names the fault.
@@ -51,6 +56,10 @@ func (w *Writer) overrideChild(c *child) (err error) {
 
 	var patched content.Map
 	patched, c.patchErr = w.overrides.Apply(subject)
+	if c.patches != nil {
+		// The server names metadata of the wrong shape.
+		_ = unstructured.SetNestedField(patched, strconv.Itoa(len(c.patches)), "metadata", "annotations", ownership.PatchesAnnotation)
+	}
 	c.unpatched = c.stated
 	c.stated, _ = json.Marshal(patched) // It was decoded from JSON.
 	if c.rolling != nil {
@@ -67,7 +76,20 @@ func (w *Writer) checkOverrides(scope *pruneScope) error {
 	w.areOverridesChecked = true
 	children := w.ledger.targets(func(c *child) bool { return c.isWanted() && !c.isParent })
 	if err := w.overrides.Check(children); err != nil {
+		w.hasStrayOverride = true
 		return w.parentError(failure.Errorf(failure.InvalidPatch, "%w", err))
 	}
 	return nil
+}
+
+var errMayLoseOverride = errors.New("stays as it is, since the override that is at fault may be meant for it")
+
+// observeOverrides fails a child that has an override which is at fault. It was planned without that, since a part of it may be urgent.
+func (w *Writer) observeOverrides(c *child) {
+	if c.patchErr == nil && w.hasStrayOverride && !c.isParent && c.live() != nil && w.overrides.MayLoseByMistake(c.Target, c.live()) {
+		c.patchErr = errMayLoseOverride
+	}
+	if c.patchErr != nil {
+		w.fail(c, failure.Errorf(failure.InvalidPatch, "%w", c.patchErr))
+	}
 }

@@ -97,20 +97,32 @@ var _ = Describe("Overrides", func() {
 		Expect(writer.Sync(ctx, nil)).To(Succeed())
 	})
 
-	It("do not run a Job again that has completed", withWorkloads, func() {
+	It("leave a Job as it is that has completed", withWorkloads, func() {
+		seed := config("batch/v1", "Job", "spec: {template: {spec: {restartPolicy: Never, containers: [{name: seed, image: seed}]}}}")
 		Eventually(func() string {
-			Expect(synced(job("seed"))).To(Succeed())
+			Expect(synced(seed)).To(Succeed())
 			return readyMessage()
 		}).Should(HavePrefix("Reconciled"))
 		first := get[batchv1.Job]().UID
-		for range 3 {
-			Expect(overridden(patchOf("Job", "spec: {template: {spec: {tolerations: [{operator: Exists}]}}}"), job("seed"))).To(Succeed())
-			jobs := &batchv1.JobList{}
-			Expect(admin.List(ctx, jobs, client.InNamespace(ns))).To(Succeed())
-			Expect(jobs.Items).NotTo(ContainElement(HaveField("UID", Not(Equal(first)))))
-		}
-		Expect(readyMessage()).To(HavePrefix("Reconciled"))
+		toleration := patchOf("Job", "spec: {template: {spec: {tolerations: [{operator: Exists}]}}}")
+		Expect(overridden(toleration, seed)).To(Succeed())
+		Expect(get[batchv1.Job]().UID).To(Equal(first))
+
+		Expect(admin.Delete(ctx, get[batchv1.Job](), client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+		Expect(overridden(toleration, seed)).To(Succeed())
+		Expect(exists[batchv1.Job]()).To(BeFalse())
 	})
+
+	DescribeTable("are not undone by a typing mistake", func(good, mistyped apply.Overrides) {
+		Expect(overridden(good, deployment())).To(Succeed())
+		before := get[appsv1.Deployment]()
+		Expect(apply.ReasonOf(overridden(mistyped, deployment(), service(80)))).To(Equal(apply.ReasonInvalidPatch))
+		Expect(get[appsv1.Deployment]()).To(Equal(before))
+		Expect(exists[corev1.Service]()).To(BeTrue())
+	},
+		Entry("in a target", patchOf("Deployment", sidecarPatch), patchOf("Deploymnet", sidecarPatch)),
+		Entry("in a label's value", apply.Overrides{Labels: map[string]string{"team": "a"}}, apply.Overrides{Labels: map[string]string{"team": "a b"}}),
+	)
 
 	It("do not run a Job again that has a checksum", withWorkloads, func() {
 		seed := config("batch/v1", "Job", `spec: {template: {metadata: {annotations: {kubebuilder-ssa/config-checksum: auto}},
@@ -149,7 +161,7 @@ var _ = Describe("Overrides", func() {
 	},
 		Entry(nil, "spec: {", `^InvalidPatch.*Deployment .*patches\[0\] does not parse`),
 		Entry(nil, "spec: {template: {spec: {hostPID: true}}}", `^InvalidPatch.*patches\[0\] is not allowed: it sets spec.template.spec.hostPID`),
-		Entry(nil, "spec: {replicas: -1}", `^Invalid.*is refused with patches\[0\]`),
+		Entry(nil, "spec: {replicas: -1}", `^Invalid.*is refused by the server, perhaps for patches\[0\]`),
 	)
 
 	It("that match no child are named, and keep a child from being pruned", func() {

@@ -92,7 +92,9 @@ func (o Overrides) ApplyTo(parent client.Object, children []runtime.ApplyConfigu
 			siblings = append(siblings, t)
 		}
 		targets = append(targets, t)
-		subjects[i] = override.Child{Target: t, Content: obj.Object, Requires: requiredFor(parent, t, mode), Generated: opts.generated}
+		subjects[i] = override.Child{
+			Target: t, Content: obj.Object, Generated: opts.generated, IsScaled: opts.has(ScaleTarget), Requires: requiredFor(parent, t, mode),
+		}
 	}
 
 	errs := []error{set.Check(targets)}

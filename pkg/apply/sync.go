@@ -79,7 +79,7 @@ func (w *Writer) sync(ctx context.Context, wanted []*child, scope *pruneScope) e
 	w.decide(all)
 	w.execute(ctx, wanted, found)
 	w.tend(ctx, wanted)
-	err := errors.Join(w.report(ctx, all), overridesErr)
+	err := errors.Join(overridesErr, w.report(ctx, all))
 	if findErr != nil {
 		w.hasSearchFailed = true
 		return errors.Join(err, findErr)

@@ -28,6 +28,8 @@ type Writer struct {
 	// overrides is nil if the parent has none.
 	overrides           *override.Set
 	areOverridesChecked bool
+	// hasStrayOverride is true if one is at fault, and it is not known which children it is for.
+	hasStrayOverride bool
 
 	record parentRecord
 	// hadChildren is true if an earlier reconcile is known to have made or taken over a child.

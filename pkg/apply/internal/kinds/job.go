@@ -58,7 +58,7 @@ func prepareJob(ctx context.Context, c Draft) (err error) {
 			return err
 		} else if c.Live == nil {
 			return ErrDone
-		} else if runName(c.Stated) != "" && runName(c.Stated) == runName(c.Live) {
+		} else if mayDifferInSameRun(c) {
 			if isSame, err := doesSameWork(ctx, c); !isSame {
 				return cmp.Or(err, ErrDone)
 			}
@@ -68,6 +68,12 @@ func prepareJob(ctx context.Context, c Draft) (err error) {
 		c.Desired.Object = content.Without(c.Desired.Object, ttlPath)
 	}
 	return nil
+}
+
+// mayDifferInSameRun reports whether a Job that is done stays as it is, though its work has changed: under one name, or by a user's patch.
+func mayDifferInSameRun(c Draft) bool {
+	isPatched := c.Stated.GetAnnotations()[ownership.PatchesAnnotation] != "" || c.Live.GetAnnotations()[ownership.PatchesAnnotation] != ""
+	return runName(c.Stated) != "" && runName(c.Stated) == runName(c.Live) || isPatched && jobReadiness(c.Live).State == Ready
 }
 
 // NoteCompleted keeps a Job from being run.

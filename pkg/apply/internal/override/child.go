@@ -15,6 +15,8 @@ type Child struct {
 	Requires Allowance
 	// Generated are the keys of a Secret that the operator fills.
 	Generated map[string]int
+	// IsScaled is true for the workload whose count the parent's scale subresource sets.
+	IsScaled bool
 	// Siblings are all of the parent's children.
 	Siblings []server.Target
 	// Schema is the OpenAPI schema of a custom kind. It is nil if there is no server to ask.

@@ -64,3 +64,36 @@ func powersOf(pod content.Map, container content.Value) (required Allowance) {
 func addsPrivilege(capabilities content.Value) bool {
 	return slices.ContainsFunc(content.AsList(capabilities), func(capability content.Value) bool { return capability != "NET_BIND_SERVICE" })
 }
+
+// claimMounts returns a field for each place where a container mounts a claim. Without it, a database would start empty, and lose what it writes.
+func claimMounts(obj content.Map, fields []field) (found []field) {
+	var templates []content.Value
+	for _, template := range content.AsList(content.Field(obj, "spec", "volumeClaimTemplates")) {
+		templates = append(templates, content.Field(template, "metadata", "name"))
+	}
+	for _, f := range fields {
+		pod := content.AsMap(f.value)
+		for _, container := range content.AsList(pod["containers"]) {
+			for _, mount := range content.AsList(content.Field(container, "volumeMounts")) {
+				name := content.Field(mount, "name")
+				claim := claimOf(pod, name)
+				if claim == nil && !slices.ContainsFunc(templates, func(other content.Value) bool { return content.Equal(name, other) }) {
+					continue
+				}
+				path := fmt.Sprintf("the claim that the container %v mounts at %v", content.Field(container, "name"), content.Field(mount, "mountPath"))
+				found = append(found, field{path: path, value: content.List{mount, claim}})
+			}
+		}
+	}
+	return found
+}
+
+// claimOf returns the name of the claim that a volume is, or nil.
+func claimOf(pod content.Map, volumeName content.Value) content.Value {
+	for _, volume := range content.AsList(pod["volumes"]) {
+		if content.Equal(content.Field(volume, "name"), volumeName) {
+			return content.Field(volume, "persistentVolumeClaim", "claimName")
+		}
+	}
+	return nil
+}

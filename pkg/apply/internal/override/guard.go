@@ -29,10 +29,15 @@ func checkFields(c Child, before, after content.Map, allowed Allowance) error {
 			return fmt.Errorf("it sets %s, %s", grant.path, allowed.explain(grant.requires))
 		}
 	}
-	for _, restriction := range find(c, oldFields, restrictions) {
+	oldRestrictions := find(c, oldFields, restrictions)
+	for _, mount := range claimMounts(before, oldFields) {
+		oldRestrictions = append(oldRestrictions, finding{field: mount, requires: Volumes})
+	}
+	kept := slices.Concat(newFields, claimMounts(after, newFields))
+	for _, restriction := range oldRestrictions {
 		// A container's restrictions go with the container.
 		isGone := restriction.requires == Privileges && restriction.item != "" && !slices.Contains(newItems, restriction.item)
-		if !allowed.Has(restriction.requires) && !isGone && !slices.ContainsFunc(newFields, restriction.isKeptBy) {
+		if !allowed.Has(restriction.requires) && !isGone && !slices.ContainsFunc(kept, restriction.isKeptBy) {
 			return fmt.Errorf("it changes or removes %s, %s", restriction.path, allowed.explain(restriction.requires))
 		}
 	}

@@ -15,7 +15,7 @@ const (
 	nodePort   = "{apiVersion: v1, kind: Service, metadata: {name: db, namespace: shop}, spec: {type: NodePort, ports: [{port: 53}]}}"
 	deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: db, namespace: shop}, spec: {template: {spec: {
   initContainers: [{name: chown, securityContext: {runAsUser: 0}}],
-  containers: [{name: db, securityContext: {runAsUser: 999, readOnlyRootFilesystem: true, capabilities: {drop: [NET_RAW]}}}]}}}}`
+  containers: [{name: db, image: db, securityContext: {runAsUser: 999, readOnlyRootFilesystem: true, capabilities: {drop: [NET_RAW]}}}]}}}}`
 	scaler = "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: db, namespace: shop}, spec: {scaleTargetRef: {name: db}}}"
 )
 
@@ -40,6 +40,7 @@ var _ = DescribeTable("No author can allow a patch", func(child, text string) {
 	Entry(nil, statefulSet, "spec: {template: {metadata: {annotations: null}}}"),
 	Entry(nil, statefulSet, "spec: {template: {metadata: {labels: {app: other}}}}"),
 	Entry(nil, statefulSet, "spec: {ordinals: {start: 5}}"),
+	Entry(nil, deployment, "spec: {replicas: 1}"),
 	Entry(nil, secret, "type: kubernetes.io/service-account-token"),
 	Entry(nil, secret, "stringData: {password: mine}"),
 )
@@ -73,6 +74,8 @@ var _ = DescribeTable("A patch needs an allowance", func(required Allowance, chi
 	Entry(nil, Privileges, deployment, inPod("initContainers: [{name: chown, command: [sh]}]")),
 	Entry(nil, ExternalAddresses, nodePort, "spec: {ports: [{port: 22}]}"),
 	Entry(nil, Volumes, statefulSet, "spec: {volumeClaimTemplates: null}"),
+	Entry(nil, Volumes, statefulSet, inContainer("volumeMounts: [{name: settings, mountPath: /data}]")),
+	Entry(nil, Volumes, statefulSet, inContainer("volumeMounts: null")),
 	Entry(nil, Privileges, widget, "spec: {pod: {containers: [{name: a, securityContext: {privileged: true}}]}}"),
 	Entry(nil, Privileges, ingress, "metadata: {annotations: {nginx.ingress.kubernetes.io/server-snippet: a}}"),
 	Entry(nil, ExternalAddresses, service, "spec: {externalIPs: [192.0.2.1]}"),
@@ -113,7 +116,7 @@ var _ = It("A JSON patch cannot read a Secret", func() {
 })
 
 var _ = It("Two patches cannot do together what neither may", func() {
-	_, err := patch(childOf(statefulSet), 0, inContainer("$patch: delete"), inContainer("image: db"))
+	_, err := patch(childOf(deployment), 0, inContainer("$patch: delete"), inContainer("image: db"))
 	Expect(err).To(MatchError(HavePrefix("patches[1] is not allowed")))
 })
 

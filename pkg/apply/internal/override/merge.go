@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
 
 // This file does not use the package strategicpatch's merge. That puts a new container first, where it would count as the main one.
@@ -95,7 +96,7 @@ func mergeList(base, patch content.List, name string, list listSchema) (content.
 
 func mergeItem(base content.List, patch content.Map, name string, list listSchema) (content.List, error) {
 	for _, key := range slices.Sorted(maps.Keys(list.keys)) {
-		if patch[key] == nil && list.keys[key] == nil {
+		if keyOf(patch, key) == nil && list.keys[key] == nil {
 			return nil, fmt.Errorf("an item of %s lacks %s, by which that list is merged", name, key)
 		}
 	}
@@ -121,9 +122,13 @@ func mergeItem(base content.List, patch content.Map, name string, list listSchem
 	return base, nil
 }
 
+func keyOf(item content.Map, key string) content.Value {
+	return content.Field(item, strings.Fields(key)...)
+}
+
 func isSameItem(a, b, keys content.Map) bool {
 	for key, byDefault := range keys {
-		if !content.Equal(content.Or(a[key], byDefault), content.Or(b[key], byDefault)) {
+		if !content.Equal(content.Or(keyOf(a, key), byDefault), content.Or(keyOf(b, key), byDefault)) {
 			return false
 		}
 	}
@@ -133,30 +138,12 @@ func isSameItem(a, b, keys content.Map) bool {
 // dropAlternatives removes the members of a map that exclude one which the patch sets.
 func dropAlternatives(base, patch content.Map, field string) {
 	for name, value := range patch {
-		if value != nil && isAlternative(field, name) {
-			maps.DeleteFunc(base, func(other string, _ content.Value) bool { return other != name && isAlternative(field, other) })
+		if value != nil && name != directive && typed.IsAlternative(field, name) {
+			maps.DeleteFunc(base, func(other string, _ content.Value) bool { return other != name && typed.IsAlternative(field, other) })
 		}
 	}
 	isStrategy := field == "strategy" || field == "updateStrategy"
 	if isStrategy && patch["type"] != nil && patch["type"] != "RollingUpdate" {
 		delete(base, "rollingUpdate")
 	}
-}
-
-// isAlternative reports whether a member is among those of which a field may have only one.
-// It goes by names, so that it also holds for a pod template within a custom kind.
-func isAlternative(field, member string) bool {
-	switch {
-	case member == directive:
-		return false
-	case strings.HasSuffix(field, "Probe") || field == "postStart" || field == "preStop":
-		return slices.Contains([]string{"exec", "grpc", "httpGet", "sleep", "tcpSocket"}, member)
-	case field == "volumes":
-		return member != "name"
-	case field == "env":
-		return member == "value" || member == "valueFrom"
-	case field == "spec":
-		return member == "minAvailable" || member == "maxUnavailable"
-	}
-	return field == "valueFrom"
 }

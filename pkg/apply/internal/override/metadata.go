@@ -17,6 +17,9 @@ import (
 func (s *Set) acceptMetadata(sort string, entries map[string]string) map[string]string {
 	accepted := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if sort == "labels" && validation.IsValidLabelValue(entries[key]) != nil {
+			s.invalidLabels = append(s.invalidLabels, key)
+		}
 		if err := s.checkEntry(sort, key, entries[key]); err != nil {
 			s.refusedMetadata = append(s.refusedMetadata, fmt.Errorf("commonMetadata.%s[%q] %w", sort, key, err))
 			continue

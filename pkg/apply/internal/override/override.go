@@ -6,13 +6,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/runtime/serializer/json"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
@@ -23,13 +28,15 @@ type Set struct {
 	allowed             Allowance
 	// refusedMetadata says why some labels or annotations are left out.
 	refusedMetadata []error
+	// invalidLabels are the keys of those labels whose value is at fault.
+	invalidLabels []string
 }
 
 // New reads a parent's overrides. Their faults are reported later, for the children that they concern.
-func New(labels, annotations map[string]string, patches []Patch, allowed Allowance) *Set {
+func New(commonLabels, commonAnnotations map[string]string, patches []Patch, allowed Allowance) *Set {
 	s := &Set{allowed: allowed}
-	s.labels = s.acceptMetadata("labels", labels)
-	s.annotations = s.acceptMetadata("annotations", annotations)
+	s.labels = s.acceptMetadata("labels", commonLabels)
+	s.annotations = s.acceptMetadata("annotations", commonAnnotations)
 	for i, p := range patches {
 		s.patches = append(s.patches, parse(i, p))
 	}
@@ -99,15 +106,23 @@ func (s *Set) applyPatch(p patch, c Child, before content.Map) (content.Map, err
 var strictDecoder = kjson.NewSerializerWithOptions(kjson.DefaultMetaFactory, clientgoscheme.Scheme, clientgoscheme.Scheme,
 	kjson.SerializerOptions{Strict: true})
 
-// checkShape finds a misspelt field of a built-in kind, which the server would report as one that it is too old for.
+// checkShape finds misspellings in a built-in kind, for which the server could not name the patch.
 func checkShape(c Child, obj content.Map) error {
 	into, err := clientgoscheme.Scheme.New(c.GVK)
 	if runtime.IsNotRegisteredError(err) {
 		return nil
 	}
 	data, _ := json.Marshal(obj) // It was decoded from JSON.
-	_, _, err = strictDecoder.Decode(data, &c.GVK, into)
-	return err
+	if _, _, err := strictDecoder.Decode(data, &c.GVK, into); err != nil {
+		return err
+	}
+	// A misspelt name adds a container, where it was meant to change one.
+	for _, container := range content.AsList(content.Field(obj, "spec", "template", "spec", "containers")) {
+		if content.Field(container, "image") == nil {
+			return fmt.Errorf("the container %v is new, and has no image", content.Field(container, "name"))
+		}
+	}
+	return nil
 }
 
 // Check returns the faults that concern no child: metadata that is left out, and patches that match nothing.
@@ -119,6 +134,13 @@ func (s *Set) Check(children []server.Target) error {
 		}
 	}
 	return oneLine(errs)
+}
+
+// MayLoseByMistake is for a set in which Check has found a fault. It reports whether a live child would lose a patch, whose
+// target may have been mistyped, or a label whose new value is invalid.
+func (s *Set) MayLoseByMistake(t server.Target, live metav1.Object) bool {
+	had, _ := strconv.Atoi(live.GetAnnotations()[ownership.PatchesAnnotation]) // It has had none if there is no annotation.
+	return had > len(s.PatchesOf(t)) || slices.ContainsFunc(s.invalidLabels, labels.Set(live.GetLabels()).Has)
 }
 
 // oneLine is errors.Join for the message of a condition.

@@ -43,6 +43,9 @@ func parse(index int, stated Patch) patch {
 		p.err = fmt.Errorf("it expands to more than %d bytes", maxExpansion)
 	case content.AsMap(value) != nil:
 		p.merge = content.AsMap(value)
+		if p.merge["apiVersion"] != nil && p.merge["kind"] != nil { // kustomize requires a name in such a patch, and goes by the target.
+			delete(content.AsMap(p.merge["metadata"]), "name")
+		}
 	case content.AsList(value) != nil:
 		p.operations, p.err = jsonpatch.DecodePatch(data)
 	default:

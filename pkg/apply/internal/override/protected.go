@@ -43,6 +43,7 @@ var fixed = []rule{
 	{requires: never, when: hasKey(`^(kubebuilder-ssa/|helm\.sh/|meta\.helm\.sh/)`)},
 	{requires: never, names: []string{"selector", "podSelector", "manualSelector", "scaleTargetRef", "targetRef", "ordinals", "serviceName"}, when: isIn("spec")},
 	{requires: never, when: isGenerated},
+	{requires: never, names: []string{"replicas"}, when: func(c Child, f field) bool { return c.IsScaled && f.path == "spec.replicas" }},
 	// Kubernetes fills a Secret of one type with the token of any service account.
 	{requires: never, names: []string{"type"}, when: func(c Child, f field) bool { return c.isSecret() && isTopLevel(c, f) }},
 

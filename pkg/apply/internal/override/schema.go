@@ -16,7 +16,7 @@ type mapSchema interface {
 // listSchema has neither keys nor isSet for a list that a patch replaces.
 type listSchema struct {
 	item mapSchema
-	// keys tell the items apart. Each has its default, or nil.
+	// keys tell the items apart. Each has its default, or nil. A space parts the names on the way to a nested one.
 	keys  content.Map
 	isSet bool
 	// isGuessed is true if the list is to be merged by name, provided that its items have names.
@@ -58,6 +58,9 @@ func (t goType) list(name string) listSchema {
 	}
 	if list.keys != nil && name == "ports" { // One number may serve two protocols.
 		list.keys["protocol"] = "TCP"
+	}
+	if name == "volumeClaimTemplates" { // kubectl replaces this list, which would drop all that a claim needs.
+		list.keys = content.Map{"metadata name": nil}
 	}
 	return list
 }

@@ -39,6 +39,7 @@ spec:
       containers:
       - name: db
         image: db
+        volumeMounts: [{name: data, mountPath: /data}]
         env: [{name: MODE, value: fast}, {name: TOKEN, valueFrom: {secretKeyRef: {name: shared, key: token}}}]
         ports: [{containerPort: 53, protocol: TCP}]
         readinessProbe: {tcpSocket: {port: 53}, periodSeconds: 5}
@@ -57,6 +58,7 @@ func decode(text string) (value content.Value) {
 func childOf(text string) override.Child {
 	obj := &unstructured.Unstructured{Object: content.AsMap(decode(text))}
 	c := override.Child{Content: obj.Object, Target: server.Target{GVK: obj.GroupVersionKind(), NamespacedName: client.ObjectKeyFromObject(obj)}}
+	c.IsScaled = text == deployment
 	if text == secret {
 		c.Generated = map[string]int{"password": 26}
 	} else {

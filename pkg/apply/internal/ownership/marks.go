@@ -37,6 +37,8 @@ const (
 	RestartingAnnotation = "kubebuilder-ssa/restarting"
 	// FSGroupAnnotation is on a workload whose pods get their fsGroup from a policy.
 	FSGroupAnnotation = "kubebuilder-ssa/fs-group"
+	// PatchesAnnotation holds the number of users' patches that a child has.
+	PatchesAnnotation = "kubebuilder-ssa/patches"
 	// HelmManager is Helm's name in managedFields, and HelmKeepAnnotation keeps an object from being deleted by it.
 	HelmManager        = "helm"
 	HelmKeepAnnotation = "helm.sh/resource-policy"

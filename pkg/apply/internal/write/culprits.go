@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -36,10 +35,7 @@ func (d *draft) applyWithoutCulprits(ctx context.Context, rejection error) error
 		for name, member := range content.AsMap(content.At(d.Desired.Object, parent)) {
 			isSwap = isSwap || !content.IsZero(member) && content.Field(content.At(d.Stored, parent), name) == nil
 		}
-		managers := d.StoredOwners.OtherManagers(d.Us(), path)
-		// In a restored child, the field that ours now excludes was most likely ours too.
-		isRestored := !slices.ContainsFunc(managers, func(manager string) bool { return !slices.Contains(d.restorers, manager) })
-		if managers != nil && (!isSwap || !d.hasFingerprint() && !isRestored) {
+		if managers := d.StoredOwners.OtherManagers(d.Us(), path); managers != nil && (!isSwap || !d.hasFingerprint()) {
 			blamed = append(blamed, fmt.Sprintf("%s, which %q set", path, managers[0]))
 		}
 	}

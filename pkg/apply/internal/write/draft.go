@@ -39,8 +39,6 @@ type draft struct {
 	// lacksProtection is true if the live object could be deleted with its parent, or by a GitOps tool, and an apply prevents that.
 	lacksProtection bool
 	isRestored      bool
-	// restorers are the managers that own all of a child since they restored it, whoever had set a field before.
-	restorers []string
 }
 
 // newDraft starts with the desired state as the caller stated it.

@@ -1,7 +1,9 @@
 package write
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -10,6 +12,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
 
 // An ignored field is sent when the child is made, and is left out after that. An apply removes a field that loses its last owner,
@@ -25,6 +28,9 @@ func (d *draft) findIgnored(former content.Map) error {
 		annotated = append(annotated, d.Live)
 	}
 	pointers, err := ownership.IgnoredFields(d.req.Ignored, annotated...)
+	if i := slices.IndexFunc(pointers, func(p content.Pointer) bool { return typed.LacksField(d.GVK, p) }); i >= 0 {
+		err = fmt.Errorf("a %s has no field /%s", d.GVK.Kind, strings.Join(pointers[i], "/"))
+	}
 	if err != nil { // In doubt nothing is written, since any field may have been meant.
 		return failure.Errorf(failure.Invalid, "cannot ignore a field, as %s or apply.Ignore asks: %w", ownership.IgnoreAnnotation, err)
 	}

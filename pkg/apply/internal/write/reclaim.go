@@ -3,6 +3,7 @@ package write
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/typed"
 )
 
 // dataField holds the keys of a Secret or ConfigMap.
@@ -40,9 +42,6 @@ func (d *draft) reclaim(ctx context.Context) error {
 			copiers = append(copiers, entry.Manager)
 		}
 	}
-	if !d.isOffered() {
-		d.restorers = copiers
-	}
 	ofCopiers := func(keep func(fieldpath.Path) bool) managedfields.Selector {
 		return func(entry managedfields.Entry) *fieldpath.Set {
 			if !slices.Contains(copiers, entry.Manager) || entry.Subresource != "" || d.Us().Wrote(entry.ManagedFieldsEntry) {
@@ -62,6 +61,10 @@ func (d *draft) reclaim(ctx context.Context) error {
 		return content.At(d.Desired.Object, path) != nil && !edited.Has(path) || own.Has(path) || allDataIsOurs && *path[0].FieldName == dataField
 	}))
 
+	if !d.isOffered() {
+		d.Owners = d.Owners.Move(d.Us(), ofCopiers(d.isExcluded))
+	}
+
 	if err := d.releaseDefaults(ctx, ofCopiers(d.mayBeDefault)); err != nil {
 		return err
 	}
@@ -76,6 +79,23 @@ func (d *draft) reclaim(ctx context.Context) error {
 		d.Owners = d.Owners.Transfer(d.Us(), fieldpath.MakePathOrDie("metadata", "ownerReferences", fieldpath.KeyByFields("uid", string(controller.UID))))
 	}
 	return nil
+}
+
+// isExcluded reports whether a field is in one that the desired state has an alternative to, as a probe of another sort.
+// In a restored child that was most likely ours too, and no apply can succeed beside it.
+func (d *draft) isExcluded(path fieldpath.Path) bool {
+	outer := ""
+	for i, element := range path {
+		if element.FieldName == nil {
+			continue
+		}
+		stated := content.AsMap(content.At(d.Desired.Object, path[:i]))
+		if typed.IsAlternative(outer, *element.FieldName) && stated[*element.FieldName] == nil {
+			return slices.ContainsFunc(slices.Collect(maps.Keys(stated)), func(name string) bool { return typed.IsAlternative(outer, name) })
+		}
+		outer = *element.FieldName
+	}
+	return false
 }
 
 // editedInCopy returns the stated fields that have other values, in an object with today's fingerprint.
