@@ -83,8 +83,9 @@ lint: bin/golangci-lint ## Run go vet and golangci-lint.
 	bin/golangci-lint run
 
 .PHONY: generate
-generate: ## Pin the generator's versions again, and scaffold testdata/project anew.
+generate: ## Pin the versions of the generator and of the exported module again, and scaffold testdata/project anew.
 	hack/pin-applygen.sh
+	hack/pin-runtime.sh
 	$(MAKE) build
 	rm -rf testdata/project
 	hack/scaffold-testdata.sh testdata/project

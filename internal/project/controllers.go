@@ -25,13 +25,13 @@ type Controller struct {
 	File, Type string
 	// IsEmpty is true if Reconcile is as kubebuilder scaffolds it: it does nothing, and still has its TODO.
 	IsEmpty bool
-	// UsesApply is true if the file imports the project's copy of pkg/apply.
+	// UsesApply is true if the file imports pkg/apply, from the project's copy or from a module.
 	UsesApply bool
 }
 
 // Controllers finds the project's controllers. It skips a file that does not parse.
 func Controllers(files afero.Fs) ([]Controller, error) {
-	module, err := ImportPath(files, ".")
+	applyPackage, err := ApplyPackage(files)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Controllers(files afero.Fs) ([]Controller, error) {
 					File:      path,
 					Type:      strings.TrimPrefix(file.Text(method.Recv.List[0].Type), "*"),
 					IsEmpty:   isEmpty(file, method.Body),
-					UsesApply: file.ImportedAs(module+"/"+ApplyDir) != "",
+					UsesApply: file.ImportedAs(applyPackage) != "",
 				})
 			}
 		}

@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -79,7 +80,7 @@ func FindSetup(files afero.Fs, kind, name string) (Setup, error) {
 	case len(found) > 1:
 		return Setup{}, fmt.Errorf("%s has several controllers; choose one with --controller-name, of %s", kind, strings.Join(names, ", "))
 	case names == nil:
-		return Setup{}, fmt.Errorf("no controller that parses uses %s; scaffold one with `create api --ssa`", ApplyDir)
+		return Setup{}, errors.New("no controller that parses uses the package apply; scaffold one with `create api --ssa`")
 	}
-	return Setup{}, fmt.Errorf("there is no such controller among those that use %s: %s", ApplyDir, strings.Join(names, ", "))
+	return Setup{}, fmt.Errorf("there is no such controller among those that use the package apply: %s", strings.Join(names, ", "))
 }

@@ -17,8 +17,8 @@ const (
 	oldestRuntime = "v0.23.0"
 )
 
-// CheckRuntime refuses a controller-runtime that is too old for the package apply.
-func CheckRuntime(files afero.Fs) error {
+// CheckControllerRuntime refuses a controller-runtime that is too old for the package apply.
+func CheckControllerRuntime(files afero.Fs) error {
 	text, err := textfile.Read(files, "go.mod")
 	if err != nil {
 		return err

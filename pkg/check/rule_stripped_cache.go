@@ -9,7 +9,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/goanalysis"
 )
 
-var readsManagedFields = regexp.MustCompile(`/internal/apply"|/csaupgrade"|\.Extract[A-Z]\w*\([^()]+, |managedfields\.ExtractInto`)
+var readsManagedFields = regexp.MustCompile(`/apply"|/csaupgrade"|\.Extract[A-Z]\w*\([^()]+, |managedfields\.ExtractInto`)
 
 var strippedCache = &Rule{
 	Name:     "stripped-cache",

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/spf13/afero"
+
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/convert"
 )
@@ -26,6 +28,9 @@ var unconvertedWrite = &Rule{
 }
 
 func isConverted(module string) bool {
+	if runtime, _ := project.FindRuntime(afero.NewBasePathFs(afero.NewOsFs(), module)); !runtime.IsCopy() {
+		return buildFilesMention(module, `"`+runtime.ApplyPackage("")+`/mutate"`)
+	}
 	// A project of an earlier release has the Mutator in apply itself.
 	return slices.ContainsFunc([]string{project.MutateDir, project.ApplyDir}, func(dir string) bool {
 		_, err := os.Stat(filepath.Join(module, dir, "mutator.go"))

@@ -63,7 +63,10 @@ func Run(files afero.Fs, options Options) (*Report, error) {
 	}
 	c := &conversion{
 		Report: Report{Converted: []Write{}, Left: []Write{}, Notes: []Note{}},
-		files:  files, fset: token.NewFileSet(), applyPath: module + "/" + project.ApplyDir, fieldOwner: options.FieldOwner,
+		files:  files, fset: token.NewFileSet(), fieldOwner: options.FieldOwner,
+	}
+	if c.applyPath, err = project.ApplyPackage(files); err != nil {
+		return nil, err
 	}
 	if c.root, err = os.Getwd(); err != nil {
 		return nil, err

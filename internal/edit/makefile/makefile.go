@@ -28,14 +28,10 @@ applyconfigurations: bin/applygen ## Generate the apply configurations of the AP
 verify-applyconfigurations: bin/applygen ## Fail if the apply configurations are stale.
 	bin/applygen --verify%[2]s
 
-bin/applygen: $(wildcard hack/applygen/*)
-	@echo "Building the apply configuration generator"
-	GOWORK=off go build -mod=readonly -modfile=hack/applygen/gen.mod -o bin/applygen hack/applygen/*.go
-`
+%[3]s`
 
 var (
-	ourBuildRule = regexp.MustCompile(`(?m)^bin/applygen\s*:`)
-	includeLine  = regexp.MustCompile(`(?m)^[ ]*[-s]?include[ \t]+([^#\n]+)`)
+	includeLine = regexp.MustCompile(`(?m)^[ ]*[-s]?include[ \t]+([^#\n]+)`)
 	// Only a plain path is taken, as it is written into a recipe.
 	deepcopyHeader = regexp.MustCompile(`(?m)^[^#\n]*\bobject:\S*?headerFile=["']?(?:\.\./|\./)*([\w./-]+)["']?(?:[,\s]|$)`)
 	deepcopyYear   = regexp.MustCompile(`(?m)^[^#\n]*\bobject:\S*?year=["']?(\$\(\w+\)|\d+)`)
@@ -64,7 +60,7 @@ func Wire(fs afero.Fs) error {
 		return nil
 	}
 	return textfile.Edit(fs, Name, func(text string) (string, error) {
-		return strings.TrimSuffix(text, "\n") + "\n" + fmt.Sprintf(section, prerequisites(all), headerFlags(fs, all)), nil
+		return strings.TrimSuffix(text, "\n") + "\n" + fmt.Sprintf(section, prerequisites(all), headerFlags(fs, all), buildFromCopy), nil
 	})
 }
 

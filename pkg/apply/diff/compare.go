@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/dryrun"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/failure"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
@@ -42,10 +42,10 @@ func compareAll(written []dryrun.Object, unwritten []trace.Unwritten, mask func(
 	}
 	for _, u := range unwritten {
 		r := newObjectReport(u.Object, refused)
-		switch r.Message, r.isStale = mask(u.Message), u.Reason == string(apply.ReasonStale); u.Reason {
-		case string(apply.ReasonDeleting):
+		switch r.Message, r.isStale = mask(u.Message), u.Reason == string(failure.Stale); u.Reason {
+		case string(failure.Deleting):
 			continue
-		case string(apply.ReasonWaiting):
+		case string(failure.Waiting):
 			if r.Action = waiting; u.After != nil {
 				r.RollsPods = rollsPods(dryrun.Object{ObjectReference: u.Object, Before: u.Before, After: u.After})
 			}

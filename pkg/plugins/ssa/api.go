@@ -52,6 +52,8 @@ func (c *createAPI) InjectResource(res *resource.Resource) error {
 	switch flag := c.controllerFlag(); {
 	case flag != "" && !c.ssa:
 		return fmt.Errorf("%s needs --ssa", flag)
+	case c.runtimeChoice != "" && !c.ssa:
+		return errors.New("--runtime needs --ssa")
 	case flag != "" && !res.HasController():
 		return fmt.Errorf("%s shapes the controller, so it needs --controller", flag)
 	case c.ssa && !res.HasAPI() && !res.HasController():
@@ -80,6 +82,9 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 		return err
 	}
 	c.scaffold = &scaffolds.API{Config: c.config, Resource: res, Catalog: kinds.NewCatalog(c.config)}
+	if c.scaffold.Runtime, err = c.chooseRuntime(fs.FS, c.record); err != nil {
+		return err
+	}
 	if err := c.scaffold.Check(fs.FS); err != nil {
 		return err
 	}

@@ -16,10 +16,12 @@ import (
 
 // edit is the plugin's part of `edit`.
 type edit struct {
-	ssa, strictValidation bool
-	kinds                 list
+	runtimeOption
+	ssa, diff, strictValidation bool
+	kinds                       list
 
 	config             config.Config
+	runtime            project.Runtime
 	support            *existing.Support
 	selected, declared []project.Kind
 }
@@ -38,6 +40,8 @@ func (e *edit) BindFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&e.ssa, "ssa", false,
 		"Add apply configurations, their generator and internal/apply to the project. No controller is touched")
 	flags.Var(&e.kinds, "kinds", "With --ssa, the kinds to generate for (default all that have not opted out)")
+	flags.BoolVar(&e.diff, "diff", false, "Add the target diff alone, with no apply configurations. --ssa includes it")
+	e.bindRuntime(flags, "With --ssa or --diff, import")
 	flags.BoolVar(&e.strictValidation, "strict-validation", false,
 		"Make the manager's client refuse to write fields that the cluster does not know")
 }
@@ -48,13 +52,18 @@ func (e *edit) InjectConfig(cfg config.Config) error {
 }
 
 func (e *edit) PreScaffold(fs machinery.Filesystem) (err error) {
-	if !e.ssa {
-		if e.kinds != nil {
-			return errors.New("--kinds needs --ssa")
-		}
+	switch {
+	case e.kinds != nil && !e.ssa:
+		return errors.New("--kinds needs --ssa")
+	case e.runtimeChoice != "" && !e.ssa && !e.diff:
+		return errors.New("--runtime needs --ssa or --diff")
+	case !e.ssa && !e.diff:
 		return nil
 	}
-	if e.support, err = existing.PlanSupport(fs.FS); err != nil {
+	if e.runtime, err = e.chooseAndRecordRuntime(fs.FS, e.config); err != nil || !e.ssa {
+		return err
+	}
+	if e.support, err = existing.PlanSupport(fs.FS, e.runtime); err != nil {
 		return err
 	}
 	e.selected, e.declared, err = kinds.Select(fs.FS, e.kinds.distinct())
@@ -66,6 +75,9 @@ func (e *edit) Scaffold(fs machinery.Filesystem) error {
 		if err := existing.AddStrictValidation(fs.FS); err != nil {
 			return err
 		}
+	}
+	if e.diff && !e.ssa {
+		return existing.AddDiffAlone(fs.FS, e.runtime)
 	}
 	if !e.ssa {
 		return nil
@@ -88,7 +100,7 @@ func (e *edit) PostScaffold() error {
 	}
 	if e.ssa {
 		fmt.Println("Next: `make generate` now keeps the apply configurations up to date. Use them in a controller\n" +
-			"with internal/apply (`go doc ./internal/apply`), or scaffold one with:\n" +
+			"with the package apply (`go doc apply`), or scaffold one with:\n" +
 			"$ kubebuilder-ssa create api --group GROUP --version VERSION --kind KIND --resource=false --controller --ssa")
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 // options are the flags of `create api`.
 type options struct {
 	childOptions
+	runtimeOption
 	chart          string
 	values, expose list
 	ssa            bool
@@ -31,6 +32,7 @@ func (o *options) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.ssa, "ssa", false,
 		"Use Server-Side Apply: generate apply configurations for the kind, and a reconciler that applies")
 	o.childOptions.bind(flags, "With --ssa, the")
+	o.bindRuntime(flags, "With --ssa, import")
 	flags.StringVar(&o.chart, "chart", "", "With --ssa, the folder of a Helm chart whose objects the reconciler creates, and whose values become the spec")
 	flags.Var(&o.values, "values", "With --chart, a values file. Each key that it sets becomes a field of the spec, and the file a sample. May be repeated")
 	flags.Var(&o.expose, "expose", "With --chart, more keys for the spec (e.g., image.tag,resources)")

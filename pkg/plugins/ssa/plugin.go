@@ -37,5 +37,8 @@ func (Plugin) GetCreateChildSubcommand() plugin.EditSubcommand { return &createC
 // GetEditSubcommand returns the plugin's part of `edit`.
 func (Plugin) GetEditSubcommand() plugin.EditSubcommand { return &edit{} }
 
-// GetCopySubcommand returns the step that copies the packages of apply which a project imports.
-func (Plugin) GetCopySubcommand() plugin.Scaffolder { return copyImported{} }
+// GetCopySubcommand returns the step that gives a project the packages of apply which it imports.
+func (Plugin) GetCopySubcommand() plugin.Scaffolder { return &copyImported{} }
+
+// GetExportSubcommand returns `runtime export`. It has flags, and its file system is the module's folder.
+func (Plugin) GetExportSubcommand() plugin.Scaffolder { return &exportRuntime{} }

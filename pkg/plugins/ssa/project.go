@@ -14,6 +14,8 @@ import (
 
 // record is the plugin's entry in PROJECT.
 type record struct {
+	// Runtime is PATH@VERSION, unless the project has a copy.
+	Runtime   string  `json:"runtime,omitempty"`
 	Resources []entry `json:"resources,omitempty"`
 }
 

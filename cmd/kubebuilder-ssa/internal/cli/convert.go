@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 	modulepath "golang.org/x/mod/module"
+	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/cmd/kubebuilder-ssa/internal/report"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/overlay"
@@ -35,6 +36,8 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 	fieldOwner := cmd.Flags().String("field-owner", "", "The operator's name in managedFields (default <project>-controller)")
 	dryRun := cmd.Flags().Bool("dry-run", false, "Print a diff and write nothing")
 	format := cmd.Flags().String("format", "text", "Output format: text or json")
+	addRuntime := ssa.Plugin{}.GetCopySubcommand()
+	addRuntime.(plugin.HasFlags).BindFlags(cmd.Flags())
 
 	cmd.RunE = func(cmd *cobra.Command, patterns []string) error {
 		write, ok := report.ConversionFormats[*format]
@@ -44,7 +47,7 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 		slog.SetDefault(slog.New(lineHandler{os.Stderr})) // the standard output is for the diff and the report
 		tx.output = os.Stderr
 		files := overlay.New()
-		outcome, changes, err := planConversion(files, convert.Options{Packages: patterns, FieldOwner: *fieldOwner})
+		outcome, changes, err := planConversion(files, addRuntime, convert.Options{Packages: patterns, FieldOwner: *fieldOwner})
 		if err != nil {
 			return err
 		}
@@ -68,7 +71,7 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 	return cmd
 }
 
-func planConversion(files *overlay.FS, options convert.Options) (*convert.Report, []overlay.Change, error) {
+func planConversion(files *overlay.FS, addRuntime plugin.Scaffolder, options convert.Options) (*convert.Report, []overlay.Change, error) {
 	cfg, _, err := project.Config(afero.NewOsFs())
 	if err != nil {
 		return nil, nil, err
@@ -81,7 +84,7 @@ func planConversion(files *overlay.FS, options convert.Options) (*convert.Report
 	if err := project.CheckManager(options.FieldOwner); err != nil {
 		return nil, nil, fmt.Errorf("--field-owner: %w", err)
 	}
-	if err := project.CheckRuntime(files); err != nil {
+	if err := project.CheckControllerRuntime(files); err != nil {
 		return nil, nil, err
 	}
 	if len(options.Packages) == 0 {
@@ -95,7 +98,7 @@ func planConversion(files *overlay.FS, options convert.Options) (*convert.Report
 		return outcome, nil, err
 	}
 
-	changes, err := files.Scaffold(ssa.Plugin{}.GetCopySubcommand())
+	changes, err := files.Scaffold(addRuntime)
 	return outcome, changes, err
 }
 

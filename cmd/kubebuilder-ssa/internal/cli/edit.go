@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
@@ -34,7 +37,7 @@ func takeOverEdit(cmd *cobra.Command, tx *transaction) {
 	edit := ssa.Plugin{}.GetEditSubcommand().(ssaEdit)
 	ours := pflag.NewFlagSet("", pflag.ContinueOnError)
 	edit.BindFlags(ours)
-	dryRun := cmd.Flags().Bool("dry-run", false, "With --ssa or --strict-validation, print a diff and write nothing")
+	dryRun := cmd.Flags().Bool("dry-run", false, "With --ssa, --diff or --strict-validation, print a diff and write nothing")
 
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		var errs []error
@@ -52,7 +55,7 @@ func takeOverEdit(cmd *cobra.Command, tx *transaction) {
 		case errors.Join(errs...) != nil:
 			return errors.Join(errs...)
 		case ours.NFlag() == 0 && *dryRun:
-			return errors.New("--dry-run needs --ssa or --strict-validation")
+			return errors.New("--dry-run needs --ssa, --diff or --strict-validation")
 		case ours.NFlag() == 0:
 			return cmd.Root().PersistentPreRunE(cmd, args)
 		case foreign != "":
@@ -104,6 +107,7 @@ func runEdit(edit ssaEdit, tx *transaction, dryRun bool, verify func(paths []str
 	if err := verify(paths); err != nil {
 		return err
 	}
+	removeEmptyFolders(changes)
 	summarize(changes)
 	return edit.PostScaffold()
 }
@@ -126,6 +130,16 @@ func commit(tx *transaction, files *overlay.FS, changes []overlay.Change) error 
 	return err
 }
 
+// removeEmptyFolders comes once nothing can fail any more, so that no rollback needs them.
+func removeEmptyFolders(changes []overlay.Change) {
+	for _, change := range changes {
+		// Rmdir refuses a folder that holds anything.
+		for dir := filepath.Dir(change.Path); change.After == nil && dir != "." && syscall.Rmdir(dir) == nil; {
+			dir = filepath.Dir(dir)
+		}
+	}
+}
+
 // generatedFolder matches the folders whose files are not worth listing one by one.
 var generatedFolder = regexp.MustCompile(`^(internal/apply|hack/applygen|.*?\bapplyconfigurations?)/`)
 
@@ -133,6 +147,8 @@ func summarize(changes []overlay.Change) {
 	lines := map[string]string{}
 	for _, change := range changes {
 		switch folder := generatedFolder.FindString(change.Path); {
+		case folder != "" && change.After == nil:
+			lines[folder] = cmp.Or(lines[folder], "removed")
 		case folder != "":
 			lines[folder] = "wrote"
 		case change.Before == nil:

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 )
 
 // Changes are to files that no one edits by hand.
@@ -16,8 +17,14 @@ type Changes struct {
 	Remove []string
 }
 
+func (c *Changes) writeIfChanged(files afero.Fs, path, text string) {
+	if present, err := textfile.Read(files, path); err != nil || present != text {
+		c.Write[path] = []byte(text)
+	}
+}
+
 // Commit makes them.
-func (c Changes) Commit(files afero.Fs) error {
+func (c *Changes) Commit(files afero.Fs) error {
 	for _, path := range c.Remove {
 		if err := files.Remove(path); err != nil {
 			return err

@@ -16,6 +16,11 @@ import (
 
 // importedPackages returns the folders that roots and the project's own files reach by their imports, through the copies.
 func importedPackages(files afero.Fs, module string, copies map[string]string, roots []string) (sets.Set[string], error) {
+	// A project that goes back to the copy still imports the module.
+	present, err := project.ApplyPackage(files)
+	if err != nil {
+		return nil, err
+	}
 	reached := sets.New[string]()
 	var visit func(dir string)
 	visitImports := func(text string) {
@@ -23,7 +28,9 @@ func importedPackages(files afero.Fs, module string, copies map[string]string, r
 		file, _ := parser.ParseFile(token.NewFileSet(), "", text, parser.ImportsOnly)
 		for _, spec := range file.Imports {
 			importPath, _ := gosource.String(spec.Path)
-			if dir, isLocal := strings.CutPrefix(importPath, module+"/"); isLocal {
+			if below, isOfApply := strings.CutPrefix(importPath, present); isOfApply {
+				visit(project.ApplyDir + below)
+			} else if dir, isLocal := strings.CutPrefix(importPath, module+"/"); isLocal {
 				visit(dir)
 			}
 		}

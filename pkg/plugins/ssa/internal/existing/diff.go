@@ -22,18 +22,18 @@ const diffDir = project.ApplyDir + "/diff"
 
 // addDiff has main make its manager through the package diff, and gives the Makefile its target. Once that target
 // is there, main is the user's again. What cannot be done is told, and is no failure: the operator works without it.
-func addDiff(files afero.Fs) error {
-	module, err := project.ImportPath(files, ".")
-	if err != nil || makefile.HasDiff(files) {
-		return err
+func addDiff(files afero.Fs, applyPackage string) error {
+	if makefile.HasDiff(files) {
+		return nil
 	}
-	file, err := findMain(files, module)
-	if err == nil && file.ImportedAs(module+"/"+diffDir) == "" {
-		err = callDiff(files, file, module+"/"+diffDir)
+	diffPackage := applyPackage + "/diff"
+	file, err := findMain(files, diffPackage)
+	if err == nil && file.ImportedAs(diffPackage) == "" {
+		err = callDiff(files, file, diffPackage)
 	}
 	if err != nil {
 		slog.Warn(fmt.Sprintf("`make diff` is not added, as %v. Where the manager is made, import %q, call diff.NewManager and "+
-			"diff.GetConfigOrDie in the place of controller-runtime's, and run the program with --diff", err, module+"/"+diffDir))
+			"diff.GetConfigOrDie in the place of controller-runtime's, and run the program with --diff", err, diffPackage))
 	} else if err := makefile.AddDiff(files, filepath.Dir(file.Path)); err != nil {
 		slog.Warn(fmt.Sprintf("`make diff` is not added, as %v. Run the program with --diff", err))
 	}
@@ -48,11 +48,11 @@ func addDiff(files afero.Fs) error {
 var ownConfig = regexp.MustCompile(`\bclientcmd\.(?:RESTConfigFromKubeConfig|BuildConfigFrom|New\w*ClientConfig)`)
 
 // findMain returns the file of a program that makes a manager: the one that kubebuilder scaffolds, or else the only one.
-func findMain(files afero.Fs, module string) (*gosource.File, error) {
+func findMain(files afero.Fs, diffPackage string) (*gosource.File, error) {
 	var found []*gosource.File
 	err := project.Walk(files, func(path string) error {
 		if isMain, _ := afero.FileContainsBytes(files, path, []byte("package main")); isMain {
-			if file, err := gosource.Parse(files, path); err == nil && (managerCalls(file) != nil || file.ImportedAs(module+"/"+diffDir) != "") {
+			if file, err := gosource.Parse(files, path); err == nil && (managerCalls(file) != nil || file.ImportedAs(diffPackage) != "") {
 				found = append(found, file)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/atomicfile"
+	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/makefile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/copies"
@@ -28,6 +29,17 @@ var (
 // ExtendDockerfiles has each such Dockerfile copy one more folder.
 func ExtendDockerfiles(files afero.Fs, dir string) error {
 	copiesDir := regexp.MustCompile(`(?m)^COPY\s+(?:--\S+\s+)*(?:\./)?(?:\.|internal|` + dir + `)/?\s`)
+	return editDockerfiles(files, func(text string) string {
+		if at := copiesControllers.FindStringIndex(text); at != nil && !copiesDir.MatchString(text) {
+			return text[:at[1]] + copyLine(dir) + text[at[1]:]
+		}
+		return text
+	})
+}
+
+func copyLine(dir string) string { return "COPY " + dir + "/ " + dir + "/\n" }
+
+func editDockerfiles(files afero.Fs, change func(text string) string) error {
 	return afero.Walk(files, ".", func(path string, info fs.FileInfo, err error) error {
 		switch {
 		case info == nil:
@@ -37,35 +49,43 @@ func ExtendDockerfiles(files afero.Fs, dir string) error {
 		case info.IsDir() || !dockerfileName.MatchString(info.Name()):
 			return nil
 		}
-		return textfile.EditIfPresent(files, path, func(text string) string {
-			if at := copiesControllers.FindStringIndex(text); at != nil && !copiesDir.MatchString(text) {
-				return text[:at[1]] + "COPY " + dir + "/ " + dir + "/\n" + text[at[1]:]
-			}
-			return text
-		})
+		return textfile.EditIfPresent(files, path, change)
 	})
 }
 
+const attributesFile = ".gitattributes"
+
+func attributeLine(dir string) string { return "/" + dir + "/** linguist-generated=true\n" }
+
 // markGenerated has code review tools fold the copied folders, and leave them out of their statistics.
 func markGenerated(files afero.Fs) error {
-	const name = ".gitattributes"
 	extend := func(text string) (string, error) {
 		for _, dir := range []string{project.ApplyDir, copies.GeneratorDir} {
-			if pattern := "/" + dir + "/**"; !strings.Contains(text, pattern) {
+			if !strings.Contains(text, "/"+dir+"/**") {
 				if text != "" && !strings.HasSuffix(text, "\n") {
 					text += "\n"
 				}
-				text += pattern + " linguist-generated=true\n"
+				text += attributeLine(dir)
 			}
 		}
 		return text, nil
 	}
-	err := textfile.Edit(files, name, extend)
+	err := textfile.Edit(files, attributesFile, extend)
 	if errors.Is(err, fs.ErrNotExist) {
 		text, _ := extend("")
-		return atomicfile.Write(files, name, []byte(text), machinery.DefaultFilePermission)
+		return atomicfile.Write(files, attributesFile, []byte(text), machinery.DefaultFilePermission)
 	}
 	return err
+}
+
+// forgetCopies takes out the lines that name the copied folders. A Dockerfile would fail on one that is gone.
+func forgetCopies(files afero.Fs) error {
+	without := strings.NewReplacer(copyLine(project.ApplyDir), "", attributeLine(project.ApplyDir), "", attributeLine(copies.GeneratorDir), "")
+	return errors.Join(
+		editDockerfiles(files, without.Replace),
+		textfile.EditIfPresent(files, attributesFile, without.Replace),
+		makefile.RestoreCoverage(files, project.ApplyDir),
+	)
 }
 
 //go:embed agents.md.tmpl
@@ -80,7 +100,7 @@ func ExtendAgentsGuide(files afero.Fs) error {
 		return err
 	}
 	return textfile.EditIfPresent(files, guide, func(text string) string {
-		if !strings.Contains(text, " - AI Agent Guide\n") || strings.Contains(text, project.ApplyDir) {
+		if !strings.Contains(text, " - AI Agent Guide\n") || strings.Contains(text, project.ApplyDir) || strings.Contains(text, "## Server-Side Apply\n") {
 			return text
 		}
 		slog.Info(guide)

@@ -71,10 +71,17 @@ func (a *Addition) Write(files afero.Fs) error {
 	if err := errors.Join(err, w.wire()); err != nil {
 		return err
 	}
+	noteOtherRelease(files)
+	return errors.Join(a.Setup.Package.Save(files), writeGoFiles(files, view, goFiles))
+}
+
+func noteOtherRelease(files afero.Fs) {
+	if runtime, _ := project.FindRuntime(files); !runtime.IsCopy() {
+		return
+	}
 	if plan, err := copies.Plan(files); err == nil && len(plan.Write) > 0 {
 		slog.Info(project.ApplyDir + " is of another release, and stays so; `edit --ssa` refreshes it")
 	}
-	return errors.Join(a.Setup.Package.Save(files), writeGoFiles(files, view, goFiles))
 }
 
 // newView also returns the file of the kind's spec, if that is the project's.

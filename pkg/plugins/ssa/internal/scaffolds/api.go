@@ -22,6 +22,7 @@ type API struct {
 	Config   config.Config
 	Resource *resource.Resource
 	Catalog  *kinds.Catalog
+	Runtime  project.Runtime
 
 	support    *existing.Support
 	controller *controllerView
@@ -40,7 +41,7 @@ func (a *API) Check(files afero.Fs) (err error) {
 	if a.Resource.HasAPI() && a.Resource.HasController() {
 		imported = []string{existing.TestDir}
 	}
-	if a.support, err = existing.PlanSupport(files, imported...); err != nil || !a.Resource.HasAPI() {
+	if a.support, err = existing.PlanSupport(files, a.Runtime, imported...); err != nil || !a.Resource.HasAPI() {
 		return err
 	}
 	for _, path := range project.SourceFiles(files, filepath.Dir(a.typesFile())) {

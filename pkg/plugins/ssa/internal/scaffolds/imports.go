@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/existing"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 )
 
@@ -26,7 +24,7 @@ func (s importSpec) String() string {
 // imports are those that a template may use. Each file keeps the ones that it does.
 type imports []importSpec
 
-func newImports(module string) imports {
+func newImports(applyPackage string) imports {
 	return imports{
 		{"cmp", "cmp"},
 		{"context", "context"},
@@ -57,8 +55,8 @@ func newImports(module string) imports {
 		{"controllerutil", "sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"},
 		{"reconcile", "sigs.k8s.io/controller-runtime/pkg/reconcile"},
 		{"metricsserver", "sigs.k8s.io/controller-runtime/pkg/metrics/server"},
-		{"apply", module + "/" + project.ApplyDir},
-		{"applytest", module + "/" + existing.TestDir},
+		{"apply", applyPackage},
+		{"applytest", applyPackage + "/applytest"},
 	}
 }
 

@@ -110,7 +110,11 @@ func (v *controllerView) complete(files afero.Fs, earlier []kinds.Child, generat
 	if err != nil {
 		return err
 	}
-	v.module, v.Imports = module, newImports(module)
+	applyPackage, err := project.ApplyPackage(files)
+	if err != nil {
+		return err
+	}
+	v.module, v.Imports = module, newImports(applyPackage)
 	pkg, _ := gosource.ParsePackage(files, project.SourceFiles(files, filepath.Dir(v.stem))) // a file that does not parse is the compiler's to name
 	v.declared = pkg.Names()
 	owned := slices.Clone(v.Owned)
