@@ -2,6 +2,7 @@ package project
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/afero"
@@ -92,4 +93,19 @@ func ApplyPackage(files afero.Fs) (string, error) {
 	}
 	runtime, err := FindRuntime(files)
 	return runtime.ApplyPackage(module), err
+}
+
+// LacksImportedMutator reports whether a file imports the package mutate from a copy that does not have it.
+func LacksImportedMutator(files afero.Fs) (isImported bool) {
+	module, err := ImportPath(files, ".")
+	if isPresent, _ := afero.Exists(files, MutateDir+"/mutator.go"); isPresent || err != nil {
+		return false
+	}
+	// The command names a file that cannot be read when it loads the code.
+	_ = Walk(files, func(file string) error {
+		mentions, _ := afero.FileContainsBytes(files, file, []byte(strconv.Quote(module+"/"+MutateDir)))
+		isImported = isImported || mentions
+		return nil
+	})
+	return isImported
 }

@@ -100,7 +100,7 @@ var _ = Describe("A Mutator", func() {
 		}
 	})
 
-	It("applies a merge patch, and sends one as it is that was made from another version", func() {
+	It("applies a merge patch, also one that was made from another version", func() {
 		mutated(func(c *corev1.ConfigMap) { c.Data = onlyA })
 		for _, key := range []string{"applied", "patched"} {
 			live := get[corev1.ConfigMap]()

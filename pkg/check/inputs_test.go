@@ -49,6 +49,7 @@ var _ = Describe("A file in a folder", func() {
 		Expect(checkFolder(files{"a.yaml": bareService + text})).To(HaveField("Summary", check.Summary{Templates: 1}))
 	},
 		Entry("with quotes in quoted actions", `type: "{{ default "ClusterIP" .Values.type }}"`),
+		Entry("with an action in a string of another", `{{link "x/{{ .Tag }}/y" .Tag }}`+"\n  type: NodePort\n"),
 		Entry("with single ones", `type: '{{ lookup('env', 'TYPE') }}'`),
 		Entry("with an action that fills a text block", "note: |\n{{ .Values.note | indent 2 }}\n"),
 		Entry("with a comment over several documents", "{{/* old:\n---\n*/}}\n"),
@@ -87,7 +88,8 @@ var _ = Describe("A file in a folder", func() {
 		padding := 256<<10 - len(must(yaml.YAMLToJSON(fmt.Appendf(nil, crd, "")))) + excess
 		Expect(checkFolder(files{"config/crd.yaml": fmt.Sprintf(crd, strings.Repeat("x", padding)), "Makefile": makefile})).To(
 			HaveField("Findings", HaveLen(count)))
-	}, Entry(nil, 1, "kubectl apply -f -", 1), Entry(nil, 0, "kubectl apply -f -", 0), Entry(nil, 1, "kubectl apply --server-side -f -", 0))
+	}, Entry(nil, 1, "kubectl apply -f -", 1), Entry(nil, 0, "kubectl apply -f -", 0), Entry(nil, 1, "kubectl apply --server-side -f -", 0),
+		Entry(nil, 1, "$(KUBECTL) create -f -", 0), Entry(nil, 1, "kubectl replace -k config/crd", 0), Entry(nil, 1, "kubectl create ns a; kubectl apply -f -", 1))
 
 	It("is followed once if it is a symbolic link, and stays one", func() {
 		files{"in/own/a.yaml": bareService, "out/b.yaml": bareService, "out/dir/c.yaml": bareService, "above.yaml": bareService}.enter()

@@ -1,10 +1,10 @@
 package check
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -19,7 +19,7 @@ var crdTooLarge = &Rule{
 			return
 		}
 		const limit = validation.TotalAnnotationSizeLimitB
-		if size := jsonSize(obj.node); size > limit && !installsOnServerSide(obj.file) {
+		if size := jsonSize(obj.node); size > limit && !installsWithoutAnnotation(obj.file) {
 			report.node(obj.node, fmt.Sprintf("this CRD is %d KiB as JSON, so a client-side `kubectl apply`, which copies it into an "+
 				"annotation of at most %d KiB, is refused", size>>10, limit>>10), "install it with `kubectl apply --server-side`")
 		}
@@ -51,10 +51,13 @@ func jsonSize(node *yaml.Node) int {
 	return size
 }
 
-func installsOnServerSide(file string) bool {
+// withoutAnnotation matches the ways to install that make no copy of a CRD: a server-side apply, and create or replace of a file.
+var withoutAnnotation = regexp.MustCompile(`--server-side|(?i:kubectl)\S* +(?:create|replace)\b[^\n|;&]* (?:-f|-k|--filename)\b`)
+
+func installsWithoutAnnotation(file string) bool {
 	for _, dir := range foldersAbove(realPath(file)) {
 		if src, err := os.ReadFile(filepath.Join(dir, "Makefile")); err == nil && file != stdinName {
-			return bytes.Contains(src, []byte("--server-side"))
+			return withoutAnnotation.Match(src)
 		}
 	}
 	return false

@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	// action is one of Go's templates or of Jinja's. A comment may go on into the next document.
-	action     = regexp.MustCompile(`(?s)\{\{-?\s*/\*.*?(?:\*/\s*-?\}\}|\z)|\{\{.*?\}\}|\{%.*?%\}`)
+	// action is one of Go's templates or of Jinja's. A comment may go on into the next document, and a string may hold braces.
+	action     = regexp.MustCompile(`(?s)\{\{-?\s*/\*.*?(?:\*/\s*-?\}\}|\z)|\{\{(?:"(?:[^"\\\n]|\\.)*"|.)*?\}\}|\{%.*?%\}`)
 	onlyAction = regexp.MustCompile(`^[\s\x00]*\x00[\s\x00]*(?:#.*\s*)?$`)
 )
 

@@ -144,6 +144,11 @@ func (c *conversion) convertPackage(p pass) error {
 		}
 		write.Call, fixes[file] = found.SuggestedFixes[0].Message, append(fixes[file], found.SuggestedFixes[0])
 		c.Converted = append(c.Converted, write)
+		for _, call := range slices.Concat(p.writes("Update"), p.writes("Patch")) {
+			if goanalysis.Holds(call.Fun, found.Pos) && !strings.HasSuffix(write.Call, "Finalizers") {
+				c.noteComparisons(p, file, call)
+			}
+		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(fixes)) {
 		if err := errors.Join(c.fix(p, file, fixes[file]), c.declareMutator(p, file, fixes[file])); err != nil {

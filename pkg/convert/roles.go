@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -14,18 +15,6 @@ func (p pass) writes(method string) []goanalysis.Call {
 	return slices.DeleteFunc(slices.Clone(p.Calls), func(call goanalysis.Call) bool {
 		return !call.Is(goanalysis.ClientPackage, method) || len(call.Args) < 2 || call.IsOnSubresource()
 	})
-}
-
-// function returns the declaration that a node lies in, or nil.
-func (p pass) function(node ast.Node) *ast.FuncDecl {
-	for _, file := range p.Files {
-		for _, decl := range file.Decls {
-			if function, ok := decl.(*ast.FuncDecl); ok && goanalysis.Holds(function, node.Pos()) {
-				return function
-			}
-		}
-	}
-	return nil
 }
 
 // receiverOf returns the type whose method a node lies in, or nil.
@@ -57,38 +46,45 @@ const mayBeParent = "the object may be a parent, whose fields are its users'"
 // mayBeParent is for where the package's For cannot show it: a helper that is given the parent as an
 // interface, and one of the project's own kinds that a package with no controller gives no owner.
 func (p pass) mayBeParent(object ast.Expr) bool {
-	if function := p.function(object); function != nil && p.KindOf(object) == (goanalysis.Kind{}) {
-		helper := p.TypesInfo.Defs[function.Name].(*types.Func)
-		i := slices.Index(slices.Collect(helper.Signature().Params().Variables()), p.Variable(object))
-		return i >= 0 && p.isGivenParent(helper, i, 0)
+	if p.function(object) != nil && p.KindOf(object) == (goanalysis.Kind{}) {
+		return p.isGivenParent(object, 0)
 	}
 	kind, _ := goanalysis.Deref(p.TypesInfo.TypeOf(object)).(*types.Named)
 	return kind != nil && kind.Obj().Pkg() != nil && p.Module != nil && strings.HasPrefix(kind.Obj().Pkg().Path()+"/", p.Module.Path+"/") &&
 		!p.isOwned(object) && !slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool { return call.Is(goanalysis.BuilderPackage, "For") })
 }
 
-// isGivenParent reports whether any call in the module passes a parent as one argument of a helper, also through other helpers.
-func (p pass) isGivenParent(helper *types.Func, argument, depth int) bool {
+// isGivenParent reports whether a value of no known kind comes from a parameter that any call in the module passes a parent for,
+// also through other helpers.
+func (p pass) isGivenParent(value ast.Expr, depth int) bool {
 	const maxDepth = 4
-	return depth < maxDepth && p.anywhere(func(caller pass) bool {
-		return slices.ContainsFunc(caller.Calls, func(call goanalysis.Call) bool {
-			if call.Callee.Origin().FullName() != helper.FullName() || argument >= len(call.Args) {
-				return false
-			} else if given, function := call.Args[argument], caller.function(call); function != nil && caller.KindOf(given) == (goanalysis.Kind{}) {
-				outer := caller.TypesInfo.Defs[function.Name].(*types.Func)
-				i := slices.Index(slices.Collect(outer.Signature().Params().Variables()), caller.Variable(given))
-				return i >= 0 && p.isGivenParent(outer, i, depth+1)
+	parameters := p.parametersBehind(value)
+	if parameters == nil || depth == maxDepth {
+		return false
+	}
+	helper := p.TypesInfo.Defs[p.function(value).Name].(*types.Func)
+	last := helper.Signature().Params().Len() - 1 // It takes all further arguments of a variadic function.
+	return p.anywhere(func(caller pass) bool {
+		for _, call := range caller.Calls {
+			if call.Callee.Origin().FullName() != helper.FullName() {
+				continue
 			}
-			return caller.isParent(call.Args[argument])
-		})
+			for i, given := range call.Args {
+				isUnknown := caller.KindOf(given) == goanalysis.Kind{}
+				if slices.Contains(parameters, min(i, last)) && (caller.isParent(given) || isUnknown && caller.isGivenParent(given, depth+1)) {
+					return true
+				}
+			}
+		}
+		return false
 	})
 }
 
-// isCached reports whether the module watches an object's kind as a child, or the package reads it through a whole client.
+// isCached reports whether the module watches an object's kind as a child, or the package reads it through a whole client, also in a helper.
 func (p pass) isCached(object ast.Expr) bool {
 	kind := p.KindOf(object)
 	return p.watches("Owns", kind) || slices.ContainsFunc(p.Calls, func(call goanalysis.Call) bool {
-		return p.isGetOf(call, object) && p.clientIn(call.Fun) != ""
+		return p.isGetOf(call, object) && p.clientIn(call.Fun) != "" || p.readsThroughHelper(call, object)
 	})
 }
 
@@ -102,15 +98,52 @@ func (p pass) isOwned(object ast.Expr) bool {
 	return p.watches("Owns", kind) || p.anywhere(func(other pass) bool {
 		for _, body := range other.Bodies {
 			for node := range ast.Preorder(body) {
-				call, ok := node.(*ast.CallExpr)
-				if ok && len(call.Args) > 1 && (other.isHelper(call.Fun, "SetControllerReference") || other.isHelper(call.Fun, "SetOwnerReference")) &&
-					(other.Pkg == p.Pkg && p.isSameKind(call.Args[1], object) || kind.Name != "" && other.KindOf(call.Args[1]) == kind) {
+				owned := other.ownedIn(node)
+				if owned != nil && (other.Pkg == p.Pkg && p.isSameKind(owned, object) || kind.Name != "" && other.KindOf(owned) == kind) {
 					return true
 				}
 			}
 		}
 		return false
 	})
+}
+
+// ownedIn returns the object that a call, an assignment or a literal gives an owner, or nil.
+func (p pass) ownedIn(node ast.Node) ast.Expr {
+	const owners = "OwnerReferences"
+	switch node := node.(type) {
+	case *ast.CallExpr:
+		if len(node.Args) > 1 && (p.isHelper(node.Fun, "SetControllerReference") || p.isHelper(node.Fun, "SetOwnerReference")) {
+			return node.Args[1]
+		}
+		return holderOf(node.Fun, "Set"+owners)
+	case *ast.AssignStmt:
+		return holderOf(node.Lhs[0], owners)
+	case *ast.CompositeLit:
+		if metadata, isLiteral := memberOf(node, "ObjectMeta").(*ast.CompositeLit); isLiteral && memberOf(metadata, owners) != nil {
+			return node
+		}
+	}
+	return nil
+}
+
+// holderOf returns the object of which an expression selects a field or method of the metadata, or nil.
+func holderOf(expr ast.Expr, name string) ast.Expr {
+	selector, isSelector := expr.(*ast.SelectorExpr)
+	if !isSelector || selector.Sel.Name != name {
+		return nil
+	}
+	return cmp.Or(holderOf(selector.X, "ObjectMeta"), selector.X)
+}
+
+// memberOf returns the value that a literal gives a field, or nil.
+func memberOf(literal *ast.CompositeLit, name string) ast.Expr {
+	for _, element := range literal.Elts {
+		if pair, isPair := element.(*ast.KeyValueExpr); isPair && objectName(pair.Key) == name {
+			return pair.Value
+		}
+	}
+	return nil
 }
 
 // isSameKind can tell of two interfaces or unstructured objects only that one function handles both.

@@ -91,6 +91,18 @@ var _ = Describe("convert", func() {
 		Expect(output).To(ContainSubstring("no RBAC marker grants patch on deployments"))
 	})
 
+	It("copies the Mutator in for code that calls it by hand", func() {
+		f := stock()
+		f.write("internal/controller/mutator.go", `package controller
+
+import "example.com/demo/internal/apply/mutate"
+
+var Mutator = mutate.Mutator{FieldOwner: "demo"}
+`)
+		Expect(f.run(convertCommand)).To(ContainSubstring("Converted 0 writes"))
+		f.run("go vet ./internal/controller")
+	})
+
 	It("prints a diff in a dry run, and changes nothing if the result does not compile", func() {
 		f := deployImage()
 		before := f.files()

@@ -19,7 +19,7 @@ var _ = Describe("The runtime as a module", Ordered, func() {
 		exported, proxy folder
 		modulePath      string
 	)
-	export := func(f folder, path string) string { return f.run("kubebuilder-ssa runtime export . --module " + path) }
+	export := func(f folder, path string) { f.run("kubebuilder-ssa runtime export . --module " + path) }
 	publish := func(f folder, version string) {
 		GinkgoHelper()
 		var archive strings.Builder

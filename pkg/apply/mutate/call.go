@@ -41,6 +41,8 @@ type call struct {
 	obj    client.Object
 	// patch is how the code wrote before. It is nil for an Update.
 	patch client.Patch
+	// sendsWhole is true if the code would now send the whole object: in an Update, or in a CreateOrUpdate that finds a change.
+	sendsWhole bool
 }
 
 func (m Mutator) newCall(c client.Client, obj client.Object) (call, error) {
@@ -86,6 +88,9 @@ func (c call) resource() schema.GroupResource {
 	return resource.GroupResource()
 }
 
+// maxRebases bounds the tries of a patch on an object that keeps changing. It is then sent as before.
+const maxRebases = 5
+
 // update applies the difference between the caller's object and the live one.
 func (c call) update(ctx context.Context, live client.Object) (controllerutil.OperationResult, error) {
 	after, err := c.mutable(c.obj)
@@ -105,19 +110,54 @@ func (c call) update(ctx context.Context, live client.Object) (controllerutil.Op
 		return controllerutil.OperationResultNone, typed.Fill(c.obj, live)
 	}
 
+	return c.write(ctx, live, m)
+}
+
+// write makes a mutation that is not empty.
+func (c call) write(ctx context.Context, live client.Object, m mutation) (controllerutil.OperationResult, error) {
 	stored, err := c.apply(ctx, live, m)
+	for attempt := 0; c.patch != nil && failure.ReasonOf(err) == failure.Stale && attempt < maxRebases; attempt++ {
+		latest, rebased := c.rebase(ctx)
+		if latest == nil {
+			break
+		}
+		meant := m.resets
+		if m, err = c.compare(latest, rebased); err != nil {
+			return controllerutil.OperationResultNone, err
+		}
+		m.keepOthersInLists(meant)
+		stored, err = c.apply(ctx, latest, m)
+	}
 	if err != nil {
 		if err = c.fallBack(ctx, err, func() error { return c.writeAsBefore(ctx, stored) }); err != nil {
 			return controllerutil.OperationResultNone, err
 		}
 		stored = c.obj
 	}
-	remaining, err := c.finish(ctx, stored, after)
+	remaining, err := c.finish(ctx, stored, m.after)
 	if err != nil || reflect.DeepEqual(remaining.live.Object, m.live.Object) {
 		return controllerutil.OperationResultNone, err
 	}
 	metrics.CountApply(c.Target, "configured")
 	return controllerutil.OperationResultUpdated, nil
+}
+
+// patchLatest is for a patch that was made from another version of the object.
+func (c call) patchLatest(ctx context.Context) error {
+	latest, after := c.rebase(ctx)
+	if latest == nil {
+		return c.writeAsBefore(ctx, nil)
+	}
+	m, err := c.compare(latest, after)
+	if err != nil {
+		return err
+	}
+	if m.isEmpty() {
+		return typed.Fill(c.obj, latest)
+	}
+	m.keepOthersInLists(nil)
+	_, err = c.write(ctx, latest, m)
+	return err
 }
 
 func (c call) writeAsBefore(ctx context.Context, stored client.Object) error {

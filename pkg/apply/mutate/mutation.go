@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -34,10 +35,8 @@ type mutation struct {
 
 // mutable returns the part of an object that a Create or an Update can set, in one form for every source.
 func (c call) mutable(obj client.Object) (*unstructured.Unstructured, error) {
-	stated, err := typed.WholeContent(obj)
-	data, marshalErr := json.Marshal(stated)
-	mutable := &unstructured.Unstructured{}
-	if err := errors.Join(err, marshalErr, utiljson.Unmarshal(data, &mutable.Object)); err != nil {
+	mutable, err := c.asSent(obj)
+	if err != nil {
 		return nil, err
 	}
 	mutable.SetGroupVersionKind(c.GVK)
@@ -67,6 +66,30 @@ func (c call) mutable(obj client.Object) (*unstructured.Unstructured, error) {
 	return mutable, err
 }
 
+// asSent leaves out the zeros of a built-in kind, which mean nothing to the server. A CRD may give them a meaning, or defaults.
+func (c call) asSent(obj client.Object) (*unstructured.Unstructured, error) {
+	var stated content.Value = obj
+	var err error
+	if server.IsBuiltin(c.GVK.Group) {
+		stated, err = typed.WholeContent(obj)
+	}
+	data, marshalErr := json.Marshal(stated)
+	sent := &unstructured.Unstructured{}
+	if err := errors.Join(err, marshalErr, utiljson.Unmarshal(data, &sent.Object)); err != nil {
+		return nil, err
+	}
+	if _, isUnstructured := obj.(runtime.Unstructured); !isUnstructured && !server.IsBuiltin(c.GVK.Group) {
+		content.DropNulls(sent.Object)
+	}
+	return sent, nil
+}
+
+// storesZeros reports whether the code wrote before in a way that stores each zero of the Go type.
+func (c call) storesZeros() bool {
+	_, isUnstructured := c.obj.(runtime.Unstructured)
+	return c.patch == nil && !isUnstructured && !server.IsBuiltin(c.GVK.Group)
+}
+
 // compare takes an after that is from mutable.
 func (c call) compare(live client.Object, after *unstructured.Unstructured) (m mutation, err error) {
 	m = mutation{policy: c.policy, after: after, rewritten: strings.Fields(live.GetAnnotations()[c.policy.RewrittenAnnotation()])}
@@ -75,6 +98,9 @@ func (c call) compare(live client.Object, after *unstructured.Unstructured) (m m
 	}
 	if m.live, err = c.mutable(live); err != nil {
 		return m, err
+	}
+	if c.sendsWhole && c.storesZeros() {
+		dropUnstored(m.live.Object, m.entries)
 	}
 	stated := after.DeepCopy()
 	if slices.ContainsFunc(m.entries, func(e managedfields.Entry) bool { return e.Subresource == server.Status }) {

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 )
 
@@ -62,6 +64,7 @@ func (m Mutator) createOr(
 		if wasPatch {
 			call.patch = client.MergeFrom(live)
 		}
+		call.sendsWhole = !wasPatch && !equality.Semantic.DeepEqual(live, obj)
 		return call.update(ctx, live)
 	default:
 		if err = call.create(ctx); err == nil {
@@ -124,6 +127,7 @@ func (m Mutator) Update(ctx context.Context, c client.Client, obj client.Object)
 	if live == nil { // The Update gives the error for an object that has changed or is gone.
 		return c.Update(ctx, obj, client.FieldOwner(m.FieldOwner))
 	}
+	call.sendsWhole = true
 	_, err = call.update(ctx, live)
 	return err
 }
@@ -144,20 +148,33 @@ func (m Mutator) Patch(ctx context.Context, c client.Client, obj client.Object, 
 			return err
 		}
 	}
-	return c.Patch(ctx, obj, patch, client.FieldOwner(m.FieldOwner))
+	if err != nil {
+		return err
+	}
+	return call.patchLatest(ctx)
 }
 
-// PatchFinalizers takes the place of the Update that follows AddFinalizer or RemoveFinalizer. It patches only what
-// was changed, under optimistic lock. An Update would come to own each field that the Go type writes in its own way.
+// PatchFinalizers takes the place of the Update that follows AddFinalizer or RemoveFinalizer. It patches, under optimistic lock, what was
+// changed, and the empty fields that the Update would have added. An Update would also come to own each value that the Go type writes in its own way.
 func (m Mutator) PatchFinalizers(ctx context.Context, c client.Client, obj client.Object) error {
+	call, err := m.newCall(c, obj)
 	var live client.Object
-	if call, err := m.newCall(c, obj); err == nil {
+	if err == nil {
 		live = call.readPastCache(ctx, obj) // The client may have no cache of this kind, nor the right to start one.
 	}
 	if live == nil { // The role may have no patch, or the object may be stale.
 		return c.Update(ctx, obj, client.FieldOwner(m.FieldOwner))
 	}
+	entries, decodeErr := managedfields.Decode(live.GetManagedFields())
 	live.SetManagedFields(obj.GetManagedFields())
 	live.GetObjectKind().SetGroupVersionKind(obj.GetObjectKind().GroupVersionKind())
-	return c.Patch(ctx, obj, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}), client.FieldOwner(m.FieldOwner))
+	stored, err := content.Of(live)
+	if err := errors.Join(decodeErr, err); err != nil {
+		return err
+	}
+	if call.storesZeros() {
+		dropUnstored(stored, entries)
+	}
+	patch := client.MergeFromWithOptions(&unstructured.Unstructured{Object: stored}, client.MergeFromWithOptimisticLock{})
+	return c.Patch(ctx, obj, patch, client.FieldOwner(m.FieldOwner))
 }

@@ -46,6 +46,11 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 		}
 		slog.SetDefault(slog.New(lineHandler{os.Stderr})) // the standard output is for the diff and the report
 		tx.output = os.Stderr
+		if !*dryRun {
+			if err := addImportedMutator(tx, addRuntime); err != nil {
+				return err
+			}
+		}
 		files := overlay.New()
 		outcome, changes, err := planConversion(files, addRuntime, convert.Options{Packages: patterns, FieldOwner: *fieldOwner})
 		if err != nil {
@@ -69,6 +74,19 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 		return write(cmd.OutOrStdout(), report.Conversion{Report: outcome, DryRun: *dryRun, Diff: diff.String()})
 	}
 	return cmd
+}
+
+// addImportedMutator serves an author who calls the Mutator by hand. Their code does not compile before it is copied in.
+func addImportedMutator(tx *transaction, addRuntime plugin.Scaffolder) error {
+	files := overlay.New()
+	if !project.LacksImportedMutator(files) {
+		return nil
+	}
+	changes, err := files.Scaffold(addRuntime)
+	if err != nil {
+		return err
+	}
+	return commit(tx, files, changes)
 }
 
 func planConversion(files *overlay.FS, addRuntime plugin.Scaffolder, options convert.Options) (*convert.Report, []overlay.Change, error) {

@@ -54,6 +54,9 @@ func (t *transaction) guard(cmd *cobra.Command) {
 }
 
 func (t *transaction) begin() {
+	if t.active() { // A command may write in two steps, and then undoes both.
+		return
+	}
 	// SIGPIPE is among them so that `| head` does not end the process halfway.
 	t.ctx, t.stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	t.disk.Begin()

@@ -25,6 +25,7 @@ func (c *Change) Apply(ctx context.Context) (client.Object, error) {
 		if err := c.checkAccepted(ctx); err != nil {
 			return nil, err
 		}
+		c.releaseDefaulted(ctx, patched, removals)
 	}
 	applied, err := c.commit(ctx, func() (steps []server.Step) {
 		if !c.Owners.Equal(c.StoredOwners) {
@@ -81,6 +82,27 @@ func (c *Change) membersOfEmptyStructs() (members []fieldpath.Path) {
 		}
 	})
 	return members
+}
+
+// releaseDefaulted gives up those members that the server puts back as they were. The patch would change nothing
+// of them, so they would stay ours, and the apply would remove them after all.
+func (c *Change) releaseDefaulted(ctx context.Context, patched content.Map, members []fieldpath.Path) {
+	reply, err := c.Server.Try(ctx, c.Object, server.Patch{From: c.Stored, To: withMetadata(patched, c.Stored)})
+	if err != nil { // The patch itself then meets the same fault.
+		return
+	}
+	defaulted := &fieldpath.Set{}
+	for _, path := range members {
+		if value := content.At(reply.Object, path); value != nil && content.Equal(value, content.At(c.Stored, path)) {
+			defaulted.Insert(path)
+		}
+	}
+	c.Owners = c.Owners.Release(func(entry managedfields.Entry) *fieldpath.Set {
+		if !c.Us().Wrote(entry.ManagedFieldsEntry) {
+			return nil
+		}
+		return entry.Fields.Difference(entry.Fields.RecursiveDifference(defaulted))
+	})
 }
 
 // checkAccepted is for a patch that changes values, which is made only if the apply can follow it.
