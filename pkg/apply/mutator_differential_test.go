@@ -33,13 +33,14 @@ type Gadget struct {
 }
 
 type gadgetSpec struct {
-	Size     int32             `json:"size,omitempty"`
-	Note     string            `json:"note"`
-	Tags     []string          `json:"tags"`
-	Settings map[string]string `json:"settings,omitempty"`
-	Policy   gadgetPolicy      `json:"policy,omitempty"` //nolint:modernize // Such a struct is sent, though it is empty.
-	Optional gadgetPolicy      `json:"optional,omitzero"`
-	Parts    []gadgetPart      `json:"parts,omitempty"`
+	Size     int32                 `json:"size,omitempty"`
+	Note     string                `json:"note"`
+	Tags     []string              `json:"tags"`
+	Settings map[string]string     `json:"settings,omitempty"`
+	Policy   gadgetPolicy          `json:"policy,omitempty"` //nolint:modernize // Such a struct is sent, though it is empty.
+	Optional gadgetPolicy          `json:"optional,omitzero"`
+	Values   *runtime.RawExtension `json:"values,omitempty"`
+	Parts    []gadgetPart          `json:"parts,omitempty"`
 }
 
 type gadgetPolicy struct {
@@ -104,6 +105,7 @@ func (d dice) gadgetCall() gadgetCall {
 		meanwhile: maybe(d, append(othersChanges, "", "", "", "")...),
 		spec: gadgetSpec{
 			Size: maybe(d, int32(2)), Note: maybe(d, "a", "b"), Tags: maybe(d, []string{}, []string{"a"}), Policy: policy(), Optional: maybe(d, policy()),
+			Values:   maybe(d, &runtime.RawExtension{Raw: []byte(`{"list": [{"a": null}]}`)}),
 			Settings: maybe(d, map[string]string{}, map[string]string{"ours": "a"}), Parts: maybe(d, []gadgetPart{{Name: "a"}}, []gadgetPart{{"a", policy()}, {Name: "b"}}),
 		},
 	}

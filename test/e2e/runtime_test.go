@@ -56,7 +56,9 @@ var _ = Describe("The runtime as a module", Ordered, func() {
 		again.write("EXPORTED", again.read("EXPORTED")+"apply/gone.go\n")
 		export(again, modulePath)
 		Expect(differences(before, again.files())).To(BeEmpty())
-		Expect(again.refuse("kubebuilder-ssa runtime export new --module", "no path")).To(ContainSubstring("--module"))
+		Expect(again.refuse("bash -c", "ulimit -f 8; "+repository.Path("bin/kubebuilder-ssa")+" runtime export . --module example.com/other")).
+			To(ContainSubstring("file too large"))
+		Expect(again.refuse("kubebuilder-ssa runtime export new/deep --module", "no path")).To(ContainSubstring("--module"))
 	})
 
 	It("builds on the oldest versions that it requires", slow, func() { exported.run("go vet ./...") })
@@ -145,7 +147,13 @@ var _ = Describe("The copy", func() {
 		}
 		Expect(golden.read("internal/apply/VERSION")).To(HavePrefix("v0.%d.", count+1), "raise pkg/apply/VERSION with each release")
 		Expect(golden.read("internal/apply/LICENSE")).To(Equal(repository.read("LICENSE")))
-		Expect(golden.read("Makefile")).To(ContainSubstring("grep -v /internal/apply) -coverprofile"))
+		Expect(golden.read("Makefile")).To(ContainSubstring("/internal/apply(/|$$)') -coverprofile"))
+	})
+
+	It("keeps the package apply while nothing imports it yet", func() {
+		f := stock()
+		f.run(editSSA)
+		Expect(f.run("kubebuilder-ssa edit --diff")).To(ContainSubstring("Nothing to change"))
 	})
 
 	It("is not downgraded", func() {

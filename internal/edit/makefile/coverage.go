@@ -13,13 +13,16 @@ const stockPackages = "go list ./... | grep -v /e2e"
 
 // LeaveOutOfCoverage keeps a folder that has no tests out of kubebuilder's target test, where it would count as not covered.
 func LeaveOutOfCoverage(fs afero.Fs, dir string) error {
-	return replace(fs, stockPackages+")", stockPackages+" | grep -v /"+dir+")")
+	return replace(fs, stockPackages+")", stockPackages+without(dir)+")")
 }
 
 // RestoreCoverage undoes that.
 func RestoreCoverage(fs afero.Fs, dir string) error {
-	return replace(fs, stockPackages+" | grep -v /"+dir+")", stockPackages+")")
+	return replace(fs, stockPackages+without(dir)+")", stockPackages+")")
 }
+
+// without does not match a folder whose name only starts in the same way.
+func without(dir string) string { return " | grep -Ev '/" + dir + "(/|$$)'" }
 
 func replace(fs afero.Fs, old, replacement string) error {
 	return textfile.EditIfPresent(fs, Name, func(text string) string { return strings.ReplaceAll(text, old, replacement) })

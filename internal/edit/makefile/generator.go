@@ -24,9 +24,9 @@ bin/applygen: Makefile
 `
 
 var (
-	ourBuildRule = regexp.MustCompile(`(?m)^bin/applygen\s*:`)
-	// wholeBuildRule has the module in its group, if there is one.
-	wholeBuildRule = regexp.MustCompile(`(?m)^(?:SSA_RUNTIME = (.*)\n)?bin/applygen\s*:.*\n(?:\t.*\n)*`)
+	ourBuildRule   = regexp.MustCompile(`(?m)^bin/applygen\s*:`)
+	wholeBuildRule = regexp.MustCompile(`(?m)^bin/applygen\s*:.*\n(?:\t.*\n)*`)
+	moduleVariable = regexp.MustCompile(`(?m)^(SSA_RUNTIME\s*[:?]?=).*\n`)
 )
 
 // HasGenerator reports whether there is a rule that builds the generator of apply configurations.
@@ -36,19 +36,21 @@ func HasGenerator(fs afero.Fs) bool {
 }
 
 // SetGenerator has that rule build from the module PATH@VERSION, or from the project's copy if module is empty.
-// A rule that does so already stays as the user has it.
+// The rule itself is replaced only if it has to change from the one to the other.
 func SetGenerator(fs afero.Fs, module string) error {
-	paths, _, _ := readAll(fs) // A project with no Makefile has no such rule.
-	rule := buildFromCopy
-	if module != "" {
-		rule = fmt.Sprintf(buildFromModule, module)
-	}
+	paths, all, _ := readAll(fs) // A project with no Makefile has no such rule.
+	wasModule := moduleVariable.MatchString(all)
 	for _, path := range paths {
 		err := textfile.Edit(fs, path, func(text string) (string, error) {
-			if firstGroup(wholeBuildRule, text) == module {
-				return text, nil
+			switch {
+			case wasModule && module != "":
+				return moduleVariable.ReplaceAllString(text, "${1} "+module+"\n"), nil
+			case wasModule:
+				return wholeBuildRule.ReplaceAllLiteralString(moduleVariable.ReplaceAllString(text, ""), buildFromCopy), nil
+			case module != "":
+				return wholeBuildRule.ReplaceAllLiteralString(text, fmt.Sprintf(buildFromModule, module)), nil
 			}
-			return wholeBuildRule.ReplaceAllLiteralString(text, rule), nil
+			return text, nil
 		})
 		if err != nil {
 			return err

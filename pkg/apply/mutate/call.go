@@ -117,15 +117,11 @@ func (c call) update(ctx context.Context, live client.Object) (controllerutil.Op
 func (c call) write(ctx context.Context, live client.Object, m mutation) (controllerutil.OperationResult, error) {
 	stored, err := c.apply(ctx, live, m)
 	for attempt := 0; c.patch != nil && failure.ReasonOf(err) == failure.Stale && attempt < maxRebases; attempt++ {
-		latest, rebased := c.rebase(ctx)
-		if latest == nil {
+		latest, rebased, rebaseErr := c.rebase(ctx, m.resets)
+		if latest == nil || rebaseErr != nil {
 			break
 		}
-		meant := m.resets
-		if m, err = c.compare(latest, rebased); err != nil {
-			return controllerutil.OperationResultNone, err
-		}
-		m.keepOthersInLists(meant)
+		m = rebased
 		stored, err = c.apply(ctx, latest, m)
 	}
 	if err != nil {
@@ -144,18 +140,15 @@ func (c call) write(ctx context.Context, live client.Object, m mutation) (contro
 
 // patchLatest is for a patch that was made from another version of the object.
 func (c call) patchLatest(ctx context.Context) error {
-	latest, after := c.rebase(ctx)
-	if latest == nil {
-		return c.writeAsBefore(ctx, nil)
-	}
-	m, err := c.compare(latest, after)
-	if err != nil {
+	latest, m, err := c.rebase(ctx, nil)
+	switch {
+	case err != nil:
 		return err
-	}
-	if m.isEmpty() {
+	case latest == nil:
+		return c.writeAsBefore(ctx, nil)
+	case m.isEmpty():
 		return typed.Fill(c.obj, latest)
 	}
-	m.keepOthersInLists(nil)
 	_, err = c.write(ctx, latest, m)
 	return err
 }

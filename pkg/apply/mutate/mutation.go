@@ -68,26 +68,19 @@ func (c call) mutable(obj client.Object) (*unstructured.Unstructured, error) {
 
 // asSent leaves out the zeros of a built-in kind, which mean nothing to the server. A CRD may give them a meaning, or defaults.
 func (c call) asSent(obj client.Object) (*unstructured.Unstructured, error) {
-	var stated content.Value = obj
-	var err error
-	if server.IsBuiltin(c.GVK.Group) {
-		stated, err = typed.WholeContent(obj)
+	contentOf := typed.WholeContent
+	if c.isTypedCustomKind() {
+		contentOf = typed.SentContent
 	}
+	stated, err := contentOf(obj)
 	data, marshalErr := json.Marshal(stated)
 	sent := &unstructured.Unstructured{}
-	if err := errors.Join(err, marshalErr, utiljson.Unmarshal(data, &sent.Object)); err != nil {
-		return nil, err
-	}
-	if _, isUnstructured := obj.(runtime.Unstructured); !isUnstructured && !server.IsBuiltin(c.GVK.Group) {
-		content.DropNulls(sent.Object)
-	}
-	return sent, nil
+	return sent, errors.Join(err, marshalErr, utiljson.Unmarshal(data, &sent.Object))
 }
 
-// storesZeros reports whether the code wrote before in a way that stores each zero of the Go type.
-func (c call) storesZeros() bool {
+func (c call) isTypedCustomKind() bool {
 	_, isUnstructured := c.obj.(runtime.Unstructured)
-	return c.patch == nil && !isUnstructured && !server.IsBuiltin(c.GVK.Group)
+	return !isUnstructured && !server.IsBuiltin(c.GVK.Group)
 }
 
 // compare takes an after that is from mutable.
@@ -99,7 +92,7 @@ func (c call) compare(live client.Object, after *unstructured.Unstructured) (m m
 	if m.live, err = c.mutable(live); err != nil {
 		return m, err
 	}
-	if c.sendsWhole && c.storesZeros() {
+	if c.sendsWhole && c.isTypedCustomKind() {
 		dropUnstored(m.live.Object, m.entries)
 	}
 	stated := after.DeepCopy()

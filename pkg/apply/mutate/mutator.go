@@ -172,7 +172,7 @@ func (m Mutator) PatchFinalizers(ctx context.Context, c client.Client, obj clien
 	if err := errors.Join(decodeErr, err); err != nil {
 		return err
 	}
-	if call.storesZeros() {
+	if call.isTypedCustomKind() {
 		dropUnstored(stored, entries)
 	}
 	patch := client.MergeFromWithOptions(&unstructured.Unstructured{Object: stored}, client.MergeFromWithOptimisticLock{})

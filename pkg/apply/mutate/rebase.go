@@ -19,8 +19,29 @@ import (
 // A merge patch has no lock, so it also succeeds on an object that has changed since it was read. It replaces each list whole,
 // with the items that others have added meanwhile. So it is merged into the latest object here, and the result is applied.
 
-// rebase returns the latest object and what the patch makes of it, or nil if the patch has to be sent as it is.
-func (c call) rebase(ctx context.Context) (latest client.Object, after *unstructured.Unstructured) {
+// rebase returns the latest object and the patch's mutation of it, or nil if the patch has to be sent as it is.
+// meant are the fields that the caller is known to have reset.
+func (c call) rebase(ctx context.Context, meant []fieldpath.Path) (client.Object, mutation, error) {
+	latest, after := c.mergeIntoLatest(ctx)
+	if latest == nil {
+		return nil, mutation{}, nil
+	}
+	m, err := c.compare(latest, after)
+	if err != nil {
+		return nil, m, err
+	}
+	// Another manager's field that an item lacks may just be newer than the patch.
+	for _, path := range m.resets {
+		isInList := slices.ContainsFunc(path, func(element fieldpath.PathElement) bool { return element.FieldName == nil })
+		if isInList && !slices.ContainsFunc(meant, path.Equals) {
+			content.Copy(after.Object, m.live.Object, path)
+		}
+	}
+	m, err = c.compare(latest, after)
+	return latest, m, err
+}
+
+func (c call) mergeIntoLatest(ctx context.Context) (latest client.Object, after *unstructured.Unstructured) {
 	patch, err := c.patch.Data(c.obj)
 	var stated content.Map
 	if err != nil || c.patch.Type() != types.MergePatchType || json.Unmarshal(patch, &stated) != nil {
@@ -31,7 +52,8 @@ func (c call) rebase(ctx context.Context) (latest client.Object, after *unstruct
 	}
 	// The reply to a dry run that changes nothing is a read past the cache.
 	reply := c.Blank()
-	if err := c.client.Patch(ctx, reply, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll); err != nil {
+	err = c.client.Patch(ctx, reply, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll)
+	if err != nil || reply.GetResourceVersion() == "" { // The fake client gives no reply.
 		return nil, nil
 	}
 	before, marshalErr := reply.MarshalJSON()
@@ -49,12 +71,4 @@ func (c call) rebase(ctx context.Context) (latest client.Object, after *unstruct
 		return nil, nil
 	}
 	return latest, after
-}
-
-// keepOthersInLists is for a mutation of a rebased patch. A field that an item lacks there may just be newer than the patch.
-func (m *mutation) keepOthersInLists(meant []fieldpath.Path) {
-	m.resets = slices.DeleteFunc(m.resets, func(path fieldpath.Path) bool {
-		isInList := slices.ContainsFunc(path, func(element fieldpath.PathElement) bool { return element.FieldName == nil })
-		return isInList && !slices.ContainsFunc(meant, path.Equals)
-	})
 }

@@ -21,6 +21,7 @@ spec:
               note: {type: string}
               tags: {type: array, items: {type: string}}
               settings: {type: object, additionalProperties: {type: string}}
+              values: {type: object, x-kubernetes-preserve-unknown-fields: true}
               policy: &policy
                 type: object
                 properties:

@@ -82,9 +82,10 @@ func (c *createAPI) PreScaffold(fs machinery.Filesystem) (err error) {
 		return err
 	}
 	c.scaffold = &scaffolds.API{Config: c.config, Resource: res, Catalog: kinds.NewCatalog(c.config)}
-	if c.scaffold.Runtime, err = c.chooseRuntime(fs.FS, c.record); err != nil {
+	if c.scaffold.Runtime, err = c.chooseRuntime(fs.FS, c.record.Runtime); err != nil {
 		return err
 	}
+	c.record.Runtime = c.scaffold.Runtime.String()
 	if err := c.scaffold.Check(fs.FS); err != nil {
 		return err
 	}

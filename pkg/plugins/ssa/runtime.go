@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/afero"
 	"github.com/spf13/pflag"
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/semver"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
@@ -28,14 +30,25 @@ func (o *runtimeOption) bindRuntime(flags *pflag.FlagSet, usageStart string) {
 }
 
 // chooseRuntime keeps the project's, unless the flag names another. go.mod counts before PROJECT, since a bot may have raised its version.
-func (o *runtimeOption) chooseRuntime(files afero.Fs, rec *record) (project.Runtime, error) {
+func (o *runtimeOption) chooseRuntime(files afero.Fs, recorded string) (project.Runtime, error) {
 	required, err := project.FindRuntime(files)
 	if err != nil {
 		return required, err
 	}
-	runtime, err := existing.FetchRuntime(cmp.Or(o.runtimeChoice, required.String(), rec.Runtime, existing.CopyChoice))
-	rec.Runtime = runtime.String()
-	return runtime, err
+	if copied, _ := copies.ReleaseIn(files, project.ApplyDir); copied != "" { // As an external plugin, we cannot keep PROJECT up to date.
+		recorded = ""
+	}
+	choice := cmp.Or(o.runtimeChoice, required.String(), recorded, existing.CopyChoice)
+	if required.IsCopy() {
+		return existing.FetchRuntime(choice)
+	}
+	switch order := semver.Compare(existing.ReleaseInUse(required), copies.Release()); {
+	case order > 0 && choice == existing.CopyChoice:
+		return required, fmt.Errorf("%s is of a newer release than this command, whose copy would downgrade it; upgrade the command", required)
+	case order >= 0 && choice == required.String():
+		return required, nil
+	}
+	return existing.FetchRuntime(choice)
 }
 
 // chooseAndRecordRuntime is for the commands that kubebuilder saves no PROJECT after.
@@ -44,12 +57,12 @@ func (o *runtimeOption) chooseAndRecordRuntime(files afero.Fs, cfg config.Config
 	if err != nil {
 		return project.Runtime{}, err
 	}
-	recorded := rec.Runtime
-	runtime, err := o.chooseRuntime(files, rec)
+	runtime, err := o.chooseRuntime(files, rec.Runtime)
 	header, headerErr := projectfile.ReadHeader(files)
-	if err := errors.Join(err, headerErr); err != nil || rec.Runtime == recorded || !header.IsGoV4() {
+	if err := errors.Join(err, headerErr); err != nil || rec.Runtime == runtime.String() || !header.IsGoV4() {
 		return runtime, err
 	}
+	rec.Runtime = runtime.String()
 	if err := rec.save(cfg); err != nil {
 		return runtime, err
 	}
@@ -65,10 +78,18 @@ func (e *exportRuntime) BindFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&e.module, "module", "", "The path of the module, as in git.example.com/platform/ssa")
 }
 
-func (e *exportRuntime) Scaffold(fs machinery.Filesystem) error {
+// PreScaffold reads no file, so it can come before the folder is made.
+func (e *exportRuntime) PreScaffold(machinery.Filesystem) error {
 	if e.module == "" {
 		return errors.New("name the module's path with --module")
 	}
+	if err := module.CheckPath(e.module); err != nil {
+		return fmt.Errorf("--module: %w", err)
+	}
+	return nil
+}
+
+func (e *exportRuntime) Scaffold(fs machinery.Filesystem) error {
 	plan, err := copies.PlanExport(fs.FS, e.module)
 	if err != nil {
 		return err
@@ -77,7 +98,7 @@ func (e *exportRuntime) Scaffold(fs machinery.Filesystem) error {
 		return err
 	}
 	fmt.Printf("Exported the runtime of kubebuilder-ssa %[1]s: %[3]d files written, %[4]d removed.\n"+
-		"Next: commit the folder, tag it %[1]s and push it. Then, in each project:\n$ kubebuilder-ssa edit --ssa --runtime %[2]s@%[1]s\n",
-		copies.Release(), e.module, len(plan.Write), len(plan.Remove))
+		"Next: commit the folder, tag it %[5]s and push it. Then, in each project:\n$ kubebuilder-ssa edit --ssa --runtime %[2]s@%[5]s\n",
+		copies.Release(), e.module, len(plan.Write), len(plan.Remove), copies.TagFor(e.module))
 	return nil
 }

@@ -97,7 +97,7 @@ func run() error {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(pointToHelp)
 	// Added here and not as kubebuilder's extra commands, which fail on a PROJECT that they have no use for.
-	for _, cmd := range []*cobra.Command{checkCommand(), convertCommand(tx), pluginCommand(), runtimeCommand()} {
+	for _, cmd := range []*cobra.Command{checkCommand(), convertCommand(tx), pluginCommand(), runtimeCommand(tx)} {
 		cmd.PersistentPreRun = func(*cobra.Command, []string) {}
 		root.AddCommand(cmd)
 	}

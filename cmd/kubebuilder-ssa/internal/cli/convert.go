@@ -56,6 +56,9 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 		if err != nil {
 			return err
 		}
+		if len(outcome.Converted) == 0 && cmd.Flags().Changed("runtime") {
+			slog.Warn("Nothing is converted, so --runtime has no effect. To move the project, run `edit --ssa --runtime`")
+		}
 		var diff strings.Builder
 		if *dryRun {
 			err = writeDiffs(&diff, changes)
@@ -66,6 +69,9 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 					paths = append(paths, converted.File)
 				}
 				err = tx.compile(paths)
+			}
+			if err == nil {
+				removeEmptyFolders(changes)
 			}
 		}
 		if err != nil {

@@ -2,11 +2,8 @@ package cli
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 
-	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
 	"sigs.k8s.io/kubebuilder/v4/pkg/plugin"
@@ -14,7 +11,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa"
 )
 
-func runtimeCommand() *cobra.Command {
+func runtimeCommand(tx *transaction) *cobra.Command {
 	export := &cobra.Command{
 		Use:   "export DIR --module PATH",
 		Short: "Write the package apply and the generator as a module, for projects to import",
@@ -27,23 +24,17 @@ DIR must be empty, or hold an earlier export. Commit, tag and push it, and pass 
 	exporter := ssa.Plugin{}.GetExportSubcommand()
 	exporter.(plugin.HasFlags).BindFlags(export.Flags())
 	export.RunE = func(_ *cobra.Command, args []string) error {
-		dir, err := filepath.Abs(args[0])
-		if err != nil {
+		files := machinery.Filesystem{FS: tx.disk}
+		if err := exporter.(plugin.HasPreScaffold).PreScaffold(files); err != nil {
 			return err
 		}
-		_, statErr := os.Stat(dir)
-		if err := os.MkdirAll(dir, machinery.DefaultDirectoryPermission); err != nil {
+		// The journal works on the current folder.
+		if err := errors.Join(os.MkdirAll(args[0], machinery.DefaultDirectoryPermission), os.Chdir(args[0])); err != nil {
 			return err
 		}
-		// A symbolic link would hide what the folder holds.
-		if dir, err = filepath.EvalSymlinks(dir); err != nil {
-			return err
-		}
-		err = exporter.Scaffold(machinery.Filesystem{FS: afero.NewBasePathFs(afero.NewOsFs(), dir)})
-		if err != nil && errors.Is(statErr, fs.ErrNotExist) {
-			return errors.Join(err, os.RemoveAll(dir))
-		}
-		return err
+		tx.disk.NoteFiles()
+		tx.begin()
+		return exporter.Scaffold(files)
 	}
 	cmd := &cobra.Command{Use: "runtime", Short: "Make a module of the code that projects otherwise get a copy of"}
 	cmd.AddCommand(export)

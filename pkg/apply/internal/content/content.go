@@ -168,17 +168,3 @@ func Or(v, other Value) Value {
 	}
 	return v
 }
-
-// DropNulls removes each member of a map that is null, at any depth.
-func DropNulls(v Value) {
-	members := AsMap(v)
-	for name, member := range members {
-		if member == nil {
-			delete(members, name)
-		}
-		DropNulls(member)
-	}
-	for _, item := range AsList(v) {
-		DropNulls(item)
-	}
-}

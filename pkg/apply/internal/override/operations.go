@@ -43,7 +43,7 @@ func applyOperations(c Child, obj content.Map, operations jsonpatch.Patch) (patc
 	if err := utiljson.Unmarshal(data, &patched); err != nil {
 		return nil, err
 	}
-	content.DropNulls(patched) // So null removes a field, as it does in a strategic merge patch.
+	dropNulls(patched)
 	return patched, nil
 }
 
@@ -66,5 +66,19 @@ func makeWay(value content.Value, pointer content.Pointer) {
 			}
 		}
 		value = members[step]
+	}
+}
+
+// dropNulls makes null remove a field, as it does in a strategic merge patch.
+func dropNulls(value content.Value) {
+	members := content.AsMap(value)
+	for name, member := range members {
+		if member == nil {
+			delete(members, name)
+		}
+		dropNulls(member)
+	}
+	for _, item := range content.AsList(value) {
+		dropNulls(item)
 	}
 }

@@ -42,39 +42,59 @@ func contentOf(pointer reflect.Value) (content.Map, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pointer.Interface())
 	// The server decodes a built-in kind into the same Go type, in which a zero and an absent field are the same.
 	// A CRD may require a zero, also in a struct that it shares with those, such as a condition.
-	dropUnset(pointer, fields, strings.HasPrefix(pointer.Type().Elem().PkgPath(), "k8s.io/"))
+	unset := optionalZeros
+	if strings.HasPrefix(pointer.Type().Elem().PkgPath(), "k8s.io/") {
+		unset = allZeros
+	}
+	dropUnset(pointer, fields, unset)
 	return fields, err
 }
 
+// SentContent returns all that Create would send of a typed object, but for the fields that are nil.
+func SentContent(obj runtime.Object) (content.Map, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	dropUnset(reflect.ValueOf(obj), fields, onlyNils)
+	return fields, err
+}
+
+// unsetRule says which fields of a struct count as not set.
+type unsetRule uint8
+
+const (
+	onlyNils unsetRule = iota
+	optionalZeros
+	allZeros
+)
+
 // dropUnset walks a Go value beside its JSON form.
-func dropUnset(value reflect.Value, encoded content.Value, isBuiltin bool) {
+func dropUnset(value reflect.Value, encoded content.Value, unset unsetRule) {
 	value = reflect.Indirect(value)
 	members, items := content.AsMap(encoded), content.AsList(encoded)
 	switch kind := value.Kind(); {
 	case kind == reflect.Slice && len(items) == value.Len():
 		for i, item := range items {
-			dropUnset(value.Index(i), item, isBuiltin)
+			dropUnset(value.Index(i), item, unset)
 		}
 	case kind == reflect.Map && value.Type().Key().Kind() == reflect.String:
 		for entry := value.MapRange(); entry.Next(); {
-			dropUnset(entry.Value(), members[entry.Key().String()], isBuiltin)
+			dropUnset(entry.Value(), members[entry.Key().String()], unset)
 		}
 	case kind == reflect.Struct && members != nil && !isMarshaler(value.Type()):
-		dropUnsetFields(value, members, isBuiltin)
+		dropUnsetFields(value, members, unset)
 	}
 }
 
-func dropUnsetFields(value reflect.Value, members content.Map, isBuiltin bool) {
+func dropUnsetFields(value reflect.Value, members content.Map, unset unsetRule) {
 	for i := range value.NumField() {
 		declared, field := value.Type().Field(i), value.Field(i)
 		name, options, _ := strings.Cut(declared.Tag.Get("json"), ",")
 		switch {
 		case name == "" && declared.Anonymous:
-			dropUnset(field, members, isBuiltin)
-		case field.IsZero() && (isBuiltin || strings.Contains(options, "omit") || members[name] == nil):
+			dropUnset(field, members, unset)
+		case field.IsZero() && (unset == allZeros || unset == optionalZeros && strings.Contains(options, "omit") || members[name] == nil):
 			delete(members, name)
 		default:
-			dropUnset(field, members[name], isBuiltin)
+			dropUnset(field, members[name], unset)
 		}
 	}
 }

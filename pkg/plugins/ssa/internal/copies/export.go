@@ -1,6 +1,7 @@
 package copies
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/afero"
 	"golang.org/x/mod/modfile"
 	modulepath "golang.org/x/mod/module"
+	"golang.org/x/mod/semver"
 
 	kubebuilderssa "github.com/kubebuilderssa/kubebuilder-ssa"
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/edit/textfile"
@@ -33,9 +35,6 @@ var moduleReadme string
 // PlanExport makes a module of the runtime. The root of files is a folder that is empty, or holds an earlier export.
 func PlanExport(files afero.Fs, module string) (Changes, error) {
 	plan := Changes{Write: map[string][]byte{}}
-	if err := modulepath.CheckPath(module); err != nil {
-		return plan, fmt.Errorf("--module: %w", err)
-	}
 	present, err := earlierExport(files)
 	if err != nil {
 		return plan, err
@@ -52,6 +51,13 @@ func PlanExport(files afero.Fs, module string) (Changes, error) {
 	}
 	plan.Remove = slices.DeleteFunc(present, func(file string) bool { return wanted[file] != "" })
 	return plan, nil
+}
+
+// TagFor suggests the release as a module's version, under the major version that its path asks for.
+func TagFor(module string) string {
+	_, suffix, _ := modulepath.SplitPathVersion(module)
+	major := cmp.Or(modulepath.PathMajorPrefix(suffix), semver.Major(Release()))
+	return major + strings.TrimPrefix(Release(), semver.Major(Release()))
 }
 
 // earlierExport returns the files in the folder, but for those of git and its hosts. It fails if there is one that no export has written.
@@ -92,7 +98,7 @@ func exportedFiles(module string) (map[string]string, error) {
 	for _, file := range append(documents, "CHANGELOG.md", licenceFile) {
 		wanted[file] = source(file)
 	}
-	wanted["README.md"] = fmt.Sprintf(moduleReadme, module, Release())
+	wanted["README.md"] = fmt.Sprintf(moduleReadme, module, Release(), TagFor(module))
 	wanted["go.mod"] = strings.Replace(source("pkg/apply/module.mod"), "module runtime", "module "+modfile.AutoQuote(module), 1)
 	wanted["go.sum"] = source("pkg/apply/module.sum")
 	wanted[path.Join(ExportedApplyDir, versionFile)] = Release() + "\n"

@@ -47,6 +47,16 @@ func FetchRuntime(choice string) (project.Runtime, error) {
 	return runtime, nil
 }
 
+// ReleaseInUse returns that of the module which the project builds with now, be it vendored or replaced. It returns nothing if that is not at hand.
+func ReleaseInUse(runtime project.Runtime) string {
+	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", runtime.ApplyPackage("")).Output()
+	if err != nil {
+		return ""
+	}
+	release, _ := copies.ReleaseIn(afero.NewOsFs(), strings.TrimSpace(string(dir))) // FetchRuntime names a fault in it.
+	return release
+}
+
 // download runs outside the project, so that the go command changes none of its files.
 func download(query string) (dir, version string, err error) {
 	cmd := exec.Command("go", "mod", "download", "-json", query)

@@ -125,6 +125,9 @@ func hasFiles(files afero.Fs, dir string) bool {
 
 // RefreshApply adds or refreshes the packages of apply, and adds no generator. roots are those that the project is about to import.
 func RefreshApply(files afero.Fs, runtime project.Runtime, roots ...string) error {
+	if HasGenerator(files) { // `edit --ssa` has promised the package, whether or not it is imported yet.
+		roots = append(roots, project.ApplyDir)
+	}
 	s, err := planSupport(files, runtime, roots...)
 	if err != nil {
 		return err
