@@ -25,10 +25,15 @@ var _ = addEvent("drift", event{
 	},
 })
 
-// handOverIfUnmarked does what the parent's condition asks of a person. A restored child has no owner, so without its labels
-// nothing shows whose it is. They may have been removed before the backup, or after the restore.
+// isUnmarked reports whether nothing shows whose an object is, so that the operator must not write it. A restored child has
+// no owner, and its labels may have been removed before the backup, or after the restore.
+func isUnmarked(obj client.Object) bool {
+	return obj.GetLabels() == nil && obj.GetOwnerReferences() == nil
+}
+
+// handOverIfUnmarked does what the parent's condition asks of a person.
 func (w *world) handOverIfUnmarked(child *unstructured.Unstructured, parent string) error {
-	if !w.read(child.GetName(), child) || child.GetLabels() != nil || child.GetOwnerReferences() != nil {
+	if !w.read(child.GetName(), child) || !isUnmarked(child) {
 		return nil
 	}
 	if err := w.patch(child, "metadata: {annotations: {"+apply.AdoptAnnotation+": Database/"+parent+"}}"); err != nil {

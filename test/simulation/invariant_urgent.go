@@ -49,6 +49,9 @@ func (w *world) checkFailover(db database) error {
 	if db.Spec.Port == nil || w.isRefused("services") || !w.read(db.Name, service) || !w.read(primary, pod) || readySince(pod).IsZero() {
 		return nil
 	}
+	if isUnmarked(service) {
+		return nil
+	}
 	if selected := service.Spec.Selector[appsv1.StatefulSetPodNameLabel]; selected != primary {
 		return fmt.Errorf("the Service %s selects the pod %q, and should select %s", db.Name, selected, primary)
 	}
