@@ -93,14 +93,19 @@ type gadgetCall struct {
 }
 
 // othersChanges are applies by someone else, to fields that the controller never sets.
-var othersChanges = []string{"settings: {theirs: a}", "settings: {theirs: b}", "parts: [{name: theirs}]", "parts: [{name: theirs, policy: {mode: a}}]"}
+var othersChanges = []string{
+	"settings: {theirs: a}, parts: [{name: theirs}]",
+	"settings: {theirs: b}, parts: [{name: theirs}]",
+	"settings: {theirs: b}, parts: [{name: theirs, policy: {enabled: false}}]",
+	"settings: {theirs: a}, parts: [{name: theirs, policy: {mode: a}}]",
+}
 
 func (d dice) gadgetCall() gadgetCall {
 	policy := func() gadgetPolicy {
 		return gadgetPolicy{Enabled: maybe(d, ptr.To(false), ptr.To(true)), Mode: maybe(d, "a", "b")}
 	}
 	methods := []string{"CreateOrUpdate", "CreateOrPatch", "Update", "Patch", "finalizer"}
-	return gadgetCall{
+	call := gadgetCall{
 		method: methods[d.IntN(len(methods))], isWhole: d.IntN(2) == 0,
 		meanwhile: maybe(d, append(othersChanges, "", "", "", "")...),
 		spec: gadgetSpec{
@@ -109,6 +114,11 @@ func (d dice) gadgetCall() gadgetCall {
 			Settings: maybe(d, map[string]string{}, map[string]string{"ours": "a"}), Parts: maybe(d, []gadgetPart{{Name: "a"}}, []gadgetPart{{"a", policy()}, {Name: "b"}}),
 		},
 	}
+	// The manual names this difference: a merge patch loses a null inside a list, and an apply stores it.
+	if strings.HasSuffix(call.method, "Patch") && call.spec.Values != nil {
+		call.spec.Values.Raw = []byte(`{"list": [{"a": {}}]}`)
+	}
+	return call
 }
 
 func (call gadgetCall) mutate(g *Gadget) {
@@ -210,4 +220,19 @@ var _ = Describe("A converted controller", func() {
 			}
 		}
 	}, Entry(nil, 40))
+
+	It("keeps the other writer's item when it empties one struct and fills another that the server lacks", func() {
+		obj := manifest("test.example.com/v1", "Gadget", "spec: {}")
+		obj.SetName("gadget")
+		Expect(admin.Create(ctx, obj, client.FieldOwner("kubectl"))).To(Succeed())
+		filled := gadgetPolicy{Enabled: ptr.To(true), Mode: "a"}
+		for _, call := range []gadgetCall{
+			{method: "Patch", meanwhile: othersChanges[0], spec: gadgetSpec{Parts: []gadgetPart{{"a", filled}}}},
+			{method: "Update", isWhole: true, spec: gadgetSpec{Policy: filled, Parts: []gadgetPart{{Name: "a"}}}},
+		} {
+			Expect(convertedProgram.run("gadget", call)).To(Succeed())
+		}
+		Expect(admin.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
+		Expect(content.Field(obj.Object, "spec", "parts")).To(ContainElement(HaveKeyWithValue("name", "theirs")))
+	})
 })

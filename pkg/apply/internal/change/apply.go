@@ -19,7 +19,9 @@ import (
 func (c *Change) Apply(ctx context.Context) (client.Object, error) {
 	patched := c.Patched
 	if removals := c.membersOfEmptyStructs(); removals != nil {
-		if patched = content.Without(c.Stored, removals...); c.MayPatchAll {
+		patched = content.Without(c.Stored, removals...)
+		if c.MayPatchAll {
+			c.rereadStored(ctx)
 			patched, _ = c.merge(c.Owners)
 		}
 		if err := c.checkAccepted(ctx); err != nil {
@@ -43,6 +45,15 @@ func (c *Change) Apply(ctx context.Context) (client.Object, error) {
 		}
 	}
 	return applied, err
+}
+
+// rereadStored gets the content as the server has it. A Go type shows an empty struct where the server has none,
+// and a patch that sets a field of that struct would be refused.
+func (c *Change) rereadStored(ctx context.Context) {
+	reply, err := c.Server.Try(ctx, c.Object, server.PatchMetadata{})
+	if err == nil { // Otherwise the patch meets the same fault.
+		c.Stored = reply.Object
+	}
 }
 
 // withMetadata keeps a patch from undoing the steps before it.
