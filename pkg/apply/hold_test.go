@@ -68,6 +68,18 @@ var _ = Describe("A hold", func() {
 		Expect(liveContainer().Image).To(Equal("v1"))
 	})
 
+	It("on a child that is restored from a backup is seen to end", func() {
+		annotate(get[corev1.ConfigMap](), apply.HoldAnnotation, "incident")
+		restoreFromBackup(fetchParent(), fetch("v1", "ConfigMap"))
+		runController(server.Admin, func(writer *apply.Writer) error {
+			return writer.Sync(ctx, []runtime.ApplyConfiguration{configMap(onlyA)}, force)
+		})
+		Eventually(upToDate).Should(HaveField("Reason", "Held"))
+		Consistently(upToDate, "300ms").Should(HaveField("Reason", "Held")) // The status write has been reconciled.
+		annotate(get[corev1.ConfigMap](), apply.HoldAnnotation, "null")
+		Eventually(get[corev1.ConfigMap]).Should(HaveField("OwnerReferences", HaveLen(1)))
+	})
+
 	It("is not needed for the status to say that a kept child may be out of date", func() {
 		writer := reconcile()
 		must(writer.Keep(ctx, configMap(aAndB)))

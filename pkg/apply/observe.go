@@ -62,9 +62,10 @@ func (w *Writer) observeChild(ctx context.Context, c *child) {
 	if c.observed.Exists && c.outcome != failed {
 		w.state.notePredecessor(ownership.MadeFor(live))
 	}
-	// A restored child may wait for an upgrade or a corrected patch, and no watch finds it by its label until then. If this fails, a resync does.
-	mayStay := c.observed.Need == decide.Change || c.patchErr != nil
-	if c.observed.Exists && mayStay && ownership.MadeFor(live) != policy.Parent.GetUID() {
+	// A restored child may wait for an upgrade, a corrected patch or the end of a hold, and no watch finds it by its label until then.
+	// If this fails, a resync does.
+	mayStay := c.observed.IsHeld || c.observed.Exists && (c.observed.Need == decide.Change || c.patchErr != nil)
+	if mayStay && ownership.MadeFor(live) != policy.Parent.GetUID() {
 		_ = w.cache.Follow(ctx, c.Target)
 	}
 }
