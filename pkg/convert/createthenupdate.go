@@ -25,7 +25,7 @@ func (p pass) obstacle(call goanalysis.Call) string {
 	object, kind := call.Args[1], p.KindOf(call.Args[1])
 	switch {
 	case p.isParent(object):
-		return "it writes the parent, whose fields are its users'"
+		return "it writes the parent, or another object of a controller's own kind, whose fields are its users'"
 	case p.mayBeParent(object):
 		return mayBeParent
 	case len(call.Args) > 2:
@@ -34,7 +34,7 @@ func (p pass) obstacle(call goanalysis.Call) string {
 		return "such an object is a message, and is never changed"
 	case call.Callee.Name() == "Create":
 		if !p.isOwned(object) && !p.handlesHere(call, "Get", "Update") {
-			return "nothing shows that it is a child: the operator neither owns that kind, nor reads it here"
+			return "nothing shows that it is a child: no Owns names that kind, and this function does not get the object itself"
 		}
 	case !p.isCreatedHere(call) && !p.isOnlyEverOurs(object):
 		return "the object may be someone else's: nothing shows that this function creates it"

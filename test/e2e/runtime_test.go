@@ -110,6 +110,7 @@ var _ = Describe("The runtime as a module", Ordered, func() {
 
 	It("serves convert and the diff alone", func() {
 		f := withProxy(deployImage())
+		f.run(convertCommand)
 		f.run(convertCommand + " --runtime " + modulePath + "@v0.4.0")
 		f.run("kubebuilder-ssa edit --diff")
 		Expect(f.read("cmd/main.go")).To(ContainSubstring(modulePath + "/apply/diff"))

@@ -42,10 +42,12 @@ func differenceOf(
 	before, after content.Map, hasNoEffect func(setValue) bool, isField func(fieldpath.Path) bool,
 ) difference {
 	own, others := entries.Split(us)
-	all := owners{own: own, program: own, anyone: own.Union(others)}
+	all := owners{own: own, program: own, others: &fieldpath.Set{}, anyone: own.Union(others)}
 	for _, entry := range entries {
 		if isFormer(entry) {
 			all.program = all.program.Union(entry.Fields)
+		} else if !us.Wrote(entry.ManagedFieldsEntry) {
+			all.others = all.others.Union(entry.Fields)
 		}
 	}
 	c := &comparison{difference: difference{removed: &fieldpath.Set{}}, hasNoEffect: hasNoEffect, isField: isField}
@@ -53,8 +55,12 @@ func differenceOf(
 	return c.difference
 }
 
-// owners are the fields below some path: the applier's, those and the former managers', and everyone's.
-type owners struct{ own, program, anyone *fieldpath.Set }
+// owners are the fields below some path: the applier's, those and the former managers', the other managers', and everyone's.
+type owners struct{ own, program, others, anyone *fieldpath.Set }
+
+func (o owners) below(element fieldpath.PathElement) owners {
+	return owners{o.own.WithPrefix(element), o.program.WithPrefix(element), o.others.WithPrefix(element), o.anyone.WithPrefix(element)}
+}
 
 type comparison struct {
 	difference
@@ -63,6 +69,8 @@ type comparison struct {
 	isField func(fieldpath.Path) bool
 	// isReplaced is true below a struct that the function has assigned whole.
 	isReplaced bool
+	// emptied counts the structs that have lost their last field. What holds such a struct has to be stated too.
+	emptied int
 }
 
 func (c *comparison) note(path fieldpath.Path, before, after content.Value) {
@@ -85,8 +93,8 @@ func (c *comparison) noteDefaults(path fieldpath.Path, before, after content.Val
 // member returns what to state of a field or an item, or nil.
 func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, before, after content.Value, o owners) content.Value {
 	path = append(path.Copy(), element)
-	below := owners{o.own.WithPrefix(element), o.program.WithPrefix(element), o.anyone.WithPrefix(element)}
-	changes, stated := len(c.changes), after
+	below := o.below(element)
+	changes, emptied, stated := len(c.changes), c.emptied, after
 	if name := path.String(); after == nil && (name == ".metadata.annotations" || name == ".metadata.labels") {
 		c.fields(path, content.AsMap(before), nil, below) // Each key goes by itself, since the server may put one back.
 		return nil
@@ -101,7 +109,7 @@ func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, 
 		removals := c.removed.Size()
 		stated = c.fields(path, content.AsMap(before), content.AsMap(after), below)
 		if len(content.AsMap(after)) == 0 && c.removed.Size() > removals { // Otherwise the struct would be removed with its last field.
-			return stated
+			c.emptied++
 		}
 	case !isWhole && content.AsList(before) != nil && content.AsList(after) != nil:
 		stated = c.items(path, content.AsList(before), content.AsList(after), below)
@@ -110,7 +118,7 @@ func (c *comparison) member(path fieldpath.Path, element fieldpath.PathElement, 
 			c.noteDefaults(path, before, after)
 		}
 	}
-	if len(c.changes) == changes && !managedfields.Mentions(o.own, element) {
+	if len(c.changes) == changes && c.emptied == emptied && !managedfields.Mentions(o.own, element) {
 		return nil
 	}
 	return stated
@@ -124,11 +132,35 @@ func (c *comparison) noteRemoval(path fieldpath.Path, before content.Value, o ow
 	case managedfields.Mentions(o.program, element):
 		c.removed.Insert(path)
 		c.removals = append(c.removals, removal)
+		c.resets = append(c.resets, o.bareItems(path)...)
 	case !managedfields.Mentions(o.anyone, element):
 		c.noteDefaults(path, before, nil)
 	case isScalar && !c.isReplaced && c.isField(path):
 		c.resets, c.removals = append(c.resets, path), append(c.removals, removal)
 	}
+}
+
+// bareItems returns the program's items, at or below the end of a path, of which others own nothing but the key.
+// Such an item would stay when the program removes it, as an env var without a value.
+func (o owners) bareItems(path fieldpath.Path) (items []fieldpath.Path) {
+	element := path[len(path)-1]
+	if !managedfields.Mentions(o.program, element) || !managedfields.Mentions(o.others, element) {
+		return nil
+	}
+	below := o.below(element)
+	if element.Key != nil {
+		key := &fieldpath.Set{}
+		for _, part := range *element.Key {
+			key.Insert(fieldpath.MakePathOrDie(part.Name))
+		}
+		if below.others.Difference(key).Empty() {
+			return []fieldpath.Path{path}
+		}
+	}
+	for _, inner := range managedfields.ElementsOf(below.others) {
+		items = append(items, below.bareItems(append(path.Copy(), inner))...)
+	}
+	return items
 }
 
 func hasDuplicates(items content.List, fields *fieldpath.Set) bool {
@@ -161,6 +193,11 @@ func (c *comparison) fields(path fieldpath.Path, before, after content.Map, o ow
 			c.member(path, fieldpath.PathElement{FieldName: &name}, value, nil, o)
 		}
 	}
+	// The server would restore a pod's service account from the deprecated field, whoever owns that.
+	field := func(name string) fieldpath.Path { return append(path.Copy(), fieldpath.PathElement{FieldName: &name}) }
+	if before["serviceAccount"] != nil && after["serviceAccount"] == nil && c.removed.Has(field("serviceAccountName")) {
+		c.resets = append(c.resets, field("serviceAccount"))
+	}
 	for name, value := range after {
 		if value := c.member(path, fieldpath.PathElement{FieldName: &name}, before[name], value, o); value != nil {
 			stated[name] = value
@@ -169,7 +206,8 @@ func (c *comparison) fields(path fieldpath.Path, before, after content.Map, o ow
 	return stated
 }
 
-// items compares a keyed list. An apply orders only the items that it names, so it names all of the program's.
+// items compares a keyed list. An apply orders only the items that it names, so it names all of the program's, and all that
+// the function has listed if it has moved one of someone else's.
 func (c *comparison) items(path fieldpath.Path, before, after content.List, o owners) content.List {
 	elements, stated := managedfields.ElementsOf(o.anyone), make(content.List, len(after))
 	isMatched := make([]bool, len(after))
@@ -189,8 +227,9 @@ func (c *comparison) items(path fieldpath.Path, before, after content.List, o ow
 			continue
 		}
 		isMatched[i], stated[i] = true, c.member(path, element, item, withKey(after[i], element), o)
+		order = append(order, i)
 		if isProgram := managedfields.Mentions(o.program, element); isProgram || stated[i] != nil {
-			stated[i], order = withKey(stated[i], element), append(order, i)
+			stated[i] = withKey(stated[i], element)
 		}
 	}
 	for i, item := range after {
@@ -201,6 +240,11 @@ func (c *comparison) items(path fieldpath.Path, before, after content.List, o ow
 	}
 	if !slices.IsSorted(order) {
 		c.note(path, before, after)
+		for _, i := range order {
+			if stated[i] == nil {
+				stated[i] = after[i]
+			}
+		}
 	}
 	return slices.DeleteFunc(stated, func(item content.Value) bool { return item == nil })
 }

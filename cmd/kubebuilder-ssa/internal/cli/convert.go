@@ -52,12 +52,18 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 			}
 		}
 		files := overlay.New()
-		outcome, changes, err := planConversion(files, addRuntime, convert.Options{Packages: patterns, FieldOwner: *fieldOwner})
+		outcome, err := planConversion(files, convert.Options{Packages: patterns, FieldOwner: *fieldOwner})
 		if err != nil {
 			return err
 		}
-		if len(outcome.Converted) == 0 && cmd.Flags().Changed("runtime") {
-			slog.Warn("Nothing is converted, so --runtime has no effect. To move the project, run `edit --ssa --runtime`")
+		if len(outcome.Converted) == 0 && *fieldOwner != "" {
+			slog.Warn("Nothing is converted, so --field-owner has no effect. A converted package has its field owner in ssa_mutator.go")
+		}
+		var changes []overlay.Change
+		if len(outcome.Converted) > 0 || cmd.Flags().Changed("runtime") {
+			if changes, err = files.Scaffold(addRuntime); err != nil {
+				return err
+			}
 		}
 		var diff strings.Builder
 		if *dryRun {
@@ -95,21 +101,21 @@ func addImportedMutator(tx *transaction, addRuntime plugin.Scaffolder) error {
 	return commit(tx, files, changes)
 }
 
-func planConversion(files *overlay.FS, addRuntime plugin.Scaffolder, options convert.Options) (*convert.Report, []overlay.Change, error) {
+func planConversion(files *overlay.FS, options convert.Options) (*convert.Report, error) {
 	cfg, _, err := project.Config(afero.NewOsFs())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	module, err := project.ImportPath(files, ".")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	options.FieldOwner = cmp.Or(options.FieldOwner, defaultName(cfg.GetProjectName(), module)+"-controller")
 	if err := project.CheckManager(options.FieldOwner); err != nil {
-		return nil, nil, fmt.Errorf("--field-owner: %w", err)
+		return nil, fmt.Errorf("--field-owner: %w", err)
 	}
 	if err := project.CheckControllerRuntime(files); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if len(options.Packages) == 0 {
 		options.Packages = []string{"./..."}
@@ -117,13 +123,7 @@ func planConversion(files *overlay.FS, addRuntime plugin.Scaffolder, options con
 	slog.Info("Reading the code (a few minutes if it has not been built before)")
 	// This downloads what the code imports, which the loader does not. Any fault is the loader's to name.
 	_ = exec.Command("go", "list", "-e", "-deps", "./...").Run()
-	outcome, err := convert.Run(files, options)
-	if err != nil || len(outcome.Converted) == 0 {
-		return outcome, nil, err
-	}
-
-	changes, err := files.Scaffold(addRuntime)
-	return outcome, changes, err
+	return convert.Run(files, options)
 }
 
 // defaultName is the project's, unless the module has been renamed since that was recorded.
