@@ -192,3 +192,15 @@ var _ = It("Overlay takes a base that is nil", func() {
 	var base *corev1ac.PodSpecApplyConfiguration
 	Expect(apply.Overlay(base, &corev1.PodSpec{Hostname: "a"})).To(Equal(corev1ac.PodSpec().WithHostname("a")))
 })
+
+var _ = It("Entry reads a value inside a part of a spec", func() {
+	config := &runtime.RawExtension{Raw: []byte(`{"net": {"port": 5000000000, "text": "80", "tls": true, "off": false}}`)}
+	Expect(apply.Entry[int64](config, "net", "port")).To(BeEquivalentTo(5000000000))
+	Expect(apply.Entry[int64](config, "net", "text")).To(BeEquivalentTo(80))
+	Expect(apply.Entry[string](config, "net", "port")).To(Equal("5000000000"))
+	Expect(apply.Entry[bool](config, "net", "tls")).To(BeTrue())
+	Expect(apply.Entry[string](config, "net", "port", "deeper")).To(BeEmpty())
+	Expect(apply.HasEntry(config, "net", "text")).To(BeTrue())
+	Expect(apply.HasEntry(config, "net", "off")).To(BeFalse())
+	Expect(apply.HasEntry((*runtime.RawExtension)(nil), "net")).To(BeFalse())
+})

@@ -48,3 +48,24 @@ func JSON[Value any](value Value) string {
 func Indent(text string, spaces int) string {
 	return strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+strings.Repeat(" ", spaces))
 }
+
+// Entry returns the value at a path inside a part of a spec, such as a port in a configuration that takes any key.
+// It returns zero if there is none, or if that has no such form. It panics for a part that has no JSON form.
+func Entry[Result string | int64 | bool, Part any](part Part, path ...string) (result Result) {
+	value := entryOf(part, path)
+	if text, isText := any(&result).(*string); isText && value != nil {
+		*text = fmt.Sprint(value)
+		return result
+	}
+	_, _ = fmt.Sscan(fmt.Sprint(value), &result) // A chart takes "80" for a number too.
+	return result
+}
+
+// HasEntry reports whether a template's if would take the value at such a path for true.
+func HasEntry[Part any](part Part, path ...string) bool { return !content.IsZero(entryOf(part, path)) }
+
+func entryOf[Part any](part Part, path []string) content.Value {
+	var decoded content.Value
+	_ = utiljson.Unmarshal([]byte(JSON(part)), &decoded) // It has just been encoded.
+	return content.Field(decoded, path...)
+}

@@ -64,8 +64,7 @@ var _ = Describe("An operator with a chart's values", Ordered, func() {
 		Expect(output).To(And(
 			MatchRegexp(`resources +spec.resources \(corev1.ResourceRequirements\) +yes`),
 			MatchRegexp(`auth.password +spec.auth.password \(corev1.SecretKeySelector\) +yes`),
-			MatchRegexp(`shards is left out: .*\n +ConfigMap <name>-store data.peers\n`),
-			ContainSubstring("needs the Secret shop-tls"), ContainSubstring("23 of 24 keys are exact")))
+			ContainSubstring("needs the Secret shop-tls"), ContainSubstring("24 of 24 keys are exact")))
 		w = f.deploy()
 		w.Env = []string{"KUBECONFIG=" + w.server.Kubeconfig, "KUBECACHEDIR=" + emptyFolder().Dir, "HELM_CACHE_HOME=" + emptyFolder().Dir}
 		for text := range maps.Values(f.files()) {

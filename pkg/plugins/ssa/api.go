@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/spf13/afero"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/kubebuilder/v4/pkg/config"
 	"sigs.k8s.io/kubebuilder/v4/pkg/machinery"
@@ -21,6 +22,7 @@ type createAPI struct {
 	config   config.Config
 	resource *resource.Resource
 	record   *record
+	files    afero.Fs
 	scaffold *scaffolds.API // nil when SSA is not in play
 }
 
@@ -175,5 +177,14 @@ func (c *createAPI) Scaffold(fs machinery.Filesystem) error {
 	if err := c.scaffold.Write(fs.FS); err != nil {
 		return err
 	}
+	c.files = fs.FS
 	return c.record.save(c.config)
+}
+
+// PostScaffold comes after go/v4's, which runs make.
+func (c *createAPI) PostScaffold() error {
+	if c.scaffold == nil {
+		return nil
+	}
+	return c.scaffold.CompareWithHelm(c.files)
 }

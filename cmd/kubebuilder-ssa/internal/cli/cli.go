@@ -35,8 +35,10 @@ const (
 // Run runs the command line of the process, and returns its exit code.
 func Run() int {
 	if external.IsInvoked(os.Args) {
-		slog.SetDefault(slog.New(lineHandler{os.Stderr})) // the standard output is for the reply
-		return external.Serve(os.Stdin, os.Stdout)
+		reply := os.Stdout
+		os.Stdout = os.Stderr // kubebuilder reads nothing but the reply there.
+		slog.SetDefault(slog.New(lineHandler{os.Stderr}))
+		return external.Serve(os.Stdin, reply)
 	}
 	slog.SetDefault(slog.New(lineHandler{os.Stdout}))
 	err := run()

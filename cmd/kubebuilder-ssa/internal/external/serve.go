@@ -30,6 +30,7 @@ type createAPI interface {
 	plugin.HasFlags
 	plugin.RequiresConfig
 	plugin.HasPreScaffold
+	plugin.HasPostScaffold
 }
 
 // Serve answers one request by running the plugin's hooks, and returns the exit code.
@@ -99,7 +100,10 @@ func scaffold(hooks createAPI, flags *pflag.FlagSet, request *external.PluginReq
 			universe[change.Path] = string(change.After)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return hooks.PostScaffold() // The protocol has no later step.
 }
 
 // scaffoldedResource works out what go/v4 has just scaffolded, which the protocol does not say.

@@ -14,6 +14,8 @@ import (
 type abstraction struct {
 	marks *marks
 	terms *manifests.Terms
+	// values are those that the chart was rendered with.
+	values manifests.Map
 	// open are the collections whose loop it is in.
 	open []*marked
 }
@@ -41,6 +43,29 @@ func (a abstraction) composites(value manifests.Value) (all []*marked) {
 	return all
 }
 
+// valueOf returns what the chart had for a part. In a map with entries, that is more than its marks.
+func (a abstraction) valueOf(part *marked) manifests.Value {
+	if part.key.Entries == nil {
+		return part.value
+	}
+	return merged(manifests.AsMap(part.key.Default), manifests.AsMap(lookUp(a.values, part.key.Path)))
+}
+
+// ofObject returns nil for an object that a loop made of its second item.
+func (a abstraction) ofObject(o *manifests.Object) *manifests.Object {
+	for _, composite := range a.composites(o.Name()) {
+		isFirst, isSecond := a.repeats(o.Name(), composite)
+		if isSecond {
+			return nil
+		} else if isFirst && composite.key.IsCollection() {
+			abstract := o.WithContent(a.inside(composite).ofMap(o.Content))
+			abstract.Each = composite.key
+			return abstract
+		}
+	}
+	return o.WithContent(a.ofMap(o.Content))
+}
+
 func (a abstraction) of(value manifests.Value) manifests.Value {
 	switch value := value.(type) {
 	case manifests.Map:
@@ -50,8 +75,8 @@ func (a abstraction) of(value manifests.Value) manifests.Value {
 	case string:
 		return a.ofText(value)
 	case int64:
-		if parts := a.marks.in(value); parts != nil && a.isInReach(parts[0]) {
-			return &manifests.Reference{Key: parts[0].key}
+		if parts := a.marks.in(value); parts != nil && parts[0].value == value && a.isInReach(parts[0]) {
+			return parts[0].reference()
 		}
 	}
 	return value
@@ -76,7 +101,7 @@ func (a abstraction) inside(collection *marked) abstraction {
 func (a abstraction) ofMap(fields manifests.Map) manifests.Map {
 	result, rest := manifests.Map{}, maps.Clone(fields)
 	for _, composite := range a.composites(fields) {
-		own := manifests.AsMap(composite.value)
+		own := manifests.AsMap(a.valueOf(composite))
 		if own != nil && !slices.ContainsFunc(sortedNames(own), func(name string) bool { return !reflect.DeepEqual(own[name], rest[name]) }) {
 			result[manifests.EachName(composite.key)] = &manifests.Each{Of: composite.key}
 			maps.DeleteFunc(rest, func(name string, _ manifests.Value) bool { return own[name] != nil })
@@ -136,24 +161,27 @@ func withoutMarks(value manifests.Value) string {
 }
 
 func (a abstraction) ofText(text string) string {
+	text = a.withCountLoops(text)
 	parts := a.marks.in(text)
 	for _, composite := range a.composites(text) {
 		text = a.withFormats(text, composite, manifests.JSON, manifests.YAML, manifests.Joined)
+		if composite.key.IsCollection() {
+			text = a.withItemLoops(text, composite)
+		}
 	}
 	for _, part := range parts {
 		switch own := fmt.Sprint(part.value); {
 		case !a.isInReach(part) || part.value == nil:
 		case strings.Contains(own, "\n") && text != own:
 			text = a.withFormats(text, part, manifests.Lines)
+		case part.key.Limits.Version != nil:
+			major := &manifests.Reference{Key: part.key, Format: manifests.Major}
+			text = strings.ReplaceAll(text, own, a.terms.Add(part.reference()))
+			text = replaceNumber(text, major.Write(own), a.terms.Add(major))
 		case part.key.Shape == manifests.Text:
 			text = strings.ReplaceAll(text, own, a.terms.Add(&manifests.Reference{Key: part.key}))
 		default:
-			text = numberPattern.ReplaceAllStringFunc(text, func(number string) string {
-				if number == own {
-					return a.terms.Add(&manifests.Reference{Key: part.key})
-				}
-				return number
-			})
+			text = replaceNumber(text, own, a.terms.Add(part.reference()))
 		}
 	}
 	return text
@@ -175,7 +203,7 @@ func (a abstraction) withFormats(text string, part *marked, formats ...manifests
 			}
 		}
 		for _, reference := range references {
-			if written := reference.Write(part.value); strings.Contains(text, written) {
+			if written := reference.Write(a.valueOf(part)); strings.Contains(text, written) {
 				text = strings.ReplaceAll(text, written, a.terms.Add(reference))
 			}
 		}

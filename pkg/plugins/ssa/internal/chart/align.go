@@ -56,9 +56,12 @@ type slot struct {
 	observations []observation
 }
 
+// same is the likeness of equal items.
+const same = 4
+
 // likeness is zero for an item that cannot be from the slot's place.
 func (s *slot) likeness(it *item) (best float64) {
-	const same, named, weak, minOverlap, minShared = 4, 2, 0.2, 0.6, 3
+	const named, weak, minOverlap, minShared = 2, 0.2, 0.6, 3
 	shared := 0
 	for leaf := range it.leaves {
 		if s.leaves.Has(leaf) {
@@ -123,14 +126,20 @@ func fitIn(slots []*slot, lists []observation) (result []*slot) {
 			best[i][j] = max(best[i+1][j], best[i][j+1], best[i+1][j+1]+slots[i].likeness(items[j]))
 		}
 	}
+	isInRun := true
 	for i, j := 0, 0; i < len(slots) || j < len(items); {
 		s := &slot{leaves: sets.New[string]()}
+		// Among equal alignments, a run goes on. A closing brace in a script then stays with the lines before it.
+		continues := isInRun && i < len(slots) && j < len(items) && slots[i].likeness(items[j]) == same && best[i][j] == best[i+1][j+1]+same
+		isInRun = false
 		switch {
+		case continues:
+			s, i, isInRun = slots[i], i+1, true
 		case i < len(slots) && (j == len(items) || best[i][j] == best[i+1][j]):
 			result, i = append(result, slots[i]), i+1
 			continue
 		case i < len(slots) && best[i][j] > best[i][j+1]:
-			s, i = slots[i], i+1
+			s, i, isInRun = slots[i], i+1, true
 		}
 		s.add(items[j], lists)
 		result, j = append(result, s), j+1

@@ -57,6 +57,9 @@ var _ = DescribeTable("A key is exact", func(template, defaults, values string, 
 	inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{}}
 	for _, key := range result.Keys {
 		inputs.Values[key] = unseen[key.String()]
+		for _, entry := range key.Entries {
+			inputs.Values[entry] = manifests.At(inputs.Values[key], entry.Path[len(key.Path):]...)
+		}
 	}
 	Expect(inputs.Evaluate(result.Objects[0].Content["data"])).To(Equal(want))
 },
@@ -73,6 +76,24 @@ var _ = DescribeTable("A key is exact", func(template, defaults, values string, 
 	Entry("joined", `  a: {{ join "," .Values.l | quote }}`, "l: [a]", "l: [b, c]", manifests.Map{"l": manifests.List{"d", "e", "f"}}, manifests.Map{"a": "d,e,f"}),
 	Entry("with lines, indented", "  a: |\n    top:\n      {{- .Values.t | nindent 6 }}", "t: ''", "t: \"a\\nb\"",
 		manifests.Map{"t": "c\nd\ne"}, manifests.Map{"a": "top:\n  c\n  d\n  e\n"}),
+	Entry("with one added, and as a majority", `  a: "{{ add .Values.n1 1 }} {{ sub .Values.n1 1 }} {{ add (div .Values.n1 2) 1 }}"`, "n1: 2", "n1: 4",
+		manifests.Map{"n1": int64(9)}, manifests.Map{"a": "10 8 5"}),
+	Entry("if it is counted up to", `  a: "[{{ range $i := until (int .Values.count) }}{{ if $i }}, {{ end }}{{ $i }}@p-{{ $i }}:1{{ end }}]"`, "count: 1", "count: 2",
+		manifests.Map{"count": int64(3)}, manifests.Map{"a": "[0@p-0:1, 1@p-1:1, 2@p-2:1]"}),
+	Entry("if it is counted up to from one", `  a: "x{{ range untilStep 1 (int .Values.count) 1 }} p{{ . }}{{ end }}"`, "count: 1", "count: 2",
+		manifests.Map{"count": int64(4)}, manifests.Map{"a": "x p1 p2 p3"}),
+	Entry("with a line for each entry", "  a: |\n    top\n{{- range $k, $v := .Values.m }}\n    {{ $k }} {{ $v }}\n{{- end }}\n    end", "m: {}", "m: {a: b}",
+		manifests.Map{"m": manifests.Map{"c": "d", "e": "f", "g": "h"}}, manifests.Map{"a": "top\nc d\ne f\ng h\nend\n"}),
+	Entry("with an item that is looked for", `  a: "{{ range .Values.l }}{{ . }},{{ end }}"`+"\n  b: '{{ has \"boss\" .Values.l }}'", "l: [a]", "l: [b, c]",
+		manifests.Map{"l": manifests.List{"x", "boss", "y"}}, manifests.Map{"a": "x,boss,y,", "b": "true"}),
+	Entry("as a version", `  a: "{{ .Values.tag }} {{ (semver .Values.tag).Major }} {{ semverCompare ">=1.2" .Values.tag }}"`, "tag: v1.3.0", "tag: v1.4.0",
+		manifests.Map{"tag": "v7.0.1"}, manifests.Map{"a": "v7.0.1 7 true"}),
+	Entry("as a map that is also read by name", `  a: {{ toJson .Values.m | quote }}`+"\n  b: '{{ .Values.m.net.port }}'", "m: {net: {port: 1}}", "m: {log: x}",
+		manifests.Map{"m": manifests.Map{"new": "y", "net": manifests.Map{"port": int64(8)}}}, manifests.Map{"a": `{"net":{"port":8},"new":"y"}`, "b": "8"}),
+	Entry("as a text that looks like a number", "  a: |\n    {{ toYaml (dict \"v\" .Values.v) }}\n    w: 1", "v: a", "v: b",
+		manifests.Map{"v": "1.10"}, manifests.Map{"a": "v: \"1.10\"\nw: 1\n"}),
+	Entry("as a number that Helm prints with an exponent", `  a: "n={{ .Values.size }}"`, "size: 1", "size: 1800000",
+		manifests.Map{"size": int64(5000000000)}, manifests.Map{"a": "n=5000000000"}),
 	Entry("in a file with a byte-order mark, CRLF and empty documents", "  a: {{ .Values.x }}", "x: a", "\uFEFF---\r\n---\r\nx: b\r\n---\r\n",
 		manifests.Map{"x": "c"}, manifests.Map{"a": "c"}),
 )
@@ -81,11 +102,13 @@ var _ = DescribeTable("A key is left out, with its places, and the others stay",
 	result, err := learn(start+"  ok: {{ .Values.ok }}\n"+template, "ok: a\n"+defaults, "ok: b\n"+values)
 	Expect(err).NotTo(HaveOccurred())
 	Expect(verdicts(result)).To(Equal([]string{"ok", want}))
-	Expect(result.Samples[1].IsExact).To(BeFalse())
+	Expect(result.Samples[1].Refused).To(Equal(result.LeftOut))
+	Expect(result.Samples[1].Values).To(HaveKey(result.LeftOut[0]))
+	Expect(result.Samples[1].Render("a")).NotTo(Equal(result.Samples[0].Render("a")))
+	Expect(result.Objects[0].TODOs).To(ConsistOf(ContainSubstring("data.a")))
 },
 	Entry("if it is changed", "  a: {{ upper .Values.x }}", "x: a", "x: b", "x ConfigMap <name> data.a"),
-	Entry("if it is counted up to", "  a: '{{ .Values.x }}'\n  b: {{ range until (int .Values.x) }}p{{ . }}{{ end }}", "x: 1", "x: 2",
-		"x ConfigMap <name> data.a, ConfigMap <name> data.b"),
+	Entry("if it is multiplied", "  a: '{{ mul .Values.x 3 }}'", "x: 1", "x: 2", "x ConfigMap <name> data.a"),
 	Entry("if it turns on a hash of the release's name", "  a: {{ if .Values.x }}h{{ sha1sum .Release.Name }}{{ else }}b{{ end }}", "x: false", "x: true", "x ConfigMap <name> data.a"),
 	Entry("if it is a template", "  a: {{ tpl .Values.x . }}", "x: a", "x: '{{ .Release.Name }}'", "x ConfigMap <name> data.a"),
 	Entry("if a secret is also written elsewhere", "  a: {{ .Values.password | quote }}\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {p: {{ .Values.password | quote }}}",

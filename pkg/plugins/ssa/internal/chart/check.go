@@ -57,6 +57,11 @@ func (l *learner) isRight(model []*manifests.Object, s settings) bool {
 	return err != nil || differences(r.actual, l.evaluate(model, l.inputs(s))) == nil
 }
 
+// firstWrong returns the index of some settings for which a model is not right, or -1.
+func (l *learner) firstWrong(model []*manifests.Object, all []settings) int {
+	return slices.Index(inParallel(all, func(s settings) bool { return l.isRight(model, s) }), false)
+}
+
 // wrongUnderAnotherName finds values with which the chart computes something from the release's name, such as a hash.
 // A chart that does so with its defaults has no key to blame.
 func (l *learner) wrongUnderAnotherName(model []*manifests.Object) (settings, bool) {
@@ -64,7 +69,7 @@ func (l *learner) wrongUnderAnotherName(model []*manifests.Object) (settings, bo
 	for i := range contexts {
 		contexts[i].padding = 1
 	}
-	wrong := slices.Index(inParallel(contexts, func(s settings) bool { return l.isRight(model, s) }), false)
+	wrong := l.firstWrong(model, contexts)
 	return contexts[max(wrong, 0)], wrong > 0
 }
 
@@ -116,7 +121,7 @@ func (l *learner) checkValues(all []settings) bool {
 			marked := slices.DeleteFunc(slices.Clone(keys), func(key *manifests.Key) bool { return !l.marking(s, []*manifests.Key{key}).states[key].isMarked })
 			found := culprits(marked, func(some []*manifests.Key) bool { return !l.marksExplain(s, some) })
 			for _, key := range found {
-				if !l.learnWord(key, s) {
+				if slices.Contains(l.keys, key) && !l.tryAsVersion(key) && !l.learnWord(key, s) {
 					l.add(l.remove(key, ""))
 				}
 			}
@@ -133,7 +138,7 @@ func (l *learner) learnWord(key *manifests.Key, s settings) bool {
 	}
 	_, err := l.renderSettings(l.marking(s, []*manifests.Key{key}))
 	switch text := manifests.TextAt(value); {
-	case err != nil && word.MatchString(text) && text != unseenText: // The chart takes some words, and no others.
+	case err != nil && word.MatchString(text) && text != unseenText && key.In == nil: // The chart takes some words, and no others.
 		facts.words = appendNew(facts.words, slices.DeleteFunc(append(slices.Clone(key.Examples), key.Default), manifests.IsEmpty)...)
 		key.Enum = facts.words
 		return !slices.ContainsFunc(key.Enum, func(other manifests.Value) bool { return !word.MatchString(manifests.TextAt(other)) })
@@ -175,6 +180,29 @@ func (l *learner) leftMarks(model []*manifests.Object) (faults []error) {
 				}
 			}
 		})
+	}
+	return faults
+}
+
+// unseenKeys returns a fault for each key of which nothing has been learned: no mark of it was seen, and either the chart fails with
+// that mark, or the key is a list of which no item is known.
+func (l *learner) unseenKeys(set *manifests.Set, examples []example) (faults []error) {
+	used := usedKeys(set)
+	fails := func(s settings) bool {
+		_, err := l.renderSettings(s)
+		return err != nil
+	}
+	for _, key := range l.keys {
+		isEmptyList := key.Shape == manifests.Sequence && key.Item.Examples == nil
+		breaks := slices.ContainsFunc(examples, func(e example) bool {
+			return e.flipped == key && e.states[key].isMarked && fails(e.settings) && l.checkOf(e.settings) == "" && !fails(examples[e.base].settings)
+		})
+		switch {
+		case isEmptyList && (breaks || !used.Has(key)):
+			faults = append(faults, &manifests.KeyError{Key: key, Reason: "no values file has an item of it, so it is not known what the chart does with one"})
+		case breaks && !used.Has(key):
+			faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
+		}
 	}
 	return faults
 }

@@ -53,6 +53,10 @@ type helm struct {
 }
 
 func (h *helm) template(release string, values manifests.Map, flags ...string) (string, error) {
+	return h.run(release, values, h.apis, flags...)
+}
+
+func (h *helm) run(release string, values manifests.Map, apis []string, flags ...string) (string, error) {
 	h.slots <- struct{}{}
 	defer func() { <-h.slots }()
 	const progressEvery = 200
@@ -60,7 +64,7 @@ func (h *helm) template(release string, values manifests.Map, flags ...string) (
 		slog.Info(fmt.Sprintf("Rendered the chart %d times", count))
 	}
 	return runHelm(manifests.Signature(values), slices.Concat([]string{"template", release, h.dir, "--namespace", markedNamespace, "--skip-tests",
-		"--kube-version", kubeVersion, "--api-versions", strings.Join(h.apis, ","), "--values", "-"}, flags)...)
+		"--kube-version", kubeVersion, "--api-versions", strings.Join(apis, ","), "--values", "-"}, flags)...)
 }
 
 // A chart's schema would refuse the marks.

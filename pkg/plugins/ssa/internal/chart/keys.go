@@ -16,7 +16,7 @@ import (
 type facts struct {
 	// marked has its value with marks. If a loop reads its items' fields, more follow, each without one of those.
 	marked []state
-	// words are the values that the chart compares it with.
+	// words are the values that the chart compares it with, or looks for among its items.
 	words     []manifests.Value
 	isExposed bool
 }
@@ -45,7 +45,8 @@ func (l *learner) newKey(path manifests.Path, isExposed bool) *manifests.Key {
 	}
 	key.CanBeEmpty = key.Shape == manifests.Text && key.Default != nil && slices.Contains(key.Examples, "")
 	l.facts[key] = &facts{marked: []state{{l.marks.mark(key, nil), true}}, isExposed: isExposed}
-	if key.Shape == manifests.Text && !isCredential {
+	isTexts := key.Shape == manifests.Sequence && key.Item.Shape == manifests.Text
+	if (key.Shape == manifests.Text || isTexts) && !isCredential {
 		l.facts[key].words = l.source.wordsFor(path)
 	}
 	return key
@@ -78,27 +79,41 @@ func (l *learner) partsOf(path manifests.Path, isExposed bool) (keys []*manifest
 func (l *learner) add(keys []*manifests.Key) {
 	for len(keys) > 0 {
 		l.keys = append(l.keys, keys...)
-		isWhole := inParallel(keys, func(key *manifests.Key) bool { return !key.IsCollection() || l.probe(key) })
-		var parts []*manifests.Key
+		findings := inParallel(keys, l.probe)
+		var next []*manifests.Key
 		for i, key := range keys {
-			if !isWhole[i] {
-				parts = append(parts, l.remove(key, "")...)
+			var retried *manifests.Key
+			if findings[i] == needsEntries && key.Entries == nil {
+				retried = l.withEntries(key)
+			}
+			if retried != nil {
+				l.keys = slices.DeleteFunc(l.keys, func(other *manifests.Key) bool { return other == key })
+				next = slices.Concat(next, []*manifests.Key{retried}, retried.Entries)
+			} else if findings[i] != isWhole {
+				next = append(next, l.remove(key, "")...)
 			}
 		}
-		keys = parts
+		keys = next
 	}
 	slices.SortFunc(l.keys, func(a, b *manifests.Key) int { return slices.Compare(a.Path, b.Path) })
 }
 
-// remove takes a key out of the spec. It returns the parts to try in its place, if it has any.
+// remove leaves a key out. It returns the parts to try in its place, if it has any. An entry takes its map along.
 func (l *learner) remove(key *manifests.Key, reason string) (parts []*manifests.Key) {
+	key = cmp.Or(key.In, key)
+	if !slices.Contains(l.keys, key) {
+		return nil
+	}
 	if key.Shape == manifests.Dictionary {
 		parts = l.partsOf(key.Path, l.facts[key].isExposed)
 	}
 	if parts == nil && (key.Shape != manifests.Dictionary || l.facts[key].isExposed) {
-		l.inexact = append(l.inexact, Row{Name: key.String(), Reason: cmp.Or(reason, notUnderstood), Places: l.placesOf(key), path: key.Path})
+		name := key.Path[len(key.Path)-1]
+		l.omissions = append(l.omissions, omission{key.String(), key, l.placesOf(key)})
+		key.LeftOut = cmp.Or(reason, notUnderstood)
+		key.IsSecret = key.IsSecret || key.Shape == manifests.Text && credential.MatchString(name) && !isReferenceName(name)
 	}
-	l.keys = slices.DeleteFunc(l.keys, func(other *manifests.Key) bool { return other == key })
+	l.keys = slices.DeleteFunc(l.keys, func(other *manifests.Key) bool { return other == key || other.In == key })
 	return parts
 }
 
@@ -118,12 +133,24 @@ func (l *learner) usesOf(key *manifests.Key) (all []settings) {
 	return all
 }
 
-// probe reports whether the chart copies a collection, or loops over it.
-func (l *learner) probe(key *manifests.Key) bool {
-	var isUsed, readsFields bool
+// finding is what a probe shows of a key.
+type finding int
+
+const (
+	isWhole finding = iota // the chart copies it, or loops over it
+	needsEntries
+	needsParts
+)
+
+func (l *learner) probe(key *manifests.Key) finding {
+	if !key.IsCollection() {
+		return isWhole
+	}
+	var isUsed, readsFields, hasFailed bool
 	uses := l.usesOf(key)
 	for _, s := range uses {
-		marked, _ := l.renderSettings(s.with(key, l.facts[key].marked[0])) // A failure shows again below.
+		marked, err := l.renderSettings(s.with(key, l.facts[key].marked[0]))
+		hasFailed = hasFailed || err != nil
 		for _, o := range marked.abstract {
 			l.terms.Visit(o.Content, nil, func(_ manifests.Path, value manifests.Value) {
 				if read := manifests.KeyOf(value); read != nil && read.Root() == key {
@@ -137,8 +164,15 @@ func (l *learner) probe(key *manifests.Key) bool {
 			l.facts[key].marked = append(l.facts[key].marked, state{l.marks.mark(key, field), true})
 		}
 	}
-	return (isUsed || key.Shape == manifests.Sequence || manifests.IsEmpty(key.Default)) &&
-		!slices.ContainsFunc(uses, func(s settings) bool { return !l.marksExplain(s, []*manifests.Key{key}) })
+	mayBeWhole := isUsed || key.Shape == manifests.Sequence || manifests.IsEmpty(key.Default) && key.Entries == nil
+	isUnexplained := func(s settings) bool { return !l.marksExplain(s, []*manifests.Key{key}) }
+	switch {
+	case mayBeWhole && !slices.ContainsFunc(uses, isUnexplained):
+		return isWhole
+	case isUsed || hasFailed:
+		return needsEntries
+	}
+	return needsParts
 }
 
 // optionalFields returns those in a key's items that may be absent or off.
@@ -155,7 +189,7 @@ func optionalFields(key *manifests.Key) (fields []*manifests.Key) {
 }
 
 // placesOf returns what changes with a key.
-func (l *learner) placesOf(key *manifests.Key) (places []string) {
+func (l *learner) placesOf(key *manifests.Key) (places []place) {
 	for _, s := range l.usesOf(key) {
 		other := state{}
 		if s.states[key].value == nil {
@@ -163,17 +197,14 @@ func (l *learner) placesOf(key *manifests.Key) (places []string) {
 		}
 		places = append(places, l.changes(s.values(), s.with(key, other).values())...)
 	}
-	slices.Sort(places)
-	return slices.Compact(places)
+	return places
 }
 
-// changes returns the places at which the chart gives something else for two sets of values.
-func (l *learner) changes(a, b manifests.Map) []string {
-	first, firstErr := l.objects(markedRelease, a)
-	second, secondErr := l.objects(markedRelease, b)
-	if firstErr != nil || secondErr != nil {
-		return []string{"the chart's own checks"}
-	}
+// changes returns the places at which the chart gives something else for two sets of values. If it refuses only one of them,
+// each object of the other counts.
+func (l *learner) changes(a, b manifests.Map) []place {
+	first, _ := l.objects(markedRelease, a)
+	second, _ := l.objects(markedRelease, b)
 	return differences(first.actual, second.actual)
 }
 
@@ -192,8 +223,15 @@ func (l *learner) replaceNulls(file *file) {
 			file.values = merged(file.values, nested(path, empty))
 			continue
 		}
-		file.hasNull = true
-		l.inexact = append(l.inexact, Row{Name: strings.Join(path, ".") + ": null", Reason: "a spec cannot unset a default",
-			Places: l.changes(given, merged(given, nested(path, standard)))})
+		file.nulls = append(file.nulls, path)
+		l.omissions = append(l.omissions, omission{strings.Join(path, ".") + ": null", l.unsetKey, l.changes(given, merged(given, nested(path, standard)))})
 	}
+}
+
+// newUnsetKey returns the field in which a sample lists the defaults that its file removes, so that the CRD refuses it.
+func newUnsetKey() *manifests.Key {
+	key := &manifests.Key{Path: manifests.Path{"unsetDefaults"}, Shape: manifests.Sequence, LeftOut: "a spec cannot unset a default",
+		Comment: "The values that a values file sets to null"}
+	describeItems(key, nil)
+	return key
 }

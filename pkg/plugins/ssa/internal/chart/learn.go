@@ -28,29 +28,40 @@ type Options struct {
 	CheckKind func(schema.GroupVersionKind) error
 	// CheckCode fails if no Go can be written for a model. A manifests.KeyError among the errors removes that key.
 	CheckCode func(*manifests.Set) error
+	// Accepts reports whether the CRD for the last such model takes a value. Without it, the result has no comparisons.
+	Accepts func(*manifests.Key, manifests.Value) bool
 }
 
 type file struct {
-	path    string
-	values  manifests.Map
-	hasNull bool // which the spec cannot say
+	path   string
+	values manifests.Map
+	nulls  []manifests.Path // those that a spec cannot say
 }
 
 // learner narrows the keys down until it has a model that is right for all of them.
 type learner struct {
 	*renderer
-	source  *source
-	files   []*file
-	exposed []manifests.Path
-	keys    []*manifests.Key
-	facts   map[*manifests.Key]*facts
-	inexact []Row
+	source    *source
+	files     []*file
+	exposed   []manifests.Path
+	keys      []*manifests.Key
+	facts     map[*manifests.Key]*facts
+	omissions []omission
+	unsetKey  *manifests.Key
 }
 
 // Learn returns a chart's objects as they depend on some of its values.
 func Learn(options Options) (*Result, error) {
 	l, err := newLearner(options)
 	if err != nil {
+		return nil, err
+	}
+	removeCopy, err := l.hideUnservedAPIs()
+	defer removeCopy()
+	if err != nil {
+		return nil, err
+	}
+	if err := l.readValuesFiles(); err != nil {
 		return nil, err
 	}
 	slog.Info("Finding out what the chart does with each value")
@@ -73,18 +84,14 @@ func newLearner(options Options) (*learner, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{facts: map[*manifests.Key]*facts{}}
+	l := &learner{facts: map[*manifests.Key]*facts{}, unsetKey: newUnsetKey()}
 	if l.source, err = readSource(dir); err != nil {
 		return nil, err
 	}
 	l.renderer = &renderer{options: options, terms: &manifests.Terms{}, random: map[string]bool{}, hashes: map[string][]string{},
+		hashed: l.source.hashed, exponents: exponents{},
 		helm: &helm{dir: dir, apis: slices.Clone(options.APIs), slots: make(chan struct{}, runtime.GOMAXPROCS(0))}}
-	for _, api := range l.source.askedAPIs() {
-		group, rest, _ := strings.Cut(api, "/")
-		if version, _, _ := strings.Cut(rest, "/"); options.CheckKind(schema.GroupVersionKind{Group: group, Version: version, Kind: "Any"}) == nil {
-			l.apis = append(l.apis, api)
-		}
-	}
+	l.findAPIs()
 	for _, name := range options.Expose {
 		path := manifests.Path(strings.Split(name, "."))
 		parent := manifests.AsMap(lookUp(manifests.Map{"": l.source.defaults}, manifests.Path{""}.With(path[:len(path)-1]...)))
@@ -92,18 +99,25 @@ func newLearner(options Options) (*learner, error) {
 			return nil, fmt.Errorf("the chart has no value %q to expose", name)
 		}
 		l.exposed = append(l.exposed, path)
+		l.exponents.add(lookUp(l.source.defaults, path))
 	}
-	return l, l.readFiles()
+	return l, nil
 }
 
-// readFiles fails for one that Helm refuses. Without any, the chart has to render with its defaults.
-func (l *learner) readFiles() error {
+// readValuesFiles fails for one that Helm refuses. Without any, the chart has to render with its defaults.
+func (l *learner) readValuesFiles() error {
 	all, texts := []manifests.Map{{}}, []string{l.source.templates, manifests.Signature(l.source.defaults)}
 	for _, path := range l.options.Files {
 		values, err := readValues(path)
 		if err != nil {
 			return err
 		}
+		l.exponents.add(values)
+		manifests.Walk(values, nil, func(path manifests.Path, value manifests.Value) {
+			if manifests.AsMap(value) == nil {
+				l.exponents.add(lookUp(l.source.defaults, path))
+			}
+		})
 		l.files, all, texts = append(l.files, &file{path: path, values: values}), append(all, values), append(texts, manifests.Signature(values))
 	}
 	type output struct {
@@ -151,20 +165,14 @@ func (l *learner) attempt() (*manifests.Set, error) {
 		return nil, nil
 	}
 	examples = append(examples, l.flips(examples[:len(l.contexts())])...)
+	examples = append(examples, l.variations(examples)...)
 	for round := 1; ; round++ {
 		model, fresh := l.model(examples), l.mixtures(round*mixturesPerRound, mixturesPerRound)
 		plain = append(plain, fresh...)
-		wrong := slices.Index(inParallel(plain, func(s settings) bool { return l.isRight(model, s) }), false)
+		wrong := l.firstWrong(model, plain)
 		switch {
 		case wrong < 0:
-			if renamed, isWrong := l.wrongUnderAnotherName(model); isWrong {
-				return nil, l.removeBlamed(model, renamed)
-			}
-			set, err := l.finish(model, plain)
-			if l.removeFaulty(err) {
-				return nil, nil
-			}
-			return set, err
+			return l.conclude(model, examples, plain)
 		case !l.checkValues(plain[wrong : wrong+1]):
 			return nil, nil
 		case wrong < len(plain)-len(fresh) || round == maxRounds: // The model was made from this one, so more will not help.
@@ -174,6 +182,35 @@ func (l *learner) attempt() (*manifests.Set, error) {
 			examples = append(examples, example{l.marking(s, l.keys), -1, nil})
 		}
 	}
+}
+
+// conclude makes the last checks of a model that is right for all the plain settings, and finds what the CRD has to refuse.
+func (l *learner) conclude(model []*manifests.Object, examples []example, plain []settings) (*manifests.Set, error) {
+	var marked []settings
+	for _, e := range examples {
+		marked = append(marked, e.settings)
+	}
+	if wrong := l.firstWrong(model, marked); wrong >= 0 {
+		return nil, l.removeBlamed(model, marked[wrong])
+	}
+	if renamed, isWrong := l.wrongUnderAnotherName(model); isWrong {
+		return nil, l.removeBlamed(model, renamed)
+	}
+	set, err := l.finish(l.withQuotes(model, plain), plain)
+	if err == nil {
+		err = errors.Join(l.unseenKeys(set, examples)...)
+	}
+	if l.removeFaulty(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	slog.Info("Finding out what the chart refuses")
+	l.findOldestVersions(set.Objects)
+	l.findTemplates()
+	l.findRefusals(set, slices.Concat(plain, marked))
+	l.addSchema(set)
+	return set, l.options.CheckCode(set)
 }
 
 // flips returns the contexts with one key changed: each key in the defaults and with all on, and in the files that set it.
@@ -207,7 +244,7 @@ func (l *learner) removeBlamed(model []*manifests.Object, wrong settings) error 
 	if blamed == nil {
 		r, _ := l.renderSettings(wrong) // It has rendered before.
 		return fmt.Errorf("cannot find out what decides %s; pipe `helm template` to --from - instead",
-			strings.Join(differences(r.actual, l.evaluate(model, l.inputs(wrong))), ", "))
+			strings.Join(namesOf(differences(r.actual, l.evaluate(model, l.inputs(wrong)))), ", "))
 	}
 	for _, key := range blamed {
 		l.add(l.remove(key, "it acts together with others in a way that could not be worked out"))
@@ -222,7 +259,9 @@ func (l *learner) removeFaulty(err error) (hasRemoved bool) {
 			hasRemoved = l.removeFaulty(one) || hasRemoved
 		}
 	} else if fault := new(manifests.KeyError); errors.As(err, &fault) && slices.Contains(l.keys, fault.Key.Root()) {
-		l.add(l.remove(fault.Key.Root(), fault.Reason))
+		if fault.Reason != notUnderstood || !l.tryAsVersion(fault.Key) {
+			l.add(l.remove(fault.Key.Root(), fault.Reason))
+		}
 		return true
 	}
 	return hasRemoved
@@ -230,7 +269,12 @@ func (l *learner) removeFaulty(err error) (hasRemoved bool) {
 
 // finish makes a set of a model, and checks that it can become code.
 func (l *learner) finish(model []*manifests.Object, plain []settings) (*manifests.Set, error) {
-	set := &manifests.Set{Keys: slices.Clone(l.keys), Terms: l.terms}
+	set := &manifests.Set{Keys: fieldsOf(l.keys), Terms: l.terms}
+	for _, o := range l.omissions {
+		if !slices.Contains(set.LeftOut, o.key) {
+			set.LeftOut = append(set.LeftOut, o.key)
+		}
+	}
 	for _, s := range plain {
 		if _, err := l.renderSettings(s); err == nil {
 			l.addExamples(model, l.inputs(s))
@@ -245,7 +289,7 @@ func (l *learner) finish(model []*manifests.Object, plain []settings) (*manifest
 	if set.SortByHooks(); len(model) == 0 {
 		return nil, errors.New("there is no object to make a child of")
 	}
-	if faults := slices.Concat(l.leftMarks(model), findSecrets(set)); faults != nil {
+	if faults := slices.Concat(l.leftMarks(model), findSecrets(set), limitCounts(set)); faults != nil {
 		return nil, errors.Join(faults...)
 	}
 	return set, l.options.CheckCode(set)
@@ -253,16 +297,13 @@ func (l *learner) finish(model []*manifests.Object, plain []settings) (*manifest
 
 func (l *learner) addExamples(model []*manifests.Object, inputs *manifests.Inputs) {
 	all := l.evaluate(model, inputs)
-	i := 0
 	for _, o := range model {
-		if !inputs.Holds(o.When) {
-			continue
-		}
-		example := all[i]
-		example.Examples, i = nil, i+1
-		o.NeedsSecrets = o.NeedsSecrets || missingSecrets(example, all) != nil
-		if !slices.ContainsFunc(o.Examples, func(other *manifests.Object) bool { return reflect.DeepEqual(other.Content, example.Content) }) {
-			o.Examples = append(o.Examples, example)
+		for _, example := range l.evaluate([]*manifests.Object{o}, inputs) {
+			example.Examples = nil
+			o.NeedsSecrets = o.NeedsSecrets || missingSecrets(example, all) != nil
+			if !slices.ContainsFunc(o.Examples, func(other *manifests.Object) bool { return reflect.DeepEqual(other.Content, example.Content) }) {
+				o.Examples = append(o.Examples, example)
+			}
 		}
 	}
 }

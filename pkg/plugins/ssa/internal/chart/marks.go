@@ -19,7 +19,7 @@ type marks struct {
 	byText map[string]*marked
 	// taken has the numbers that the chart or its values have.
 	taken      sets.Set[string]
-	lastNumber int
+	lastNumber int64
 }
 
 // marked is a value of a key, or of a part of one, in which each text and each number is a mark.
@@ -29,18 +29,34 @@ type marked struct {
 	parent *marked
 	// position is that of an item. A collection has two, so that what is repeated for each can be told from what holds them.
 	position int
+	// formula is how a chart would get the value from the key's own mark.
+	formula manifests.Formula
 }
 
+func (part *marked) reference() *manifests.Reference {
+	return &manifests.Reference{Key: part.key, Formula: part.formula}
+}
+
+// formulas give the members with their leader, the followers, and a majority.
+var formulas = []manifests.Formula{{Offset: 1}, {Offset: -1}, {IsHalved: true, Offset: 1}}
+
 var (
-	markPattern   = regexp.MustCompile(`zq[a-z]{3}z|\d+`)
+	textMark      = regexp.MustCompile(`zq[a-z]{3}z`)
+	markPattern   = regexp.MustCompile(textMark.String() + `|\d+`)
 	numberPattern = regexp.MustCompile(`\d+`)
 )
 
 // firstNumber is high enough to be rare, and low enough for a chart that counts up to it.
-const firstNumber = 200
+const firstNumber = 300
 
 func newMarks(texts ...string) *marks {
-	return &marks{byText: map[string]*marked{}, taken: sets.New(numberPattern.FindAllString(strings.Join(texts, " "), -1)...), lastNumber: firstNumber}
+	taken := sets.New(numberPattern.FindAllString(strings.Join(texts, " "), -1)...)
+	for _, digits := range taken.UnsortedList() {
+		if number, err := strconv.ParseInt(digits, 0, 64); err == nil { // YAML reads a file's mode, such as 0755, as octal.
+			taken.Insert(strconv.FormatInt(number, 10))
+		}
+	}
+	return &marks{byText: map[string]*marked{}, taken: taken, lastNumber: firstNumber}
 }
 
 // mark returns a value for a key. It lacks one field of an item, or has that switch off, unless that is nil.
@@ -53,13 +69,17 @@ func (m *marks) mark(key, without *manifests.Key) manifests.Value {
 func (m *marks) fill(part *marked, without *manifests.Key) manifests.Value {
 	switch key := part.key; key.Shape {
 	case manifests.Text:
+		if key.Limits.Version != nil {
+			part.value = fmt.Sprint(key.Limits.Version.Prefix, m.number(part, nil), ".0.0")
+			break
+		}
 		part.value = m.text(part)
 		if i := slices.IndexFunc(key.Examples, func(example manifests.Value) bool { return strings.Contains(manifests.TextAt(example), "\n") }); i >= 0 {
 			example := manifests.TextAt(key.Examples[i]) // A second line shows how far a chart indents.
 			part.value = manifests.TextAt(part.value) + "\n" + m.text(part) + example[len(strings.TrimSuffix(example, "\n")):]
 		}
 	case manifests.Number:
-		part.value = m.number(part)
+		part.value = m.number(part, formulas)
 	case manifests.Switch:
 		part.value = key != without
 	case manifests.Group:
@@ -93,14 +113,25 @@ func (m *marks) text(of *marked) string {
 	return text
 }
 
-// number leaves gaps, so that a chart which adds one to a mark does not hit another.
-func (m *marks) number(of *marked) int64 {
-	const step = 3
-	for m.lastNumber += step; m.taken.Has(strconv.Itoa(m.lastNumber)); {
-		m.lastNumber += step
+// number returns a mark from which no formula leads to a number that is in use. It leaves a gap, so that a chart which adds two
+// to a mark does not hit another.
+func (m *marks) number(of *marked, possible []manifests.Formula) int64 {
+	const step = 4
+	isUsed := func(formula manifests.Formula) bool {
+		digits := strconv.FormatInt(formula.Of(m.lastNumber), 10)
+		return m.taken.Has(digits) || m.byText[digits] != nil
 	}
-	m.byText[strconv.Itoa(m.lastNumber)] = of
-	return int64(m.lastNumber)
+	m.lastNumber += step
+	for isUsed(manifests.Formula{}) || slices.ContainsFunc(possible, isUsed) {
+		m.lastNumber++
+	}
+	m.byText[strconv.FormatInt(m.lastNumber, 10)] = of
+	for _, formula := range possible {
+		computed := *of
+		computed.value, computed.formula = formula.Of(m.lastNumber), formula
+		m.byText[fmt.Sprint(computed.value)] = &computed
+	}
+	return m.lastNumber
 }
 
 // in returns the parts whose marks a value has.

@@ -66,7 +66,7 @@ func (m merger) objects(all []observation, isBuiltin func(*manifests.Object) boo
 	for i, o := range all {
 		for _, item := range manifests.AsList(o.value) {
 			object := item.(*manifests.Object)
-			origin := fmt.Sprint(object.Template(), object.GroupVersionKind(), object.Hook)
+			origin := fmt.Sprint(object.Template(), object.GroupVersionKind(), object.Hook, object.Each)
 			if byOrigin[origin] == nil {
 				byOrigin[origin], firsts[origin], origins = each(all, func(manifests.Value) manifests.Value { return manifests.List{} }), object, append(origins, origin)
 			}
@@ -75,11 +75,24 @@ func (m merger) objects(all []observation, isBuiltin func(*manifests.Object) boo
 	}
 	for _, origin := range origins {
 		m.isBuiltin = isBuiltin(firsts[origin])
-		for _, slot := range align(byOrigin[origin]) {
-			object := firsts[origin].WithContent(manifests.AsMap(m.merge(slot, "")))
-			object.When = m.find(samplesOf(slot), samplesOf(all).except(samplesOf(slot)))
-			model = append(model, object)
+		model = append(model, m.objectsLike(firsts[origin], byOrigin[origin])...)
+	}
+	return model
+}
+
+// objectsLike returns the model of the objects of one kind from one template.
+func (m merger) objectsLike(first *manifests.Object, all []observation) (model []*manifests.Object) {
+	if first.Each != nil {
+		all, _ = partition(all, func(o observation) bool { return !manifests.IsEmpty(o.inputs.Value(first.Each)) })
+		for i, o := range all {
+			all[i].inputs = o.inputs.Items(first.Each)[0]
 		}
+		m.conditions = m.with(testsOf(first.Each.Item, nil), all)
+	}
+	for _, slot := range align(all) {
+		object := first.WithContent(manifests.AsMap(m.merge(slot, "")))
+		object.When = m.find(samplesOf(slot), samplesOf(all).except(samplesOf(slot)))
+		model = append(model, object)
 	}
 	return model
 }
@@ -210,11 +223,15 @@ func testsOf(key *manifests.Key, words []manifests.Value) (tests []manifests.Tes
 	for _, field := range key.Fields {
 		tests = append(tests, testsOf(field, nil)...)
 	}
+	operator := manifests.Equals
+	if key.Shape == manifests.Sequence {
+		operator = manifests.HasItem
+	}
 	for _, word := range words {
-		tests = append(tests, manifests.Test{Operator: manifests.Equals, Key: key, Operand: word})
+		tests = append(tests, manifests.Test{Operator: operator, Key: key, Operand: word})
 	}
 	tests = append(tests, manifests.Test{Key: key})
-	if key.Parent == nil && key.Default == nil && (key.Shape == manifests.Switch || key.Shape == manifests.Number) {
+	if key.Parent == nil && key.In == nil && key.Default == nil && (key.Shape == manifests.Switch || key.Shape == manifests.Number) {
 		tests = append(tests, manifests.Test{Operator: manifests.IsSet, Key: key})
 	}
 	return tests

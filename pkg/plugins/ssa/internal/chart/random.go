@@ -31,7 +31,7 @@ func (r *renderer) findRandom(all []manifests.Map) {
 	type renderings struct{ first, second, renamed []*manifests.Object }
 	parse := func(output string, _ error) (objects []*manifests.Object) { // Values that do not render have no random places.
 		for _, document := range yamldoc.Split([]byte(output)) {
-			set, _ := manifests.ParseRendered(string(document), r.options.Scope)
+			set, _ := manifests.ParseRendered(string(document), r.options.Scope, r.hashed)
 			objects = append(objects, set.Objects...)
 		}
 		return objects
@@ -66,7 +66,7 @@ func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (not
 		if !isText || len(r.random)+len(r.hashes) == 0 {
 			return
 		}
-		isWhole, isRandom := r.random[placeOf(o, path)]
+		isAll, isRandom := r.random[placeOf(o, path)]
 		holder, name := manifests.AsMap(manifests.At(o.Content, path[:len(path)-1]...)), path[len(path)-1]
 		switch {
 		case holder == nil:
@@ -82,8 +82,8 @@ func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (not
 		case !isRandom:
 		case path.String() == "metadata.name" && strings.Contains(text, "-"):
 			holder[name] = text[:strings.LastIndex(text, "-")]
-		case path[0] == "stringData" && isGiven(text, values, isWhole):
-		case path[0] == "stringData" && isWhole:
+		case path[0] == "stringData" && isGiven(text, values, isAll):
+		case path[0] == "stringData" && isAll:
 			holder[name] = manifests.Generated + strconv.Itoa(len(text))
 		case path[0] == "stringData":
 			isKept = false
@@ -98,10 +98,10 @@ func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (not
 }
 
 // isGiven reports whether a text at a random place comes from the values this time.
-func isGiven(text string, values manifests.Map, isWhole bool) (isGiven bool) {
+func isGiven(text string, values manifests.Map, isAll bool) (isGiven bool) {
 	manifests.Walk(values, nil, func(path manifests.Path, value manifests.Value) {
 		if given := strings.TrimSpace(fmt.Sprint(value)); given != "" {
-			isGiven = isGiven || given == strings.TrimSpace(text) || !isWhole && credential.MatchString(path.Field(0)) && strings.Contains(text, given)
+			isGiven = isGiven || given == strings.TrimSpace(text) || !isAll && credential.MatchString(path.Field(0)) && strings.Contains(text, given)
 		}
 	})
 	return isGiven

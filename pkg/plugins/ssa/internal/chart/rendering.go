@@ -3,9 +3,6 @@ package chart
 import (
 	"cmp"
 	"fmt"
-	"reflect"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/yamldoc"
@@ -27,13 +24,24 @@ type renderer struct {
 	// random has the places that differ between two renderings of the same values.
 	random map[string]bool
 	// hashes has those of one release, for each place at which they depend on its name.
-	hashes    map[string][]string
+	hashes map[string][]string
+	// hashed has the names under which the templates write a hash.
+	hashed    []string
+	exponents exponents
 	documents memo[rendering] // Most are the same in many renderings.
 }
 
-func (r *renderer) objects(release string, values manifests.Map) (all rendering, err error) {
-	const maxObjects = 500
+func (r *renderer) objects(release string, values manifests.Map) (rendering, error) {
 	output, err := r.render(release, values)
+	if err != nil {
+		return rendering{}, err
+	}
+	return r.parse(output, release, values)
+}
+
+func (r *renderer) parse(output, release string, values manifests.Map) (all rendering, err error) {
+	const maxObjects = 500
+	output, all.notes = r.exponents.replace(output)
 	for _, document := range yamldoc.Split([]byte(output)) {
 		one, documentErr := r.documents.get(release+string(document), func() (rendering, error) { return r.read(string(document), release, values) })
 		all = rendering{append(all.actual, one.actual...), append(all.abstract, one.abstract...), append(all.notes, one.notes...)}
@@ -45,7 +53,7 @@ func (r *renderer) objects(release string, values manifests.Map) (all rendering,
 }
 
 func (r *renderer) read(document, release string, values manifests.Map) (result rendering, err error) {
-	set, err := manifests.ParseRendered(document, r.options.Scope)
+	set, err := manifests.ParseRendered(document, r.options.Scope, r.hashed)
 	if err != nil {
 		return result, err
 	}
@@ -67,9 +75,10 @@ func (r *renderer) read(document, release string, values manifests.Map) (result 
 		} else if o.Namespace() == "" {
 			metadata["namespace"] = manifests.ParentNamespace
 		}
-		abstract := abstraction{marks: r.marks, terms: r.terms}.ofMap(content)
 		result.actual = append(result.actual, o.WithContent(manifests.Tidy(content, r.isBuiltin(o))))
-		result.abstract = append(result.abstract, o.WithContent(manifests.Tidy(abstract, r.isBuiltin(o))))
+		if abstract := (abstraction{marks: r.marks, terms: r.terms, values: values}).ofObject(o.WithContent(content)); abstract != nil {
+			result.abstract = append(result.abstract, abstract.WithContent(manifests.Tidy(abstract.Content, r.isBuiltin(o))))
+		}
 	}
 	return result, nil
 }
@@ -82,56 +91,15 @@ func (r *renderer) isBuiltin(o *manifests.Object) bool {
 // evaluate returns the objects that a model gives.
 func (r *renderer) evaluate(model []*manifests.Object, inputs *manifests.Inputs) (objects []*manifests.Object) {
 	for _, o := range model {
-		if inputs.Holds(o.When) {
-			objects = append(objects, o.WithContent(manifests.Tidy(manifests.AsMap(inputs.Evaluate(o.Content)), r.isBuiltin(o))))
+		rounds := []*manifests.Inputs{inputs}
+		if o.Each != nil {
+			rounds = inputs.Items(o.Each)
+		}
+		for _, own := range rounds {
+			if own.Holds(o.When) {
+				objects = append(objects, o.WithContent(manifests.Tidy(manifests.AsMap(own.Evaluate(o.Content)), r.isBuiltin(o))))
+			}
 		}
 	}
 	return objects
-}
-
-// differences returns the places at which two lists of objects differ. A number counts as equal to its text.
-func differences(a, b []*manifests.Object) (places []string) {
-	rest := slices.Clone(b)
-	for _, o := range a {
-		isKin := func(other *manifests.Object) bool {
-			return other.GroupVersionKind() == o.GroupVersionKind() && other.Template() == o.Template()
-		}
-		i := slices.IndexFunc(rest, func(other *manifests.Object) bool { return isKin(other) && other.Name() == o.Name() })
-		if i < 0 {
-			i = slices.IndexFunc(rest, isKin)
-		}
-		if i < 0 {
-			places = append(places, label(o))
-			continue
-		}
-		for _, path := range differingPaths(o.Content, rest[i].Content, nil) {
-			places = append(places, label(o)+" "+path.String())
-		}
-		rest = slices.Delete(rest, i, i+1)
-	}
-	for _, o := range rest {
-		places = append(places, label(o))
-	}
-	return places
-}
-
-func label(o *manifests.Object) string {
-	return o.GroupVersionKind().Kind + " " + manifests.Display(o.Name())
-}
-
-func differingPaths(a, b manifests.Value, path manifests.Path) (paths []manifests.Path) {
-	switch {
-	case reflect.DeepEqual(a, b):
-	case manifests.AsMap(a) != nil && manifests.AsMap(b) != nil:
-		for _, name := range sortedNames(merged(manifests.AsMap(a), manifests.AsMap(b))) {
-			paths = append(paths, differingPaths(manifests.AsMap(a)[name], manifests.AsMap(b)[name], path.With(name))...)
-		}
-	case manifests.AsList(a) != nil && len(manifests.AsList(a)) == len(manifests.AsList(b)):
-		for i := range manifests.AsList(a) {
-			paths = append(paths, differingPaths(manifests.AsList(a)[i], manifests.AsList(b)[i], path.With(strconv.Itoa(i)))...)
-		}
-	case fmt.Sprint(a) != fmt.Sprint(b):
-		return []manifests.Path{path}
-	}
-	return paths
 }

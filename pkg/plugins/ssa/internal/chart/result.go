@@ -3,13 +3,12 @@ package chart
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 	"sort"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
@@ -19,8 +18,11 @@ type Result struct {
 	*manifests.Set
 	// Rows has one for each key.
 	Rows []Row
-	// Samples has one for each values file, after that for the defaults.
+	// Samples has one for each values file, after that for the defaults. Names has the name of each one's parent.
 	Samples []Sample
+	Names   []string
+	// Comparisons are more samples, to run the Go with.
+	Comparisons []Sample
 	// MaxName is the length past which the chart would cut a name short. MaxNameWithChart is that for a name with ChartName in it.
 	MaxName, MaxNameWithChart int
 	ChartName                 string
@@ -34,95 +36,65 @@ type Row struct {
 	HasEffect bool
 	Reason    string
 	Places    []string
-
-	path manifests.Path
 }
 
-// Sample is a values file as a spec.
-type Sample struct {
-	// File is empty for the defaults.
-	File   string
-	Values map[*manifests.Key]manifests.Value
-	// IsExact is true if all that the file sets is in the spec.
-	IsExact bool
-	// Render returns what Helm gives for a release of a name, in the namespace default.
-	Render func(name string) []manifests.Map
+// omission is a key that is left out, or a null in a values file.
+type omission struct {
+	name   string
+	key    *manifests.Key
+	places []place
 }
 
 func (l *learner) result(set *manifests.Set) (*Result, error) {
-	result := &Result{Set: set, Rows: l.inexact, ChartName: l.source.name}
+	result := &Result{Set: set, ChartName: l.source.name}
 	result.MaxName, result.MaxNameWithChart = l.maxName(set.Objects, false), l.maxName(set.Objects, true)
 	if result.MaxName == len(markedRelease) {
 		return nil, errors.New("the chart changes a release's name in a way that cannot be worked out; pipe `helm template` to --from - instead")
 	}
-	used := sets.New[*manifests.Key]()
-	for _, o := range set.Objects {
-		l.terms.Visit(&manifests.Choice{When: o.When, Then: o.Content}, nil, func(_ manifests.Path, value manifests.Value) {
-			if test, isTest := value.(manifests.Test); isTest {
-				l.terms.Visit(test.Operand, nil, func(_ manifests.Path, value manifests.Value) { used.Insert(manifests.KeyOf(value)) })
-			}
-			used.Insert(manifests.KeyOf(value))
-		})
+	l.noteFixedFacts(set)
+	result.Rows = l.rows(set)
+	for _, o := range l.omissions {
+		addTODOs(set, fmt.Sprintf("The CRD refuses spec.%s until these follow %s, as they do in the chart", o.key, o.name), o.places)
 	}
-	for _, key := range l.keys {
-		result.Rows = append(result.Rows, Row{Name: key.String(), Field: key, HasEffect: used.Has(key)})
-	}
-	slices.SortStableFunc(result.Rows, func(a, b Row) int { return strings.Compare(a.Name, b.Name) })
-	result.Rows = slices.CompactFunc(result.Rows, func(a, b Row) bool { return a.Name == b.Name })
+	taken := sets.New[string]()
 	for _, f := range append([]*file{{}}, l.files...) {
-		if sample, isRendered := l.sample(set, f); isRendered {
-			result.Samples = append(result.Samples, sample)
+		name := sampleName(f.path, result.MaxName, taken)
+		if sample, err := l.fileSample(set, f, name); err == nil {
+			result.Samples, result.Names = append(result.Samples, sample), append(result.Names, name)
+			taken.Insert(name)
 		}
+	}
+	if l.options.Accepts != nil {
+		result.Comparisons = l.comparisons()
 	}
 	return result, nil
 }
 
-// sample also adds the notes that hold for a file. The chart may refuse it without the keys that are not exact.
-func (l *learner) sample(set *manifests.Set, f *file) (sample Sample, isRendered bool) {
-	sample = Sample{File: f.path, Values: map[*manifests.Key]manifests.Value{}, IsExact: !f.hasNull && !slices.ContainsFunc(l.inexact, func(row Row) bool {
-		return row.path != nil && lookUp(f.values, row.path) != nil
-	})}
-	note := func(text string) {
-		if !slices.Contains(set.Notes, text) {
-			set.Notes = append(set.Notes, text)
-		}
+func (l *learner) rows(set *manifests.Set) (rows []Row) {
+	for _, o := range l.omissions {
+		rows = append(rows, Row{Name: o.name, Reason: o.key.LeftOut, Places: namesOf(o.places)})
 	}
-	s := l.ofFile(f.values)
-	for _, key := range l.keys {
-		given := s.states[key].value
-		value := redacted(given, key.Path[len(key.Path)-1])
-		if key.IsSecret && !manifests.IsEmpty(given) {
-			value = key.Variable()
-		} else if !reflect.DeepEqual(value, given) {
-			note(fmt.Sprintf("%s: %s has a secret in plain text, so its sample has %s", f.path, key, placeholder))
-		}
-		if s.states[key] = (state{value: value}); value != nil && (!key.IsSecret || !manifests.IsEmpty(value)) {
-			sample.Values[key] = value
-		}
+	used := usedKeys(set)
+	for _, key := range set.Keys {
+		rows = append(rows, Row{Name: key.String(), Field: key, HasEffect: used.Has(key)})
 	}
-	r, err := l.renderSettings(s)
-	for _, text := range r.notes {
-		note(text)
+	slices.SortStableFunc(rows, func(a, b Row) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(rows, func(a, b Row) bool { return a.Name == b.Name })
+}
+
+// usedKeys returns those that some object reads or tests.
+func usedKeys(set *manifests.Set) sets.Set[*manifests.Key] {
+	used := sets.New[*manifests.Key]()
+	for _, o := range set.Objects {
+		used.Insert(o.Each)
+		set.Terms.Visit(&manifests.Choice{When: o.When, Then: o.Content}, nil, func(_ manifests.Path, value manifests.Value) {
+			if test, isTest := value.(manifests.Test); isTest {
+				set.Terms.Visit(test.Operand, nil, func(_ manifests.Path, value manifests.Value) { used.Insert(manifests.KeyOf(value)) })
+			}
+			used.Insert(manifests.KeyOf(value))
+		})
 	}
-	for _, o := range r.actual {
-		for _, name := range missingSecrets(o, r.actual) {
-			note(fmt.Sprintf("%s needs the Secret %s, which is not a child. A parent waits until it exists", label(o), manifests.Display(name)))
-		}
-	}
-	sample.Render = func(name string) (objects []manifests.Map) {
-		s.hasChartName = strings.Contains(name, l.inputs(s).Text(l.chartName()))
-		r, _ := l.renderSettings(s) // It has rendered under another name.
-		named := strings.NewReplacer(manifests.ParentName, name, manifests.ParentNamespace, "default")
-		for _, o := range r.actual {
-			content := manifests.AsMap(manifests.MapTexts(o.Content, named.Replace))
-			maps.DeleteFunc(manifests.AsMap(content["stringData"]), func(_ string, value manifests.Value) bool {
-				return strings.HasPrefix(manifests.TextAt(value), manifests.Generated)
-			})
-			objects = append(objects, content)
-		}
-		return objects
-	}
-	return sample, err == nil
+	return used
 }
 
 // maxName returns the length of the longest release's name for which the model is right.
@@ -134,7 +106,16 @@ func (l *learner) maxName(model []*manifests.Object, hasChartName bool) int {
 	return shortest + sort.Search(helmsLimit-shortest, func(padding int) bool {
 		return slices.Contains(inParallel(contexts, func(s settings) bool {
 			s.hasChartName, s.padding = hasChartName, padding+1
-			return l.isRight(model, s)
+			return l.isRight(model, s) && !l.hasOverlongJob(model, s)
 		}), false)
+	})
+}
+
+// hasOverlongJob reports whether the suffix of a hook's second Job makes its name too long for a label.
+func (l *learner) hasOverlongJob(model []*manifests.Object, s settings) bool {
+	inputs := l.inputs(s)
+	return slices.ContainsFunc(l.evaluate(model, inputs), func(o *manifests.Object) bool {
+		name := strings.ReplaceAll(o.Name(), manifests.ParentName, inputs.Name)
+		return o.Hook.IsUpgradeOnly && len(name) > validation.LabelValueMaxLength
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -17,10 +18,11 @@ import (
 // mergeScalars returns the least that explains all the observations. Texts are split where they agree.
 func (m merger) mergeScalars(all []observation) manifests.Value {
 	isText := !slices.ContainsFunc(all, func(o observation) bool { return reflect.TypeOf(o.value).Kind() != reflect.String })
-	if isText && slices.ContainsFunc(all, func(o observation) bool {
-		return strings.Contains(strings.TrimSuffix(manifests.TextAt(o.value), "\n"), "\n")
-	}) {
-		return m.joinLines(m.mergeLists(each(all, linesOf)))
+	if isText {
+		all = m.withKnownRepeats(all)
+	}
+	if isText && slices.ContainsFunc(all, func(o observation) bool { return len(manifests.AsList(m.linesOf(o.value))) > 1 }) {
+		return m.joinLines(m.mergeLists(each(all, m.linesOf)))
 	}
 	variants := variantsOf(all)
 	if len(variants) == 1 {
@@ -31,6 +33,9 @@ func (m merger) mergeScalars(all []observation) manifests.Value {
 	all = slices.Clone(all)
 	for i, o := range all {
 		all[i].value = variants[slices.IndexFunc(variants, func(v variant) bool { return v.explains.has(o.sample) })].value
+	}
+	if repeat := m.mergeRepeats(all); repeat != "" {
+		return repeat
 	}
 	if cut := findCut(variants); cut != nil {
 		side := func(i int) string {
@@ -50,12 +55,24 @@ func (m merger) mergeScalars(all []observation) manifests.Value {
 	return text
 }
 
-func linesOf(text manifests.Value) manifests.Value {
-	lines := manifests.List{}
-	for line := range strings.Lines(manifests.TextAt(text)) {
-		lines = append(lines, line)
+// linesOf takes a loop that writes whole lines for one line.
+func (m merger) linesOf(value manifests.Value) manifests.Value {
+	text, lines, start := manifests.TextAt(value), manifests.List{}, 0
+	for i, r := range text {
+		if r == '\n' || manifests.IsTerm(r) && m.writesLines(string(r)) {
+			end := i + utf8.RuneLen(r)
+			lines, start = append(lines, text[start:end]), end
+		}
+	}
+	if start < len(text) {
+		lines = append(lines, text[start:])
 	}
 	return lines
+}
+
+func (m merger) writesLines(term string) bool {
+	repeat, isRepeat := m.terms.Of(term).(*manifests.Repeat)
+	return isRepeat && strings.HasSuffix(repeat.Body, "\n")
 }
 
 func (m merger) joinLines(lines manifests.List) string {
@@ -63,10 +80,46 @@ func (m merger) joinLines(lines manifests.List) string {
 	for _, line := range lines {
 		if c, isChoice := line.(*manifests.Choice); isChoice {
 			line = m.terms.Add(&manifests.Choice{When: c.When, Then: m.joinLines(manifests.AsList(c.Then)), Else: m.joinLines(manifests.AsList(c.Else))})
+		} else {
+			line = m.wholeLine(manifests.TextAt(line))
 		}
 		text.WriteString(manifests.TextAt(line))
 	}
 	return text.String()
+}
+
+// wholeLine turns the choices of words inside a line into one choice between two lines, if they all have the same condition.
+func (m merger) wholeLine(line string) string {
+	var when manifests.Condition
+	var then, otherwise strings.Builder
+	for _, r := range line {
+		c, isChoice := m.terms.Of(string(r)).(*manifests.Choice)
+		if !isChoice || !m.isOfWords(c) {
+			then.WriteRune(r)
+			otherwise.WriteRune(r)
+			continue
+		}
+		if when != nil && !reflect.DeepEqual(when, c.When) {
+			return line
+		}
+		when = c.When
+		then.WriteString(manifests.TextAt(c.Then))
+		otherwise.WriteString(manifests.TextAt(c.Else))
+	}
+	if when == nil {
+		return line
+	}
+	return m.terms.Add(&manifests.Choice{When: when, Then: m.wholeLine(then.String()), Else: m.wholeLine(otherwise.String())})
+}
+
+// isOfWords is false for a choice that has a name of its own: a switch as text, a key with its default, or the parent's full name.
+func (m merger) isOfWords(c *manifests.Choice) bool {
+	if c.Then == "true" && c.Else == "false" || c.Then == "false" && c.Else == "true" {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(c.When...), func(test manifests.Test) bool {
+		return test.Key == nil || strings.Contains(manifests.TextAt(c.Then)+manifests.TextAt(c.Else), m.terms.Add(&manifests.Reference{Key: test.Key}))
+	})
 }
 
 // variant is one of the values at a place, with the samples in which it gives what Helm does.
@@ -131,6 +184,9 @@ func (m merger) choose(variants []variant, all []observation, wrap func(*manifes
 				cost++
 			}
 		}
+		if m.hasRepeat(v.value) {
+			cost += maxVariants
+		}
 		if when != nil && cost < bestCost {
 			best, bestCost, bestWhen = i, cost, when
 		}
@@ -139,7 +195,13 @@ func (m merger) choose(variants []variant, all []observation, wrap func(*manifes
 		return variants[0].value
 	}
 	_, others := partition(all, func(o observation) bool { return o.inputs.Holds(bestWhen) })
-	return wrap(&manifests.Choice{When: bestWhen, Then: variants[best].value, Else: m.choose(slices.Delete(slices.Clone(variants), best, best+1), others, wrap)})
+	c, remaining := &manifests.Choice{When: bestWhen, Then: variants[best].value}, slices.Delete(slices.Clone(variants), best, best+1)
+	if slices.ContainsFunc(others, func(o observation) bool { return !m.hasRepeat(o.value) }) || len(others) == len(all) {
+		c.Else = m.choose(remaining, others, wrap)
+	} else {
+		c.Else = m.mergeScalars(others) // That gives one loop for them all.
+	}
+	return wrap(c)
 }
 
 // A version or a word is one token, and so is each other character.

@@ -14,19 +14,19 @@ import (
 
 // findSecrets marks the keys whose values are secrets, and returns a fault for each that the spec would have to hold.
 func findSecrets(set *manifests.Set) (faults []error) {
-	inSecret, isWhole, elsewhere := sets.New[*manifests.Key](), sets.New[*manifests.Key](), map[*manifests.Key]string{}
+	inSecret, isCopied, elsewhere := sets.New[*manifests.Key](), sets.New[*manifests.Key](), map[*manifests.Key]string{}
 	for _, o := range set.Objects {
 		set.Terms.Visit(o.Content, nil, func(path manifests.Path, value manifests.Value) {
 			isValue := o.GroupVersionKind().Kind == "Secret" && len(path) > 0 && path[0] == "stringData"
 			if key := manifests.KeyOf(set.Terms.Of(manifests.TextAt(value))); key != nil && isValue && len(path) == 2 {
-				isWhole.Insert(key)
+				isCopied.Insert(key)
 			}
 			switch _, isTest := value.(manifests.Test); {
 			case isTest || manifests.KeyOf(value) == nil:
 			case !isValue || len(path) == 1 && manifests.KeyOf(value).Shape == manifests.Text:
 				elsewhere[manifests.KeyOf(value)] = label(o.Example())
 			case len(path) == 1:
-				isWhole.Insert(manifests.KeyOf(value))
+				isCopied.Insert(manifests.KeyOf(value))
 				fallthrough
 			default:
 				inSecret.Insert(manifests.KeyOf(value))
@@ -36,7 +36,7 @@ func findSecrets(set *manifests.Set) (faults []error) {
 	for _, key := range set.Keys {
 		name := key.Path[len(key.Path)-1]
 		isSecret := inSecret.Has(key) && !manifests.IsPublicName(name) &&
-			(credential.MatchString(name) || isWhole.Has(key) && (key.IsCollection() || key.Default == nil) || hasCredential(key))
+			(credential.MatchString(name) || isCopied.Has(key) && (key.IsCollection() || key.Default == nil) || hasCredential(key))
 		switch key.IsSecret = isSecret && key.Shape == manifests.Text && key.Default == nil && key.Enum == nil; {
 		case isSecret && key.IsCollection():
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "it holds secrets, which do not belong in a spec"})

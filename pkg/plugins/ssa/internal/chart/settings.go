@@ -38,7 +38,7 @@ func (s settings) values() manifests.Map {
 	values := manifests.Map{}
 	for key, state := range s.states {
 		value := state.value
-		if state.isMarked && key.Shape == manifests.Dictionary { // Null takes the default's entries out.
+		if state.isMarked && key.Shape == manifests.Dictionary && key.Entries == nil { // Null takes the default's entries out.
 			entries := maps.Clone(manifests.AsMap(value))
 			for name := range manifests.AsMap(key.Default) {
 				entries[name] = nil
@@ -55,6 +55,8 @@ func (s settings) values() manifests.Map {
 // valueOf returns what a key is, with its default.
 func (s settings) valueOf(key *manifests.Key) manifests.Value {
 	switch state := s.states[key]; {
+	case key.Entries != nil:
+		return merged(manifests.AsMap(key.Default), manifests.AsMap(s.given(key)))
 	case state.value == nil:
 		return key.Default
 	case key.Shape == manifests.Dictionary && !state.isMarked:
@@ -94,7 +96,7 @@ func (l *learner) ofFile(values manifests.Map) settings {
 	s := settings{states: map[*manifests.Key]state{}}
 	for _, key := range l.keys {
 		if value := lookUp(values, key.Path); value != nil {
-			s.states[key] = state{value: value}
+			s.states[key] = state{value: withoutEntries(key, value)}
 		}
 	}
 	return s
@@ -112,16 +114,28 @@ func (l *learner) marking(s settings, keys []*manifests.Key) settings {
 }
 
 func (l *learner) isWord(key *manifests.Key, value manifests.Value) bool {
-	return !key.IsCollection() && slices.Contains(l.facts[key].words, value)
+	if key.IsCollection() {
+		return slices.ContainsFunc(l.facts[key].words, func(word manifests.Value) bool { return slices.Contains(manifests.AsList(value), word) })
+	}
+	return slices.Contains(l.facts[key].words, value)
 }
 
 const unseenText = "unseen"
 
 // plainValues returns those that a key is tried with: the files', and some that the model has never seen.
 func (l *learner) plainValues(key *manifests.Key) []manifests.Value {
-	values := appendNew(appendNew(nil, key.Examples...), l.facts[key].words...)
+	values := appendNew(nil, key.Examples...)
+	for _, word := range l.facts[key].words {
+		if key.Shape == manifests.Sequence { // Such a list gets no marks, so a single one could be learned by heart.
+			values = appendNew(values, manifests.List{word}, manifests.List{unseenText, word})
+		} else {
+			values = appendNew(values, word)
+		}
+	}
 	switch {
 	case key.Enum != nil:
+	case key.Limits.Version != nil:
+		values = appendNew(values, key.Limits.Version.Prefix+"99.1.2")
 	case key.Shape == manifests.Switch:
 		values = appendNew(values, true, false)
 	case key.Shape == manifests.Number:

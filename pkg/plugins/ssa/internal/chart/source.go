@@ -13,17 +13,22 @@ import (
 	"syscall"
 
 	yamlv3 "go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
 // source is what is read from a chart's folder.
 type source struct {
-	name     string
-	defaults manifests.Map
-	comments map[string]string // by key
+	name, appVersion string
+	defaults         manifests.Map
+	comments         map[string]string // by key
+	files            files
 	// templates has the text of all of them, in which values are compared with words.
 	templates string
+	// names are those by which they may read a field, and hashed are those under which they write a hash.
+	names  sets.Set[string]
+	hashed []string
 }
 
 func readSource(dir string) (*source, error) {
@@ -33,7 +38,8 @@ func readSource(dir string) (*source, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	s := &source{name: manifests.TextAt(metadata, "name"), defaults: manifests.Map{}, comments: map[string]string{}}
+	s := &source{name: manifests.TextAt(metadata, "name"), appVersion: manifests.TextAt(metadata, "appVersion"),
+		defaults: manifests.Map{}, comments: map[string]string{}}
 	for _, dependency := range manifests.AsList(metadata["dependencies"]) {
 		if err := s.addDependency(dir, dependency); err != nil {
 			return nil, err
@@ -46,14 +52,44 @@ func readSource(dir string) (*source, error) {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return s, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && strings.Contains("/"+name, "/templates/") {
-			var text []byte
-			text, err = os.ReadFile(filepath.Join(dir, name))
-			s.templates += string(text) + "\n"
-		}
+	return s, s.readTemplates(dir)
+}
+
+var (
+	action    = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	fieldName = regexp.MustCompile(`\.(\w+)|"([^"]+)"`)
+	hashLine  = regexp.MustCompile(`(?m)^\s*["']?([\w./-]+)["']?:.*\b(?:sha1|sha256|sha512|adler32)sum\b`)
+)
+
+func (s *source) readTemplates(dir string) (err error) {
+	if s.files, err = readFiles(dir); err != nil {
 		return err
-	})
+	}
+	var text strings.Builder
+	for _, name := range s.files.templates() {
+		text.Write(s.files[name])
+		text.WriteString("\n")
+	}
+	s.templates, s.names = text.String(), sets.New[string]()
+	for _, code := range action.FindAllString(s.templates, -1) {
+		for _, match := range fieldName.FindAllStringSubmatch(code, -1) {
+			s.names.Insert(match[1] + match[2])
+		}
+	}
+	for _, match := range hashLine.FindAllStringSubmatch(s.templates, -1) {
+		s.hashed = append(s.hashed, match[1])
+	}
+	return nil
+}
+
+// filesWith returns the templates that have a pattern.
+func (s *source) filesWith(pattern *regexp.Regexp) (names []string) {
+	for _, name := range s.files.templates() {
+		if pattern.Match(s.files[name]) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (s *source) addDependency(dir string, dependency manifests.Value) error {
@@ -114,22 +150,9 @@ func (s *source) wordsFor(path manifests.Path) (words []manifests.Value) {
 	if !strings.Contains(s.templates, name) {
 		return nil
 	}
-	comparison := regexp.MustCompile(`\b(?:eq|ne|contains) (?:` + operand + ` "([\w.-]+)"|"([\w.-]+)" ` + operand + `)`)
-	for _, match := range comparison.FindAllStringSubmatch(s.templates, -1) {
+	test := regexp.MustCompile(`\b(?:eq|ne|contains|has) (?:` + operand + ` "([\w.-]+)"|"([\w.-]+)" ` + operand + `)`)
+	for _, match := range test.FindAllStringSubmatch(s.templates, -1) {
 		words = appendNew(words, match[1]+match[2])
 	}
 	return words
-}
-
-var capability = regexp.MustCompile(`APIVersions\.Has "([\w./-]+)"`)
-
-// askedAPIs returns the third parties' APIs that the chart asks a cluster for. Their objects are skipped where they
-// are absent. OpenShift's are left out, since charts take them for a sign to change other objects.
-func (s *source) askedAPIs() (apis []string) {
-	for _, match := range capability.FindAllStringSubmatch(s.templates, -1) {
-		if group, _, _ := strings.Cut(match[1], "/"); strings.Contains(group, ".") && !strings.HasSuffix(group, ".openshift.io") {
-			apis = append(apis, match[1])
-		}
-	}
-	return apis
 }

@@ -34,29 +34,41 @@ type body struct {
 	depth     int
 	guards    []manifests.Condition
 	itemNames map[*manifests.Key]string
+	fieldName string // that of the last text, for a variable that holds it
 	lastIf    string // the last one that has no else
+	// item is a second parameter, for a builder that is called for each item of a key.
+	item string
 	// options are the child's. With hasMoreOptions, statements add to them.
 	options        []string
 	hasMoreOptions bool
 }
 
-// reserved are the names of the packages that builders may use, and of their one fixed variable.
-var reserved = strings.Fields("apply client cmp context errors intstr labels maps meta ptr resource runtime slices strconv strings time unstructured options")
+// reserved are the names of the packages that builders may use, and of their fixed variables.
+var reserved = strings.Fields("i apply client cmp context errors intstr labels maps meta ptr resource runtime slices strconv strings time unstructured options")
 
 func (g *generator) newBody(o *manifests.Object) *body {
 	return &body{generator: g, object: o, locals: g.Declared.Clone().Insert(g.Var).Insert(reserved...), itemNames: map[*manifests.Key]string{}}
 }
 
+func (g *generator) newBuilder(o *manifests.Object) *body {
+	b := g.newBody(o)
+	if o.Each != nil {
+		item := b.bindItem(o.Each)
+		b.item = ", " + item.variable + " " + item.typeName
+	}
+	return b
+}
+
 // build returns the builder of one object.
 func (g *generator) build(o *manifests.Object, name string) (string, error) {
-	b, declared := g.newBody(o), maps.Clone(g.functionNames)
+	b, declared := g.newBuilder(o), maps.Clone(g.functionNames)
 	if config := g.library.configs[o.GroupVersionKind()]; config != nil {
 		if source := b.typedBuilder(name, config); b.err != nil || !b.isUntyped {
 			return source, b.err
 		}
 	}
 	maps.DeleteFunc(g.functionNames, func(of, _ string) bool { return declared[of] == "" && g.set.Terms.Of(of) == nil }) // Its containers went with it.
-	b = g.newBody(o)
+	b = g.newBuilder(o)
 	source := b.unstructuredBuilder(name)
 	return source, b.err
 }
@@ -99,7 +111,7 @@ func (b *body) typedBuilder(name string, config *types.Named) string {
 }
 
 func (b *body) finish(name, resultType, result string) string {
-	return b.function(name, resultType, strings.Join(append(b.statements, "return "+result), "\n"), b.usesParent) + strings.Join(b.containers, "")
+	return b.function(name, b.item, resultType, strings.Join(append(b.statements, "return "+result), "\n"), b.usesParent) + strings.Join(b.containers, "")
 }
 
 func (b *body) parent() string {

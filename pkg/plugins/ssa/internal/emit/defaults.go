@@ -23,7 +23,7 @@ func (g *generator) defaults() Declaration {
 	}
 	name, b := g.declare("WithDefaults"), g.newBody(nil)
 	return Declaration{name, fmt.Sprintf("// %s returns a copy with the chart's defaults for what the spec does not set. The builders rely on them.\n", name) +
-		g.function(name, g.Type, fmt.Sprintf("%s = %[1]s.DeepCopy()\n%[1]s.Spec = %s.WithDefaults(%[1]s.Spec, %[3]s)\nreturn %[1]s",
+		g.function(name, "", g.Type, fmt.Sprintf("%s = %[1]s.DeepCopy()\n%[1]s.Spec = %s.WithDefaults(%[1]s.Spec, %[3]s)\nreturn %[1]s",
 			g.Var, g.Apply, b.goValue(g.Spec.root, g.Spec.Sample(values, ""), false)), true)}
 }
 

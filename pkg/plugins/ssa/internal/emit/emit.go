@@ -39,11 +39,16 @@ type Code struct {
 	Builders []Declaration
 	// Conditions has, for each object, the expression under which it exists, or nothing.
 	Conditions []string
+	// Loops has, for each object, the loop in which its builder is called, if there is one.
+	Loops []Loop
 	// Shared declares the labels, the names and the constants that they use.
 	Shared string
 	// Defaults names the function that gives a parent a chart's defaults, if there are any.
 	Defaults string
 }
+
+// Loop is the start of a for statement, up to its brace. The builder takes its variable after the parent.
+type Loop struct{ Header, Variable string }
 
 // generator holds what the builders share.
 type generator struct {
@@ -100,15 +105,21 @@ func (g *generator) run() (code Code, err error) {
 	g.findLabelSets()
 	for i, o := range g.set.Objects {
 		source, faults := g.build(o, names[i])
-		code.Builders, err = append(code.Builders, Declaration{names[i], source}), errors.Join(err, faults)
+		code.Builders, err = append(code.Builders, Declaration{names[i], todoComments(o.TODOs) + source}), errors.Join(err, faults)
 		b := g.newBody(o)
+		b.locals.Insert("children")
+		var item binding
+		if o.Each != nil {
+			item = b.bindItem(o.Each)
+		}
+		code.Loops = append(code.Loops, Loop{item.header, item.variable})
 		if code.Conditions = append(code.Conditions, ""); o.When != nil {
 			code.Conditions[i] = b.condition(o.When)
 		}
 		err = errors.Join(err, b.err)
 	}
 	defaults := g.defaults()
-	code.Defaults, code.Shared = defaults.Name, g.constantBlock()+strings.Join(slices.Concat([]string{defaults.Source}, g.functions, []string{g.labelFunctions()}), "\n")
+	code.Defaults, code.Shared = defaults.Name, todoComments(g.set.TODOs)+g.constantBlock()+strings.Join(slices.Concat([]string{defaults.Source}, g.functions, []string{g.labelFunctions()}), "\n")
 	return code, errors.Join(err, g.functionErr)
 }
 
@@ -168,12 +179,12 @@ func (g *generator) constantBlock() string {
 }
 
 // function takes the parent, also if it has no use for it, so that all are called alike.
-func (g *generator) function(name, result, body string, usesParent bool) string {
+func (g *generator) function(name, moreParams, result, body string, usesParent bool) string {
 	param := g.Var
 	if !usesParent {
 		param = "_"
 	}
-	return ComplexityDirective(body) + fmt.Sprintf("func %s(%s %s) %s {\n%s\n}\n", name, param, g.Type, result, body)
+	return ComplexityDirective(body) + fmt.Sprintf("func %s(%s %s%s) %s {\n%s\n}\n", name, param, g.Type, moreParams, result, body)
 }
 
 var branching = regexp.MustCompile(`\b(if|for) |&&|\|\|`)
@@ -185,6 +196,15 @@ func ComplexityDirective(body string) string {
 		return "//nolint:gocyclo // It has the branches that the chart has.\n"
 	}
 	return ""
+}
+
+// todoComments ends each with an empty line, so that it is no part of a function's documentation.
+func todoComments(todos []string) string {
+	var text strings.Builder
+	for _, todo := range todos {
+		text.WriteString("// " + strings.Join(wrap("TODO(user): "+todo), "\n// ") + "\n\n")
+	}
+	return text.String()
 }
 
 func sortedKeys(fields manifests.Map) []string { return slices.Sorted(maps.Keys(fields)) }

@@ -28,6 +28,9 @@ func (l *Library) findUses(set *manifests.Set) uses {
 			for key := manifests.KeyOf(value); key != nil && key.Parent != nil; key = key.Parent {
 				u.isOpened.Insert(key.Parent)
 			}
+			if repeat, isRepeat := value.(*manifests.Repeat); isRepeat && repeat.Over != nil {
+				u.isOpened.Insert(repeat.Over)
+			}
 			if test, isTest := value.(manifests.Test); isTest && test.Operator == manifests.IsSet {
 				u.isComparedWithNil.Insert(test.Key)
 			}

@@ -25,6 +25,9 @@ func (b *body) field(key *manifests.Key) (string, types.Type) {
 	if f.Type == nil {
 		return b.refuseKey(key, "the chart reads a part of it that has no type"), types.Typ[types.String]
 	}
+	if key.In != nil {
+		return b.entry("Entry["+f.String()+"]", key), f.Type
+	}
 	for item.Parent != nil && !item.Parent.IsCollection() {
 		item = item.Parent
 	}
@@ -32,6 +35,34 @@ func (b *body) field(key *manifests.Key) (string, types.Type) {
 		return b.parent() + ".Spec" + f.selector, f.Type
 	}
 	return b.itemNames[item] + f.selector, f.Type
+}
+
+// entry returns the call of a function of apply that looks into a map.
+func (b *body) entry(function string, key *manifests.Key) string {
+	whole, _ := b.field(key.In)
+	arguments := []string{whole}
+	for _, name := range key.Path[len(key.In.Path):] {
+		arguments = append(arguments, strconv.Quote(name))
+	}
+	return b.Apply + "." + function + "(" + strings.Join(arguments, ", ") + ")"
+}
+
+// computed returns the result of a key's formula, as an integer of some type.
+func (b *body) computed(r *manifests.Reference, to types.Type) string {
+	expression, from := b.plain(r.Key)
+	if !isInteger(from) {
+		return b.refuseKey(r.Key, "the chart computes with it, and also copies it to a field that is no number")
+	}
+	if from.String() != to.String() {
+		expression = b.typeName(to) + "(" + expression + ")"
+	}
+	if r.Formula.IsHalved {
+		expression += "/2"
+	}
+	if r.Formula.Offset != 0 {
+		expression += fmt.Sprintf("%+d", r.Formula.Offset)
+	}
+	return expression
 }
 
 // plain is field without the pointer.
@@ -62,6 +93,8 @@ func (b *body) written(r *manifests.Reference) string {
 	case r.Key.IsSecret:
 		b.addOption(fmt.Sprintf("%s.ExpandSecret(%q, %s)", b.Apply, r.Key.String(), expression))
 		return strconv.Quote(r.Key.Variable())
+	case r.Formula != (manifests.Formula{}):
+		return b.Import("strconv") + ".Itoa(" + b.computed(r, types.Typ[types.Int]) + ")"
 	case r.Format == manifests.JSON:
 		return b.Apply + ".JSON(" + expression + ")"
 	case r.Format == manifests.YAML && r.Indent == 0:
@@ -72,6 +105,8 @@ func (b *body) written(r *manifests.Reference) string {
 		return fmt.Sprintf("%s.Join(%s, %q)", b.Import("strings"), expression, r.Separator)
 	}
 	switch plain, t := b.plain(r.Key); {
+	case r.Format == manifests.Major && t.String() == "string":
+		return fmt.Sprintf(`%s.Split(%[1]s.TrimPrefix(%s, "v"), ".")[0]`, b.Import("strings"), plain)
 	case r.Format == manifests.Lines:
 		return fmt.Sprintf("%s.Indent(%s, %d)", b.Apply, plain, r.Indent)
 	case t.String() == "string":
@@ -93,7 +128,13 @@ func (b *body) converted(r *manifests.Reference, to types.Type) string {
 	if isText(to) && (r.Format != manifests.Plain || !types.Identical(pointee(b.Spec.fields[r.Key].Type), to)) {
 		return b.cast(to, b.written(r))
 	}
+	isComputed := r.Formula != (manifests.Formula{})
 	switch plain, from := b.plain(r.Key); {
+	case isComputed && isInteger(to):
+		return b.computed(r, to)
+	case to.String() == intOrStringType && isInteger(from) && (isComputed || r.Key.In != nil):
+		return b.Import(intstrPackage) + ".FromInt32(" + b.computed(r, types.Typ[types.Int32]) + ")"
+	case isComputed:
 	case from.String() == to.String():
 		return plain
 	case isInteger(from) && isInteger(to):
@@ -183,6 +224,10 @@ func (b *body) test(test manifests.Test) string {
 	_, isStruct := pointee(t).Underlying().(*types.Struct)
 	isNumeric := pointee(t).String() == intOrStringType || pointee(t).String() == quantityType
 	switch {
+	case test.Operator == manifests.IsTrue && test.Key.In != nil:
+		return pick("", "!") + b.entry("HasEntry", test.Key)
+	case test.Operator == manifests.HasItem:
+		return fmt.Sprintf("%s%s.Contains(%s, %q)", pick("", "!"), b.Import("slices"), expression, test.Operand)
 	case test.Operator == manifests.Equals && isStruct:
 		return b.written(&manifests.Reference{Key: test.Key}) + pick(" == ", " != ") + strconv.Quote(fmt.Sprint(test.Operand))
 	case test.Operator == manifests.IsTrue && isNumeric && test.Key.Shape == manifests.Number:

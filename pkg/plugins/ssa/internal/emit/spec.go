@@ -53,8 +53,17 @@ func (l *Library) NewSpec(set *manifests.Set, kind string, takenFields, declared
 			s.refuse(key, "the spec needs that name for something else")
 		}
 	}
-	s.root = s.group(kind+"Spec", set.Keys, 0, "")
+	// A key that can be no field is refused as an unknown one.
+	all := slices.DeleteFunc(slices.Clone(set.LeftOut), func(key *manifests.Key) bool {
+		return takenFields.Has(key.Path[0]) || slices.ContainsFunc(key.Path, func(part string) bool { return !jsonName.MatchString(part) })
+	})
+	all = append(all, set.Keys...)
+	slices.SortFunc(all, func(a, b *manifests.Key) int { return slices.Compare(a.Path, b.Path) })
+	s.root = s.group(kind+"Spec", all, 0, "")
 	for _, key := range set.Keys {
+		for _, entry := range key.Entries {
+			s.fields[entry] = field{Type: entryTypes[entry.Shape]}
+		}
 		for _, example := range append(slices.Clone(key.Examples), key.Default) {
 			if _, err := fit(s.fields[key].Type, example); err != nil && !key.IsSecret {
 				s.refuse(key, err.Error())
@@ -62,6 +71,10 @@ func (l *Library) NewSpec(set *manifests.Set, kind string, takenFields, declared
 		}
 	}
 	return s, s.err
+}
+
+var entryTypes = map[manifests.Shape]types.Type{
+	manifests.Text: types.Typ[types.String], manifests.Number: types.Typ[types.Int64], manifests.Switch: types.Typ[types.Bool],
 }
 
 func (s *Spec) refuse(key *manifests.Key, reason string) {
@@ -138,7 +151,7 @@ func (s *Spec) typeOf(key *manifests.Key, selector string) types.Type {
 	_, isStruct := t.Underlying().(*types.Struct)
 	isItem := key.Parent != nil && key.Parent.IsCollection()
 	needsPointer := isStruct && !s.uses.isOpened.Has(key) || key.CanBeEmpty || isInteger(t) ||
-		key.Shape == manifests.Switch && (key.Default == true || s.uses.isComparedWithNil.Has(key))
+		key.Shape == manifests.Switch && (key.Default == true || key.LeftOut != "" || s.uses.isComparedWithNil.Has(key))
 	if needsPointer && !isItem && (key.Parent == nil || isStruct && key.Shape == manifests.Group || !isRequired(key)) {
 		t = types.NewPointer(t)
 	}
@@ -175,7 +188,6 @@ func hasOnlyTexts(key *manifests.Key) bool {
 
 // scalarType prefers the type that can be converted to those of the other places.
 func (s *Spec) scalarType(key *manifests.Key) types.Type {
-	all := append(slices.Clone(key.Examples), key.Default)
 	order := []string{quantityType, intOrStringType, "int32", "int64"}
 	if key.Shape == manifests.Number {
 		order = []string{quantityType, "int32", "int64", intOrStringType}
@@ -191,10 +203,8 @@ func (s *Spec) scalarType(key *manifests.Key) types.Type {
 		return landings[i]
 	} else if key.Shape == manifests.Text {
 		return types.Typ[types.String]
-	} else if _, err := fit(types.NewSlice(types.Typ[types.Int32]), all); err != nil {
-		return types.Typ[types.Int64]
 	}
-	return types.Typ[types.Int32]
+	return types.Typ[types.Int64]
 }
 
 func isText(t types.Type) bool { return t.Underlying().String() == "string" }

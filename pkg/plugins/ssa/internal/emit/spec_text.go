@@ -31,37 +31,22 @@ func commentOf(key *manifests.Key, t types.Type) []string {
 	default:
 		text += " The operator has a default."
 	}
+	if key.Limits.IsTemplate {
+		text += " It is not run as a template."
+	}
 	lines := wrap(text)
+	if key.LeftOut != "" { // controller-gen keeps what follows three dashes out of the description.
+		lines = append(lines, "---")
+		lines = append(lines, wrap("TODO(user): have the builders follow this field, and then remove the rule that refuses it.")...)
+	}
 	if _, isList := t.Underlying().(*types.Slice); isList { // Helm replaces a list whole, too.
 		lines = append(lines, "+listType=atomic")
 	}
-	lines = append(lines, boundsOf(t)...)
+	lines = append(lines, markersOf(key, t)...)
 	if key.Parent != nil && isRequired(key) {
 		return append(lines, "+required")
 	}
-	if lines = append(lines, "+optional"); key.Enum != nil {
-		var words []string
-		for _, word := range key.Enum {
-			words = append(words, strconv.Quote(manifests.TextAt(word)))
-		}
-		lines = append(lines, "+kubebuilder:validation:Enum="+strings.Join(words, ";"))
-	} else if t.String() == "string" && key.Default != nil { // An empty text could not be told from none.
-		lines = append(lines, "+kubebuilder:validation:MinLength=1")
-	}
-	return lines
-}
-
-// boundsOf returns the markers without which the server would store a number that an int32 cannot hold.
-func boundsOf(t types.Type) []string {
-	marker := "+kubebuilder:validation:"
-	if list, isList := t.Underlying().(*types.Slice); isList {
-		t = list.Elem()
-		marker += "items:"
-	}
-	if pointee(t).Underlying() != types.Typ[types.Int32] {
-		return nil
-	}
-	return []string{marker + "Minimum=-2147483648", marker + "Maximum=2147483647"}
+	return append(lines, "+optional")
 }
 
 // wrap never starts a line with a word that could make it a marker.
@@ -117,13 +102,30 @@ func (s *Spec) TypeOf(key *manifests.Key) string {
 func (s *Spec) Sample(values map[*manifests.Key]manifests.Value, secret string) manifests.Map {
 	spec := manifests.Map{}
 	for key, value := range values {
-		value, _ = fit(s.fields[key].Type, value) // NewSpec has checked that.
+		if t := s.fields[key].Type; t != nil {
+			if fitted, err := fit(t, value); err == nil { // Only a key that is left out may not fit.
+				value = fitted
+			}
+		}
 		if key.IsSecret {
 			value = manifests.Map{"name": secret, "key": strings.ReplaceAll(key.String(), "/", "-")}
 		}
 		_ = unstructured.SetNestedField(spec, value, key.Path...) // No key is inside another.
 	}
 	return spec
+}
+
+// Accepts reports whether a key's field can hold a value, and tell it from none.
+func (s *Spec) Accepts(key *manifests.Key, value manifests.Value) bool {
+	t := s.fields[key].Type
+	if _, err := fit(t, value); err != nil && !key.IsSecret {
+		return false
+	}
+	number, isNumber := value.(int64)
+	if isNumber && key.Limits.Minimum != nil && number < *key.Limits.Minimum {
+		return false
+	}
+	return value != "" || key.Default == nil || isPointer(t) && isText(pointee(t))
 }
 
 // fit returns a value as a type holds it, such as a number as text, or says why it cannot. It never shows the value.

@@ -57,25 +57,35 @@ func (b *body) branch(c *manifests.Choice, write func(manifests.Value)) {
 	b.statements = append(b.statements, statement)
 }
 
-// loop adds one over the items of a key. A map's are sorted, as a template has them, so that the result is the same each time.
+// loop adds one over the items of a key.
 func (b *body) loop(of *manifests.Key, write func()) {
+	outer := b.locals.Clone()
+	header := b.bindItem(of).header
+	statements := b.block(write)
+	b.locals = outer
+	b.add(header + " " + statements)
+}
+
+// binding is the variable of a loop: an item of a list, or a name in a map.
+type binding struct{ header, variable, typeName string }
+
+// bindItem lets the code that follows read an item of a key. A map's are sorted, as a template has them, so that the result
+// is the same each time.
+func (b *body) bindItem(of *manifests.Key) binding {
 	collection, _ := b.field(of)
+	if of.Name != nil {
+		name := b.localName("name")
+		b.itemNames[of.Name], b.itemNames[of.Item] = name, collection+"["+name+"]"
+		return binding{fmt.Sprintf("for _, %s := range %s.Sorted(%s.Keys(%s))", name, b.Import("slices"), b.Import("maps"), collection), name, "string"}
+	}
 	singular := flect.Singularize(goName(of.Path.Field(0)))
 	if strings.HasSuffix(of.String(), "*") || len(singular) > maxLocalName {
 		singular = "item"
 	}
-	outer := b.locals.Clone()
 	item := b.localName(singular)
-	if b.itemNames[of.Item] = item; of.Name != nil {
-		b.itemNames[of.Name] = b.localName("name")
-		b.itemNames[of.Item] = collection + "[" + b.itemNames[of.Name] + "]"
-	}
-	statements := b.block(write)
-	if b.locals = outer; of.Name != nil {
-		b.statements = append(b.statements, fmt.Sprintf("for _, %s := range %s.Sorted(%s.Keys(%s)) %s", b.itemNames[of.Name], b.Import("slices"), b.Import("maps"), collection, statements))
-	} else {
-		b.statements = append(b.statements, fmt.Sprintf("for _, %s := range %s %s", item, collection, statements))
-	}
+	b.itemNames[of.Item] = item
+	_, t := b.field(of.Item)
+	return binding{fmt.Sprintf("for _, %s := range %s", item, collection), item, b.typeName(t)}
 }
 
 // segments splits a list into runs of plain items and the others. It splits a map likewise, with loops last, since they override.

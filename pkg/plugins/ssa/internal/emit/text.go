@@ -18,6 +18,13 @@ const lineWidth = 90
 
 // text returns the expression for a string, which may have the parent's name, its namespace or its spec in it.
 func (b *body) text(text string) string {
+	if b.needsStatements(text) {
+		return b.assembled(text)
+	}
+	return b.sum(text)
+}
+
+func (b *body) sum(text string) string {
 	hasLines := strings.Contains(strings.TrimSuffix(text, "\n"), "\n")
 	var parts []string
 	for text != "" || parts == nil {
@@ -45,6 +52,11 @@ func (b *body) placeholder(text string) string {
 		return b.written(term)
 	case *manifests.Choice:
 		return b.chosen(text, term)
+	case *manifests.Repeat:
+		return b.repeatedText(term)
+	}
+	if text == manifests.Counter {
+		return b.Import("strconv") + ".Itoa(i)"
 	}
 	if text == manifests.ParentName {
 		return b.parent() + ".Name"
@@ -56,8 +68,9 @@ func (b *body) placeholder(text string) string {
 // chosen returns the expression for a choice between texts. One that is needed in several places gets a function.
 func (b *body) chosen(term string, c *manifests.Choice) string {
 	var keys []*manifests.Key
-	var hasName bool
+	var hasName, hasCounter bool
 	b.set.Terms.Visit(c, nil, func(_ manifests.Path, value manifests.Value) {
+		hasCounter = hasCounter || strings.Contains(manifests.TextAt(value), manifests.Counter)
 		if test, isTest := value.(manifests.Test); isTest && test.Key == nil {
 			hasName = true
 		} else if key := manifests.KeyOf(value); key != nil {
@@ -65,7 +78,7 @@ func (b *body) chosen(term string, c *manifests.Choice) string {
 		}
 	})
 	name := choiceName(keys, hasName)
-	isLocal := slices.ContainsFunc(keys, func(key *manifests.Key) bool { return key.Parent != nil || key.IsSecret })
+	isLocal := hasCounter || slices.ContainsFunc(keys, func(key *manifests.Key) bool { return key.Parent != nil || key.IsSecret })
 	switch b.counts[term]++; {
 	case c.Then == "true" && c.Else == "false", c.Then == "false" && c.Else == "true":
 		return b.Import("strconv") + ".FormatBool(" + b.boolean(&manifests.Choice{When: c.When, Then: c.Then == "true"}) + ")"

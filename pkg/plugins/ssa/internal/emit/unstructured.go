@@ -45,6 +45,9 @@ func (b *body) literal(value manifests.Value, field string) string {
 		}
 		return b.parameter(value)
 	case *manifests.Reference:
+		if value.Formula != (manifests.Formula{}) {
+			return b.computed(value, types.Typ[types.Int64])
+		}
 		expression, _ := b.plain(value.Key)
 		return expression
 	case *manifests.Choice:
@@ -52,6 +55,7 @@ func (b *body) literal(value manifests.Value, field string) string {
 	case manifests.Map, manifests.List:
 		return b.composite(value, field)
 	case string:
+		b.fieldName = field
 		return b.text(value)
 	case int64:
 		return fmt.Sprintf("int64(%d)", value)

@@ -110,6 +110,7 @@ func (b *body) scalar(t types.Type, value manifests.Value, path manifests.Path) 
 		if !ok {
 			return b.refuse(path, "it must be text; put it in quotes")
 		}
+		b.fieldName = path.Field(0)
 		return b.typedText(t, text)
 	case types.Bool:
 		if _, ok := value.(bool); !ok {

@@ -105,20 +105,27 @@ const (
 	AutoChecksum       = "auto"
 )
 
-var digest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+// A digest of 40 characters is left alone, since it is as likely a commit.
+var digest = regexp.MustCompile(`^(?:[0-9a-f]{32}|[0-9a-f]{64}|[0-9a-f]{128})$`)
 
 // replaceChecksums has the writer compute what a chart did, since a checksum holds for one rendering only.
-func (o *Object) replaceChecksums() {
+// hashed has the names of further annotations that are known to hold one.
+func (o *Object) replaceChecksums(hashed ...string) {
 	Walk(o.Content, nil, func(path Path, value Value) {
 		if path.Field(0) != annotationsField {
 			return
 		}
 		annotations := AsMap(value)
 		for key, sum := range maps.Clone(annotations) {
-			if isOfPods := len(path) > 2; isOfPods && checksum.MatchString(key) || digest.MatchString(TextAt(sum)) && (isOfPods || checksum.MatchString(key)) {
-				if delete(annotations, key); path.Field(2) == "template" && path.Field(3) == specField && !o.is("Job.batch", "CronJob.batch") {
-					annotations[ChecksumAnnotation] = AutoChecksum
-				}
+			isOfPods := len(path) > 2
+			isNamed := checksum.MatchString(key) || slices.Contains(hashed, key)
+			isDigest := digest.MatchString(TextAt(sum))
+			if isChecksum := isOfPods && (isNamed || isDigest) || isNamed && isDigest; !isChecksum {
+				continue
+			}
+			delete(annotations, key)
+			if path.Field(2) == "template" && path.Field(3) == specField && !o.is("Job.batch", "CronJob.batch") {
+				annotations[ChecksumAnnotation] = AutoChecksum
 			}
 		}
 	})

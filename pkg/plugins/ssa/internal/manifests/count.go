@@ -43,6 +43,9 @@ func (s *Set) countIn(value Value) Count {
 	case *Parameter:
 		return Count{Field: value.Field, Default: value.Replicas}
 	case *Reference:
+		if value.Formula != (Formula{}) || value.Key.In != nil {
+			return Count{}
+		}
 		byDefault, isSet := value.Key.Default.(int64)
 		if !isSet {
 			byDefault = 1

@@ -18,6 +18,15 @@ type (
 		Format    Format
 		Indent    int    // of each line but the first
 		Separator string // between Joined items
+		Formula   Formula
+	}
+	// Repeat is a text for each item of Over. Without that, it is one for each number from From up to, but not with, To.
+	// In the Body, [Counter] then stands for that number.
+	Repeat struct {
+		Over            *Key
+		From            int64
+		To              *Reference
+		Body, Separator string
 	}
 	// Choice is one of two values, where nil is none. In a list, both are lists of the items that take its place.
 	Choice struct {
@@ -32,6 +41,20 @@ type (
 	}
 )
 
+// Formula is what a chart computes from a number. The zero value leaves the number as it is.
+type Formula struct {
+	IsHalved bool
+	Offset   int64
+}
+
+// Of returns the result for a number.
+func (f Formula) Of(number int64) int64 {
+	if f.IsHalved {
+		number /= 2
+	}
+	return number + f.Offset
+}
+
 // Format is a way to make text of a value.
 type Format int
 
@@ -42,14 +65,17 @@ const (
 	Joined
 	YAML
 	JSON
+	Major // the first number of a version
 )
 
 const (
 	// Generated, with a length after it, is the value of a Secret's key that is random.
 	Generated  = "\uFDD2"
 	eachPrefix = "\uFDD3"
-	firstTerm  = '\U000F0000'
-	lastTerm   = '\U000FFFFD'
+	// Counter is the number of a round of a Repeat.
+	Counter   = "\uFDD4"
+	firstTerm = '\U000F0000'
+	lastTerm  = '\U000FFFFD'
 )
 
 // EachName returns the name under which an Each stands in a map.
@@ -64,7 +90,7 @@ func Signature(value Value) string {
 	return string(data)
 }
 
-// Terms are the References and Choices inside texts. Each has a character of a private range that stands for it,
+// Terms are the References, Choices and Repeats inside texts. Each has a character of a private range that stands for it,
 // as [ParentName] does for the name, so that a text with terms is a string like any other.
 type Terms struct {
 	mu          sync.Mutex
@@ -102,9 +128,9 @@ func (t *Terms) Of(text string) Value {
 // IsTerm reports whether a character stands for one.
 func IsTerm(r rune) bool { return firstTerm <= r && r <= lastTerm }
 
-// IsPlaceholder reports whether a character stands for a term, or for the parent's name or namespace.
+// IsPlaceholder reports whether a character stands for a term, a Counter, or the parent's name or namespace.
 func IsPlaceholder(r rune) bool {
-	return IsTerm(r) || strings.ContainsRune(ParentName+ParentNamespace, r)
+	return IsTerm(r) || strings.ContainsRune(ParentName+ParentNamespace+Counter, r)
 }
 
 // IsReserved reports whether a character may stand for something here, so that no input may have it.
@@ -130,6 +156,11 @@ func (t *Terms) Visit(value Value, path Path, visit func(Path, Value)) {
 		t.Visit(value.Else, path, visit)
 	case *Each:
 		t.Visit(value.Body, path, visit)
+	case *Repeat:
+		if value.To != nil {
+			t.Visit(value.To, path, visit)
+		}
+		t.Visit(value.Body, path, visit)
 	case Map:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			if IsEachName(name) {
@@ -152,6 +183,43 @@ func (t *Terms) ReadsItems(value Value) (readsItems bool) {
 	return readsItems
 }
 
+// Rewrite returns a copy of a value in which each Reference inside a text is what a function makes of it.
+// That gets the text before and after the Reference too.
+func (t *Terms) Rewrite(value Value, change func(before string, r *Reference, after string) *Reference) Value {
+	switch value := value.(type) {
+	case string:
+		var text strings.Builder
+		for i, r := range value {
+			switch term := t.Of(string(r)).(type) {
+			case nil:
+				text.WriteRune(r)
+			case *Reference:
+				text.WriteString(t.Add(change(value[:i], term, value[i+utf8.RuneLen(r):])))
+			default:
+				text.WriteString(t.Add(t.Rewrite(term, change)))
+			}
+		}
+		return text.String()
+	case *Choice:
+		return &Choice{When: value.When, Then: t.Rewrite(value.Then, change), Else: t.Rewrite(value.Else, change)}
+	case *Each:
+		return &Each{Of: value.Of, Body: t.Rewrite(value.Body, change)}
+	case Map:
+		fields := Map{}
+		for name, member := range value {
+			fields[name] = t.Rewrite(member, change)
+		}
+		return fields
+	case List:
+		items := slices.Clone(value)
+		for i, item := range items {
+			items[i] = t.Rewrite(item, change)
+		}
+		return items
+	}
+	return value
+}
+
 // CopyIn returns the key of which a map is a copy and no more, or nil.
 func CopyIn(value Value) *Key {
 	for _, member := range AsMap(value) {
@@ -169,6 +237,8 @@ func KeyOf(value Value) *Key {
 		return value.Key
 	case *Each:
 		return value.Of
+	case *Repeat:
+		return value.Over
 	case Test:
 		return value.Key
 	}

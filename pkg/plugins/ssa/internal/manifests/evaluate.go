@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -62,6 +63,8 @@ func (in *Inputs) Passes(test Test) bool {
 		passes = in.Value(test.Key) != nil
 	case Equals:
 		passes = in.Value(test.Key) == test.Operand
+	case HasItem:
+		passes = slices.Contains(AsList(in.Value(test.Key)), test.Operand)
 	case NameContains:
 		passes = strings.Contains(in.Name, in.Text(TextAt(test.Operand)))
 	}
@@ -81,7 +84,7 @@ func (in *Inputs) Evaluate(value Value) Value {
 	case string:
 		return in.Text(value)
 	case *Reference:
-		return in.Value(value.Key)
+		return value.compute(in.Value(value.Key))
 	case *Choice:
 		if in.Holds(value.When) {
 			return in.Evaluate(value.Then)
@@ -156,6 +159,8 @@ func (in *Inputs) Text(text string) string {
 			result.WriteString(term.Write(in.Value(term.Key)))
 		case *Choice:
 			result.WriteString(TextAt(in.Evaluate(term)))
+		case *Repeat:
+			result.WriteString(in.repeat(term))
 		default:
 			result.WriteRune(r)
 		}
@@ -163,12 +168,40 @@ func (in *Inputs) Text(text string) string {
 	return result.String()
 }
 
+func (in *Inputs) repeat(r *Repeat) string {
+	var rounds []string
+	if r.Over != nil {
+		for _, item := range in.Items(r.Over) {
+			rounds = append(rounds, item.Text(r.Body))
+		}
+		return strings.Join(rounds, r.Separator)
+	}
+	to, _ := in.Evaluate(r.To).(int64)
+	body := in.Text(r.Body)
+	for i := r.From; i < to; i++ {
+		rounds = append(rounds, strings.ReplaceAll(body, Counter, strconv.FormatInt(i, 10)))
+	}
+	return strings.Join(rounds, r.Separator)
+}
+
+// compute takes a number that is not set for zero, as a template does.
+func (r *Reference) compute(value Value) Value {
+	if r.Formula == (Formula{}) {
+		return value
+	}
+	number, _ := value.(int64)
+	return r.Formula.Of(number)
+}
+
 // Write returns a value of the key as text, as the helpers of the package apply do.
 func (r *Reference) Write(value Value) string {
+	value = r.compute(value)
 	var text string
 	switch {
 	case r.Format == JSON:
 		return Signature(value)
+	case r.Format == Major:
+		return strings.Split(strings.TrimPrefix(TextAt(value), "v"), ".")[0]
 	case r.Format == Joined:
 		var items []string
 		for _, item := range AsList(value) {

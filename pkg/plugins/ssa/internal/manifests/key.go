@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -33,12 +34,45 @@ type Key struct {
 	Enum []Value
 	// IsSecret is true for a text that the spec does not hold. It names a Secret's key in its place.
 	IsSecret bool
+	Limits   Limits
+	// LeftOut says why the builders do not follow the key. The spec has its field all the same, and the CRD refuses it.
+	LeftOut string
+
+	// Entries are the values inside a Dictionary that the chart reads by name, besides taking the whole. In is that Dictionary.
+	Entries []*Key
+	In      *Key
 
 	// Item stands for each item of a Sequence or a Dictionary, and Name for the latter's names.
 	Item, Name *Key
 	Fields     []*Key // of a Group
 	Parent     *Key   // nil for a field of the spec
 	IsOptional bool   // among a Group's fields
+}
+
+// Limits are what the CRD asks of a value, because the chart does, or because the builders cover no other.
+type Limits struct {
+	Minimum, Maximum, MinLength, MaxLength *int64
+	Pattern                                string
+	// IsTemplate is true for a value that the chart runs as a template. The builders only copy it.
+	IsTemplate bool
+	// Version is the oldest for which the builders are right, if the chart compares the value as one.
+	Version *Version
+}
+
+// Version is three numbers, after a prefix such as v.
+type Version struct {
+	Prefix  string
+	Numbers [3]int
+}
+
+func (v Version) String() string {
+	return fmt.Sprintf("%s%d.%d.%d", v.Prefix, v.Numbers[0], v.Numbers[1], v.Numbers[2])
+}
+
+// Refusal is a check of the chart, which fails with a message if a condition holds.
+type Refusal struct {
+	When    Condition
+	Message string
 }
 
 func (k *Key) String() string { return strings.Join(k.Path, ".") }
@@ -76,6 +110,7 @@ const (
 	IsTrue Operator = iota // as a template's if has it: not empty, zero or false
 	IsSet
 	Equals
+	HasItem
 	NameContains // the parent's name has the operand
 )
 

@@ -31,6 +31,10 @@ type Object struct {
 	// These are for an object of a chart, whose Content depends on the spec.
 	When Condition
 	Hook Hook
+	// Each is the key for each of whose items there is one such object, or nil.
+	Each *Key
+	// TODOs say what the builder lacks.
+	TODOs []string
 	// Examples are what it is with some values, and NeedsSecrets is true if its pods may use one that is no child.
 	Examples      []*Object
 	NeedsSecrets  bool

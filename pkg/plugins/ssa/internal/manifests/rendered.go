@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Hook says when Helm would make an object that is not among a release's own.
@@ -24,12 +26,14 @@ const (
 var templatePath = regexp.MustCompile(`(?m)^# Source: [^/]*/(.*)$`)
 
 // ParseRendered returns the objects in one document of what Helm prints. Those that are no children give a note.
-func ParseRendered(text string, scope Scope) (*Set, error) {
+// hashed has the names under which the templates write a hash.
+func ParseRendered(text string, scope Scope, hashed []string) (*Set, error) {
 	source := Source{Name: "the chart", Text: text}
 	if match := templatePath.FindStringSubmatch(text); match != nil {
 		source.Name = match[1]
 	}
 	objects, err := parse(source)
+	objects = splitHooks(objects)
 	s := &Set{}
 	for _, o := range objects {
 		o.tree, o.label = nil, o.GroupVersionKind().Kind // The lines are those of one rendering, and so is the name.
@@ -43,7 +47,7 @@ func ParseRendered(text string, scope Scope) (*Set, error) {
 		}
 		if !s.leaveOut(o, nil) {
 			s.Objects = append(s.Objects, o)
-			o.replaceChecksums()
+			o.replaceChecksums(hashed...)
 		}
 	}
 	return s, err
@@ -59,6 +63,38 @@ func (o *Object) WithContent(content Map) *Object {
 	return &copied
 }
 
+// UpgradeSuffix ends the name of the Job that a hook is at an upgrade, where it is another at an install.
+const UpgradeSuffix = "-upgrade"
+
+// splitHooks makes two Jobs of one that runs before the pods at an upgrade and after them at an install, or the other
+// way round. A child has only one place in the order.
+func splitHooks(objects []*Object) (all []*Object) {
+	for _, o := range objects {
+		all = append(all, o)
+		events := TextAt(o.annotations(), hookAnnotation)
+		install, upgrade := stageOf(events, "install"), stageOf(events, "upgrade")
+		if !o.is("Job.batch") || install == "" || upgrade == "" || install == upgrade {
+			continue
+		}
+		second := o.WithContent(runtime.DeepCopyJSON(o.Content))
+		AsMap(second.Content[metadataField])[nameField] = o.Name() + UpgradeSuffix
+		second.annotations()[hookAnnotation] = upgrade + "-upgrade"
+		o.annotations()[hookAnnotation] = install + "-install"
+		all = append(all, second)
+	}
+	return all
+}
+
+// stageOf returns when a hook first runs in an operation: pre, post, or nothing for never.
+func stageOf(events, operation string) string {
+	for _, stage := range []string{"pre", "post"} {
+		if strings.Contains(events, stage+"-"+operation) {
+			return stage
+		}
+	}
+	return ""
+}
+
 // takeHook makes a child of a hook that runs at an install or an upgrade.
 func (s *Set) takeHook(o *Object) {
 	annotations := o.annotations()
@@ -67,7 +103,7 @@ func (s *Set) takeHook(o *Object) {
 		return
 	}
 	o.Hook = Hook{Stage: 1, IsUpgradeOnly: !strings.Contains(events, "-install") && o.is("Job.batch")}
-	if strings.Contains(events, "pre-install") || !strings.Contains(events, "post-install") && strings.Contains(events, "pre-upgrade") {
+	if cmp.Or(stageOf(events, "install"), stageOf(events, "upgrade")) == "pre" {
 		o.Hook.Stage = -1
 	}
 	o.Hook.Weight, _ = strconv.Atoi(TextAt(annotations, hookAnnotation+"-weight")) // Helm too takes another text for zero.
@@ -131,9 +167,13 @@ func MapTexts(value Value, change func(string) string) Value {
 	return mapTexts(value, nil, func(_ Path, text string, _ bool) string { return change(text) })
 }
 
-// SortByHooks puts the objects in the order of applying.
+// SortByHooks puts the objects in the order of applying. Helm runs the hooks of one weight in the order of their names.
 func (s *Set) SortByHooks() {
 	slices.SortStableFunc(s.Objects, func(a, b *Object) int {
-		return cmp.Or(a.Hook.Stage-b.Hook.Stage, a.Hook.Weight-b.Hook.Weight, Rank(a.GroupVersionKind().Kind)-Rank(b.GroupVersionKind().Kind))
+		order := cmp.Or(a.Hook.Stage-b.Hook.Stage, a.Hook.Weight-b.Hook.Weight, Rank(a.GroupVersionKind().Kind)-Rank(b.GroupVersionKind().Kind))
+		if order != 0 || a.Hook.Stage == 0 {
+			return order
+		}
+		return strings.Compare(a.Example().Name(), b.Example().Name())
 	})
 }

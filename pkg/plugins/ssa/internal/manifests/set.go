@@ -23,6 +23,11 @@ type Set struct {
 	// Keys are the values of a chart that the objects depend on, and Terms stand for them in texts.
 	Keys  []*Key
 	Terms *Terms
+	// LeftOut are the keys that the builders do not follow, and Refusals are the chart's own checks.
+	LeftOut  []*Key
+	Refusals []Refusal
+	// TODOs say what the user has to write, where that is in no one builder.
+	TODOs []string
 }
 
 // Scope tells whether a kind is namespaced, if that is known.

@@ -1,19 +1,14 @@
 package scaffolds
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"go/ast"
 	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/afero"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,6 +22,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/internal/project"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/applytest/golden"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/chart"
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/kinds"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
@@ -76,8 +72,21 @@ func (a *API) ReadChart(files afero.Fs, options ChartOptions) (*Manifests, error
 			}
 			return m.tryCode()
 		},
+		Accepts: func(key *manifests.Key, value manifests.Value) bool { return m.spec.Accepts(key, value) },
 	})
-	return m, err
+	if err != nil {
+		return nil, err
+	}
+	if names := m.spec.UncheckedTemplates(m.Set); names != nil {
+		m.Notes = append(m.Notes, "The chart runs these as templates, the builders copy them as they are, and the CRD cannot look for {{ in them: "+
+			commentText(strings.Join(names, ", ")))
+	}
+	for _, refusal := range m.Refusals {
+		if m.spec.RefusalMarker(refusal) == "" {
+			m.Notes = append(m.Notes, fmt.Sprintf("The CRD lacks a check that the chart has: %q", refusal.Message))
+		}
+	}
+	return m, nil
 }
 
 // ChartName returns nothing for --from. Its receiver may be nil.
@@ -88,8 +97,8 @@ func (m *Manifests) ChartName() string {
 	return m.chart.ChartName
 }
 
-// addChartFields fills a spec, and returns the marker that keeps a parent's name as short as the chart needs it.
-func (m *Manifests) addChartFields(file *gosource.File, spec *ast.StructType, others []field) (marker string, err error) {
+// addChartFields fills a spec, and returns the kind's markers: the chart's checks, and the limit for a parent's name.
+func (m *Manifests) addChartFields(file *gosource.File, spec *ast.StructType, others []field) (markers string, err error) {
 	names, imported := newImports(""), map[string]string{}
 	fields, types := m.spec.Declarations(func(path string) string {
 		imported[path] = names.nameOf(path)
@@ -103,33 +112,25 @@ func (m *Manifests) addChartFields(file *gosource.File, spec *ast.StructType, ot
 	if m.chart.MaxNameWithChart > m.chart.MaxName && validation.IsDNS1123Subdomain(m.chart.ChartName) == nil {
 		rule += fmt.Sprintf(" || size(self.metadata.name) <= %d && self.metadata.name.contains('%s')", m.chart.MaxNameWithChart, m.chart.ChartName)
 	}
-	marker = fmt.Sprintf("\n// +kubebuilder:validation:XValidation:rule=%q,message=%q", rule,
-		fmt.Sprintf("the name must have at most %d characters, since the children's names start with it", m.chart.MaxName))
-	return marker, errors.Join(err, file.EditImports(imported))
+	markers = "\n// " + emit.RuleMarker(rule, fmt.Sprintf("the name must have at most %d characters, since the children's names start with it", m.chart.MaxName))
+	for _, refusal := range m.Refusals {
+		if marker := m.spec.RefusalMarker(refusal); marker != "" {
+			markers += "\n// " + marker
+		}
+	}
+	return markers, errors.Join(err, file.EditImports(imported))
 }
-
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // writeChartSamples writes a sample for each values file, and what Helm renders for it as the tests' golden file.
 func (a *API) writeChartSamples(files afero.Fs) error {
-	m, taken := a.controller.Manifests, sets.New[string]()
-	for i, sample := range m.chart.Samples {
-		stem := strings.TrimSuffix(filepath.Base(sample.File), filepath.Ext(sample.File))
-		name := strings.Trim(notInName.ReplaceAllString(strings.ReplaceAll(strings.ToLower(stem), "values", ""), "-"), "-")
-		if name == "" || !unicode.IsLetter(rune(name[0])) {
-			name = "sample-" + name
-		}
-		const numberLength = 3
-		name = strings.TrimRight(name[:min(len(name), max(m.chart.MaxName-numberLength, 1))], "-")
-		for base, n := name, 2; taken.Has(name); n++ {
-			name = fmt.Sprintf("%s-%d", base, n)
-		}
-		taken.Insert(name)
+	result := a.controller.Manifests.chart
+	for i, sample := range result.Samples {
 		path := a.sampleFile()
 		if i > 0 {
-			path = strings.TrimSuffix(path, ".yaml") + "_" + name + ".yaml"
+			path = strings.TrimSuffix(path, ".yaml") + "_" + result.Names[i] + ".yaml"
 		}
-		if err := a.writeChartSample(files, sample, name, path); err != nil {
+		slog.Info(path)
+		if err := a.writeChartSample(files, sample, result.Names[i], path); err != nil {
 			return err
 		}
 	}
@@ -146,38 +147,7 @@ func (a *API) writeChartSample(files afero.Fs, sample chart.Sample, name, path s
 		return err
 	}
 	rendered, err := golden.Format(sample.Render(name))
-	slog.Info(path)
+	goldenFile := filepath.Join(filepath.Dir(a.controller.stem), a.controller.GoldenDir(), filepath.Base(path))
 	return errors.Join(err, atomicfile.Write(files, path, text, machinery.DefaultFilePermission),
-		atomicfile.Write(files, filepath.Join(filepath.Dir(a.controller.stem), a.controller.GoldenDir(), filepath.Base(path)), rendered, machinery.DefaultFilePermission))
-}
-
-// printTable says what became of each key.
-func (m *Manifests) printTable() error {
-	const maxPlaces = 4
-	table, exact := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), 0
-	lines, details := []string{"KEY\tFIELD\tEXACT"}, []string{}
-	for _, row := range m.chart.Rows {
-		if row.Field == nil {
-			if len(row.Places) > maxPlaces {
-				row.Places = append(row.Places[:maxPlaces], fmt.Sprintf("and %d more", len(row.Places)-maxPlaces))
-			}
-			lines = append(lines, commentText(row.Name)+"\t-\tno")
-			details = append(details, fmt.Sprintf("%s is left out: %s. Edit by hand:\n  %s", commentText(row.Name), row.Reason,
-				cmp.Or(strings.Join(row.Places, "\n  "), "nothing, with these values files")))
-			continue
-		}
-		verdict := "yes"
-		if exact++; !row.HasEffect {
-			verdict = "yes, but it has no effect"
-		}
-		lines = append(lines, fmt.Sprintf("%s\tspec.%[1]s (%s)\t%s", row.Name, m.spec.TypeOf(row.Field), verdict))
-	}
-	for _, sample := range m.chart.Samples {
-		if !sample.IsExact {
-			details = append(details, sample.File+" is not exact: its sample lacks a key")
-		}
-	}
-	lines = append(append(lines, details...), fmt.Sprintf("%d of %d keys are exact", exact, len(m.chart.Rows)))
-	_, err := fmt.Fprintln(table, strings.Join(lines, "\n"))
-	return errors.Join(err, table.Flush())
+		atomicfile.Write(files, goldenFile, rendered, machinery.DefaultFilePermission))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/emit"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
@@ -21,6 +22,7 @@ type childView struct {
 	manifest   *manifests.Object // for a child of --from or --chart
 	source     string            // of the builder, if no template gives it
 	conditions []string          // tests of the spec, which %s stands for, under which the child exists
+	loop       emit.Loop         // zero unless a chart makes one for each item of a key
 	isExisting bool              // the controller has it already
 	// Claim is the expression for the name of the claim that its pods mount. HasClaimTemplate is for a StatefulSet.
 	Claim            string
@@ -52,7 +54,7 @@ func (c childView) isOptional() bool { return c.Package == "" }
 func (c childView) isConditional() bool {
 	if c.manifest != nil {
 		objects := c.Of.Manifests.Objects
-		return slices.ContainsFunc(objects[:slices.Index(objects, c.manifest)+1], func(o *manifests.Object) bool { return o.When != nil })
+		return slices.ContainsFunc(objects[:slices.Index(objects, c.manifest)+1], func(o *manifests.Object) bool { return o.When != nil || o.Each != nil })
 	}
 	return c.IsBlank() || c.conditions != nil
 }
@@ -84,7 +86,12 @@ func (c childView) Start() string {
 }
 
 // Call returns the expression for the child of a parent, with its options.
-func (c childView) Call(parent string) string { return c.withOptions(c.Builder + "(" + parent + ")") }
+func (c childView) Call(parent string) string {
+	if c.loop.Variable != "" {
+		parent += ", " + c.loop.Variable
+	}
+	return c.withOptions(c.Builder + "(" + parent + ")")
+}
 
 func (c childView) withOptions(child string) string {
 	arguments := child
@@ -130,6 +137,13 @@ func (c childView) waitsForJobs() bool {
 
 // Append returns the statement that adds the child to a list, if it is to exist.
 func (c childView) Append(list, parent string) string {
+	if c.loop.Header != "" {
+		return c.loop.Header + " {\n" + c.appendOne(list, parent) + "\n}"
+	}
+	return c.appendOne(list, parent)
+}
+
+func (c childView) appendOne(list, parent string) string {
 	add := func(child string) string { return fmt.Sprintf("%s = append(%[1]s, %s)", list, child) }
 	switch {
 	case c.IsBlank():

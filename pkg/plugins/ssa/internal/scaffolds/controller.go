@@ -142,8 +142,5 @@ func (a *API) writeController(files afero.Fs, generated []project.Kind) error {
 	if err != nil {
 		return err
 	}
-	if err := writeGoFiles(files, view, goFiles); err != nil || !a.hasChart() {
-		return err
-	}
-	return view.Manifests.printTable()
+	return writeGoFiles(files, view, goFiles)
 }

@@ -139,7 +139,7 @@ func (a *API) extendTypes(files afero.Fs) error {
 	if spec == nil || status == nil {
 		return fmt.Errorf("%s: the spec and status that go/v4 scaffolds are not there", file.Path)
 	}
-	nameLimit, err := a.fillSpec(file, spec)
+	chartRules, err := a.fillSpec(file, spec)
 	if err != nil {
 		return err
 	}
@@ -173,20 +173,20 @@ func (a *API) extendTypes(files afero.Fs) error {
 	}
 	for declared, markers := range file.Types() {
 		if root := markers.Find(gosource.RootMarker); declared.Name.Name == a.Resource.Kind && root != nil {
-			file.Insert(root.End(), a.scale.marker()+printColumns+nameLimit)
+			file.Insert(root.End(), a.scale.marker()+printColumns+chartRules)
 		}
 	}
 	return file.Save(files)
 }
 
-// fillSpec returns the marker that limits a parent's name, if a chart needs one.
-func (a *API) fillSpec(file *gosource.File, spec *ast.StructType) (nameLimit string, err error) {
+// fillSpec returns the markers that a chart needs on the kind.
+func (a *API) fillSpec(file *gosource.File, spec *ast.StructType) (chartRules string, err error) {
 	fields, types, err := a.overridesSource()
 	switch {
 	case err != nil:
 		return "", err
 	case a.hasChart():
-		nameLimit, err = a.controller.Manifests.addChartFields(file, spec, a.fields)
+		chartRules, err = a.controller.Manifests.addChartFields(file, spec, a.fields)
 	case a.fields != nil:
 		err = addFields(file, spec.Fields.Opening+1, spec.Fields.Closing, a.fields)
 	}
@@ -194,7 +194,7 @@ func (a *API) fillSpec(file *gosource.File, spec *ast.StructType) (nameLimit str
 		file.Insert(spec.Fields.Closing, fields)
 		file.Insert(spec.End(), types)
 	}
-	return nameLimit, err
+	return chartRules, err
 }
 
 func (a *API) hasChart() bool { return a.controller != nil && a.controller.Manifests.ChartName() != "" }

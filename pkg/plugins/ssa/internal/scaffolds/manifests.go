@@ -170,6 +170,7 @@ func (v *controllerView) emitManifests() error {
 		if code.Conditions[i] != "" {
 			child.conditions = []string{code.Conditions[i]}
 		}
+		child.loop = code.Loops[i]
 		var markers []string
 		for _, rule := range m.Grants(child.manifest) {
 			markers = append(markers, roles.Marker(rule, v.RBACScope))

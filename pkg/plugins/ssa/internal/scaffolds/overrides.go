@@ -33,7 +33,7 @@ func NewOverrides(from *Manifests) *Overrides {
 			return name
 		}
 		for usual := name; ; name, other = other, other+"X" {
-			isTaken := slices.ContainsFunc(from.Keys, func(key *manifests.Key) bool { return strings.EqualFold(manifests.Camel(key.Path[0]), name) })
+			isTaken := slices.ContainsFunc(slices.Concat(from.Keys, from.LeftOut), func(key *manifests.Key) bool { return strings.EqualFold(manifests.Camel(key.Path[0]), name) })
 			if !isTaken && name != usual {
 				slog.Info(fmt.Sprintf("The chart has a value %s, so the field of --overrides is spec.%s", usual, name))
 			}

@@ -1,0 +1,36 @@
+package chart_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+var _ = DescribeTable("A key has limits", func(template, defaults, values string, want manifests.Limits, more ...string) {
+	Expect(learned(start+template, defaults, values, more...).Keys).To(ConsistOf(HaveField("Limits", want)))
+},
+	Entry("if it is run as a template", "  a: {{ tpl .Values.x . | quote }}", "x: a", "x: b", manifests.Limits{IsTemplate: true}),
+	Entry("unless only something else is", `  a: {{ .Values.x }}{{ tpl "" . }}`, "x: a", "x: b", manifests.Limits{}),
+	Entry("if it is compared as a version", `  a: "{{ .Values.x }} {{ semverCompare ">1.2.3" .Values.x }}"`, "x: 1.3.0", "x: 2.0.0",
+		manifests.Limits{Version: &manifests.Version{Numbers: [3]int{1, 2, 4}}}),
+	Entry("if it is counted up to", `  a: "x{{ range until (int .Values.x) }} {{ . }}{{ end }}"`, "x: 1", "x: 2",
+		manifests.Limits{Minimum: new(int64(0)), Maximum: new(int64(1000))}),
+	Entry("from the schema", "  a: {{ .Values.x }}", "x: a", "x: b", manifests.Limits{Pattern: "^.$", MaxLength: new(int64(3))},
+		"values.schema.json", `{"properties": {"x": {"pattern": "^.$", "maxLength": 3}}}`),
+)
+
+var _ = It("A check of the chart becomes a condition", func() {
+	result := learned(start+`  a: {{ if .Values.auth }}{{ or .Values.file (required "give a user" .Values.user) }}{{ else }}none{{ end }}`,
+		"{auth: false, file: '', user: ''}", "{auth: true, file: f, user: u}")
+	auth, file, user := result.Keys[0], result.Keys[1], result.Keys[2]
+	Expect(result.Refusals).To(ConsistOf(And(HaveField("Message", "give a user"), HaveField("When", ConsistOf(ConsistOf(
+		manifests.Test{Key: auth}, manifests.Test{Key: file, IsNegated: true}, manifests.Test{Key: user, IsNegated: true}))))))
+})
+
+var _ = DescribeTable("A check that the CRD cannot make is named", func(template, want string, more ...string) {
+	Expect(learned(start+"  a: '{{ .Values.p }} {{ .Values.q }}'\n"+template, "{p: 1, q: 2}", "{p: 2, q: 3}", more...).Notes).To(ContainElement(ContainSubstring(want)))
+},
+	Entry("in a template", `{{ if eq (int .Values.p) (int .Values.q) }}{{ fail "p must not be q" }}{{ end }}`, `lacks a check that the chart has: "p must not be q"`),
+	Entry("in the schema", "", "values.schema.json: q not", "values.schema.json", `{"properties": {"q": {"not": {"const": 9}}}}`),
+)

@@ -1,0 +1,224 @@
+package emit
+
+import (
+	"fmt"
+	"go/types"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
+)
+
+// This file has the markers by which the CRD refuses what the chart does, and what the builders do not cover.
+
+const (
+	validation = "+kubebuilder:validation:"
+	// noTemplate matches a text without two opening braces in a row. A rule over a whole list would cost more than a server allows.
+	noTemplate = `^([^{]|\{[^{]|\{$)*$`
+)
+
+// RuleMarker returns the marker for a rule in CEL.
+func RuleMarker(rule, message string) string {
+	return fmt.Sprintf("%sXValidation:rule=%q,message=%q", validation, rule, message)
+}
+
+func markersOf(key *manifests.Key, t types.Type) []string {
+	t = pointee(t)
+	switch {
+	case key.LeftOut != "":
+		return []string{RuleMarker(onlyDefault(key, t), key.String()+" is not supported yet: the operator's builders do not follow it")}
+	case isInteger(t):
+		return boundsOf(key.Limits, t, validation)
+	case isText(t):
+		return textMarkers(key, t)
+	}
+	list, isList := t.Underlying().(*types.Slice)
+	switch {
+	case isList && isInteger(list.Elem()):
+		return boundsOf(key.Item.Limits, list.Elem(), validation+"items:")
+	case isList && isText(list.Elem()) && key.Root().Limits.IsTemplate:
+		return []string{fmt.Sprintf("%sitems:Pattern=%q", validation, noTemplate)}
+	}
+	return nil
+}
+
+// onlyDefault returns the rule that refuses each value but the one that the builders have.
+func onlyDefault(key *manifests.Key, t types.Type) string {
+	const maxLength = 80
+	text := manifests.TextAt(key.Default)
+	switch {
+	case key.Shape == manifests.Sequence && manifests.IsEmpty(key.Default):
+		return "size(self) == 0"
+	case key.Default != nil && (isInteger(t) || key.Shape == manifests.Switch):
+		return fmt.Sprint("self == ", key.Default)
+	case isText(t) && text != "" && len(text) <= maxLength:
+		return "self == " + celText(text)
+	}
+	return "false"
+}
+
+// celText uses single quotes where it can, since a marker has to escape the others.
+func celText(text string) string {
+	quoted := strconv.QuoteToASCII(text)
+	if strings.ContainsAny(quoted, `'\`) {
+		return quoted
+	}
+	return "'" + text + "'"
+}
+
+// boundsOf also has those without which the server would store a number that an int32 cannot hold.
+func boundsOf(limits manifests.Limits, t types.Type, prefix string) (markers []string) {
+	isInt32 := t.Underlying() == types.Typ[types.Int32]
+	if limits.Minimum != nil && (!isInt32 || *limits.Minimum > math.MinInt32) {
+		markers = append(markers, fmt.Sprint(prefix, "Minimum=", *limits.Minimum))
+	} else if isInt32 {
+		markers = append(markers, fmt.Sprint(prefix, "Minimum=", math.MinInt32))
+	}
+	if limits.Maximum != nil && (!isInt32 || *limits.Maximum < math.MaxInt32) {
+		markers = append(markers, fmt.Sprint(prefix, "Maximum=", *limits.Maximum))
+	} else if isInt32 {
+		markers = append(markers, fmt.Sprint(prefix, "Maximum=", math.MaxInt32))
+	}
+	return markers
+}
+
+func textMarkers(key *manifests.Key, t types.Type) (markers []string) {
+	limits := key.Limits
+	if key.Enum != nil {
+		var words []string
+		for _, word := range key.Enum {
+			words = append(words, strconv.Quote(manifests.TextAt(word)))
+		}
+		return []string{validation + "Enum=" + strings.Join(words, ";")}
+	}
+	if limits.Version != nil {
+		return versionMarkers(key)
+	}
+	if limits.MinLength != nil && *limits.MinLength > 0 {
+		markers = append(markers, fmt.Sprint(validation, "MinLength=", *limits.MinLength))
+	} else if t.String() == "string" && key.Default != nil && !key.CanBeEmpty { // An empty text could not be told from none.
+		markers = append(markers, validation+"MinLength=1")
+	}
+	if limits.MaxLength != nil {
+		markers = append(markers, fmt.Sprint(validation, "MaxLength=", *limits.MaxLength))
+	}
+	switch {
+	case limits.Pattern != "":
+		markers = append(markers, fmt.Sprintf("%sPattern=%q", validation, limits.Pattern))
+	case key.Parent != nil && key.Root().Limits.IsTemplate:
+		markers = append(markers, fmt.Sprintf("%sPattern=%q", validation, noTemplate))
+	}
+	if limits.IsTemplate {
+		markers = append(markers, RuleMarker("!self.contains('{{')", key.String()+" cannot be a template: the chart would run it, and the operator does not"))
+	}
+	return markers
+}
+
+func versionMarkers(key *manifests.Key) []string {
+	const base, maxLength = 10000, 16
+	oldest := key.Limits.Version
+	rule := "self.matches('^" + oldest.Prefix + "[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}$')"
+	if number := (oldest.Numbers[0]*base+oldest.Numbers[1])*base + oldest.Numbers[2]; number > 0 {
+		rule += fmt.Sprintf(" && [self.findAll('[0-9]+')].all(n, (int(n[0]) * %d + int(n[1])) * %[1]d + int(n[2]) >= %d)", base, number)
+	}
+	if key.Default == nil {
+		rule = "size(self) == 0 || " + rule
+	}
+	message := fmt.Sprintf("%s must be a version of the form %s, and no older: the operator's builders cover no other", key, oldest)
+	return []string{fmt.Sprint(validation, "MaxLength=", maxLength), RuleMarker(rule, message)}
+}
+
+// UncheckedTemplates returns the keys that the chart runs as templates, and in which the CRD cannot look for one.
+func (s *Spec) UncheckedTemplates(set *manifests.Set) (names []string) {
+	for _, key := range set.Keys {
+		if key.Limits.IsTemplate && !key.IsSecret && !s.isAllText(s.fields[key].Type) {
+			names = append(names, key.String())
+		}
+	}
+	return names
+}
+
+// isAllText reports whether each text in a type has a marker of its own.
+func (s *Spec) isAllText(t types.Type) bool {
+	t = pointee(t)
+	switch shape := t.Underlying().(type) {
+	case *types.Slice:
+		return s.isAllText(shape.Elem())
+	case *types.Struct:
+		named, isNamed := t.(*types.Named)
+		isOurs := isNamed && named.Obj().Pkg() == s.pkg
+		return t.String() == quantityType || isOurs && !slices.ContainsFunc(membersOf(t), func(m member) bool { return !s.isAllText(m.Type()) })
+	case *types.Map:
+		return false
+	}
+	return true
+}
+
+// RefusalMarker returns the marker, for the kind's type, that makes a check of the chart. It returns nothing if CEL cannot say that.
+func (s *Spec) RefusalMarker(refusal manifests.Refusal) string {
+	var alternatives []string
+	for _, tests := range refusal.When {
+		var all []string
+		for _, test := range tests {
+			rule := s.ruleOf(test)
+			if rule == "" {
+				return ""
+			}
+			all = append(all, rule)
+		}
+		alternatives = append(alternatives, strings.Join(all, " && "))
+	}
+	return RuleMarker("!("+strings.Join(alternatives, " || ")+")", refusal.Message)
+}
+
+var (
+	celName     = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]*(_[a-zA-Z0-9]+)*$`)
+	celReserved = strings.Fields("true false null in as break const continue else for function if import let loop package namespace return var void while")
+)
+
+// ruleOf takes the chart's default for a field that is not set.
+func (s *Spec) ruleOf(test manifests.Test) string {
+	key, optional := test.Key, "self.spec"
+	for _, name := range key.Path {
+		if !celName.MatchString(name) || slices.Contains(celReserved, name) {
+			return ""
+		}
+		optional += ".?" + name
+	}
+	not, equals, differs := "", " == ", " != "
+	if test.IsNegated {
+		not, equals, differs = "!", " != ", " == "
+	}
+	t := pointee(s.fields[key].Type)
+	hasDefault := !manifests.IsEmpty(key.Default)
+	switch {
+	case test.Operator == manifests.HasItem:
+		return ""
+	case test.Operator == manifests.IsSet:
+		return not + optional + ".hasValue()"
+	case key.Shape == manifests.Switch:
+		return fmt.Sprintf("%s%s.orValue(%t)", not, optional, hasDefault)
+	case key.Shape == manifests.Sequence || key.Shape == manifests.Dictionary && t.String() == stringMap:
+		return fmt.Sprintf("%s%s.optMap(all, size(all) > 0).orValue(%t)", not, optional, hasDefault)
+	case !isInteger(t) && !isText(t):
+		if test.Operator == manifests.Equals || hasDefault {
+			return ""
+		}
+		return not + optional + ".hasValue()"
+	}
+	literal := func(value manifests.Value) string {
+		fitted, _ := fit(t, value) // One that does not fit is refused elsewhere.
+		if number, isNumber := fitted.(int64); isNumber || isInteger(t) {
+			return strconv.FormatInt(number, 10)
+		}
+		return celText(manifests.TextAt(fitted))
+	}
+	value := optional + ".orValue(" + literal(key.Default) + ")"
+	if test.Operator == manifests.Equals {
+		return value + equals + literal(test.Operand)
+	}
+	return value + differs + literal(nil)
+}

@@ -1,0 +1,15 @@
+tag: ""
+followers: 2
+roles: [data]
+banner: ""
+maxBytes: 1000
+region: ""
+hosts: []
+shards: []
+backup:
+  enabled: false
+auth:
+  enabled: false
+  password: ""
+config:
+  gossip: {port: 7000}
