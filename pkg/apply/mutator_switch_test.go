@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -84,6 +85,14 @@ var _ = Describe("A converted controller", func() {
 		mutated(replaceSpec(a))
 		mutated(replaceSpec())
 		Expect(liveContainer().Env).To(BeEmpty())
+	})
+
+	It("shares no item of someone else's when it swaps two of its own", func() {
+		mutated(replaceSpec(a, b))
+		editContainer(func(c *corev1.Container) { c.Env = append(c.Env, corev1.EnvVar{Name: "THEIRS", Value: "1"}) })
+		mutated(func(d *appsv1.Deployment) { slices.Reverse(d.Spec.Template.Spec.Containers[0].Env[:2]) })
+		Expect(get[appsv1.Deployment]().ManagedFields).To(ContainElement(And(
+			HaveField("Manager", string(us)), WithTransform(json.Marshal, Not(ContainSubstring("THEIRS"))))))
 	})
 
 	It("puts someone else's item where the function does", func() {

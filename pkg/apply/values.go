@@ -57,7 +57,7 @@ func Entry[Result string | int64 | bool, Part any](part Part, path ...string) (r
 		*text = fmt.Sprint(value)
 		return result
 	}
-	_, _ = fmt.Sscan(fmt.Sprint(value), &result) // A chart takes "80" for a number too.
+	_ = json.Unmarshal(fmt.Append(nil, value), &result) // A chart takes "80" for a number too.
 	return result
 }
 

@@ -37,7 +37,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 			MatchRegexp(`The compiled builders gave what Helm does in all \d\d comparisons`),
 			MatchRegexp(`hosts is left out: no values file has an item`),
 			MatchRegexp(`region is left out: .*\n +ConfigMap <name>-ring data.region\n`),
-			ContainSubstring("Helm writes the number 1800000 as 1.8e+06"),
+			ContainSubstring("Helm writes maxBytes with an exponent"),
 			MatchRegexp(`something else at an upgrade.*: StatefulSet <name>-ring spec.template.spec.containers\[0\].env\[1\].value`),
 			ContainSubstring("10 of 12 keys are exact")))
 	})
@@ -79,7 +79,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 	})
 
 	It("fails its tests until the author has written what is left out, and passes its linter", func() {
-		const builders = "internal/controller/web_children_configmaps.go"
+		const builders = "internal/controller/web_children.go"
 		Expect(refusalOf("config/samples/apps_v1_web_north.yaml")).To(ContainSubstring("region is not supported yet"))
 		Expect(w.read(builders)).To(And(
 			ContainSubstring("// TODO(user): The CRD refuses spec.region until"),

@@ -23,7 +23,8 @@ type difference struct {
 	removed *fieldpath.Set
 	// defaults are the outermost removed fields that nobody owns.
 	defaults []fieldpath.Path
-	// removals are the values of removed, and resets are other managers' fields that were set to zero by name.
+	// removals are the values of removed, and resets are other managers' fields that go all the same: those
+	// that were set to zero by name, and those that would keep a part of what was removed.
 	removals []setValue
 	resets   []fieldpath.Path
 	// hasDuplicates is true if two items of a list have one key, before or after. An apply has no meaning then.
@@ -206,8 +207,8 @@ func (c *comparison) fields(path fieldpath.Path, before, after content.Map, o ow
 	return stated
 }
 
-// items compares a keyed list. An apply orders only the items that it names, so it names all of the program's, and all that
-// the function has listed if it has moved one of someone else's.
+// items compares a keyed list. An apply orders only the items that it names, so it names all of the program's, and those
+// of someone else's that the function has moved past another.
 func (c *comparison) items(path fieldpath.Path, before, after content.List, o owners) content.List {
 	elements, stated := managedfields.ElementsOf(o.anyone), make(content.List, len(after))
 	isMatched := make([]bool, len(after))
@@ -240,8 +241,9 @@ func (c *comparison) items(path fieldpath.Path, before, after content.List, o ow
 	}
 	if !slices.IsSorted(order) {
 		c.note(path, before, after)
-		for _, i := range order {
-			if stated[i] == nil {
+		for at, i := range order {
+			hasMoved := slices.Max(order[:at+1]) != i || slices.Min(order[at:]) != i
+			if hasMoved && stated[i] == nil {
 				stated[i] = after[i]
 			}
 		}

@@ -197,10 +197,12 @@ func (l *learner) unseenKeys(set *manifests.Set, examples []example) (faults []e
 		breaks := slices.ContainsFunc(examples, func(e example) bool {
 			return e.flipped == key && e.states[key].isMarked && fails(e.settings) && l.checkOf(e.settings) == "" && !fails(examples[e.base].settings)
 		})
+		withMark := slices.DeleteFunc(slices.Clone(examples), func(e example) bool { return !e.states[key].isMarked })
+		neverRenders := len(withMark) > 0 && !slices.ContainsFunc(withMark, func(e example) bool { return !fails(e.settings) })
 		switch {
 		case isEmptyList && (breaks || !used.Has(key)):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "no values file has an item of it, so it is not known what the chart does with one"})
-		case breaks && !used.Has(key):
+		case breaks && !used.Has(key), neverRenders:
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
 		}
 	}

@@ -8,17 +8,20 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
-// exponents has the digits of each number in the values that Helm prints with an exponent, by that text. Helm reads each
+// exponents has each number in the values that Helm prints with an exponent, by that text. Helm reads each
 // number of a file as a float, so it prints 1800000 as 1.8e+06. Few programs can read that, and the builders write the digits.
-type exponents map[string]string
+type exponents map[string]digits
+
+// digits are a number, and the key that has it.
+type digits struct{ text, key string }
 
 var withExponent = regexp.MustCompile(`\b\d(?:\.\d+)?e\+\d+\b`)
 
-func (e exponents) add(value manifests.Value) {
-	manifests.Walk(value, nil, func(_ manifests.Path, value manifests.Value) {
+func (e exponents) add(value manifests.Value, path manifests.Path) {
+	manifests.Walk(value, path, func(path manifests.Path, value manifests.Value) {
 		number, _ := value.(int64)
 		if text := withExponent.FindString(fmt.Sprint(float64(number))); text != "" {
-			e[text] = strconv.FormatInt(max(number, -number), 10)
+			e[text] = digits{strconv.FormatInt(max(number, -number), 10), path.String()}
 		}
 	})
 }
@@ -29,11 +32,12 @@ func (e exponents) replace(output string) (_ string, notes []string) {
 		return output, nil
 	}
 	output = withExponent.ReplaceAllStringFunc(output, func(text string) string {
-		if e[text] == "" {
+		number, isKnown := e[text]
+		if !isKnown {
 			return text
 		}
-		notes = append(notes, fmt.Sprintf("Helm writes the number %s as %s, and the builders write its digits. A takeover shows that as a difference", e[text], text))
-		return e[text]
+		notes = append(notes, "Helm writes "+number.key+" with an exponent, and the builders write its digits. A takeover shows that as a difference")
+		return number.text
 	})
 	return output, notes
 }

@@ -18,8 +18,13 @@ import (
 // files are a chart's, by their paths. A packed subchart counts as its folder.
 type files map[string][]byte
 
-// Helm refuses a larger chart too. The depth ends a loop of links.
-const maxBytes, maxDepth = 100 << 20, 32
+const (
+	maxBytes = 100 << 20
+	// Helm loads no larger file, so one that is there is listed in .helmignore.
+	maxFileBytes = 5 << 20
+	// maxDepth ends a loop of links.
+	maxDepth = 32
+)
 
 var errTooLarge = fmt.Errorf("the chart has more than %d MiB, or folders more than %d deep, which is past the limit", maxBytes>>20, maxDepth)
 
@@ -49,7 +54,7 @@ func (r *fileReader) addFolder(root, folder string) error {
 		case statErr != nil || entry.Name() == ".git": // Helm says so itself, if it needs a link that is broken.
 		case info.IsDir():
 			err = r.addFolder(root, name)
-		case info.Mode().IsRegular():
+		case info.Mode().IsRegular() && info.Size() <= maxFileBytes:
 			err = r.addFile(root, name)
 		}
 		if err != nil {

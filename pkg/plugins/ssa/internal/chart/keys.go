@@ -32,9 +32,12 @@ func (l *learner) newKey(path manifests.Path, isExposed bool) *manifests.Key {
 		}
 	}
 	all := append(slices.Clone(key.Examples), key.Default)
-	key.Shape = shapeOf(all)
-	describeItems(key, all)
 	isCredential := credential.MatchString(path[len(path)-1])
+	key.Shape = shapeOf(all)
+	if isCredential && slices.ContainsFunc(all, isNumericPassword) {
+		key.Shape = manifests.Text
+	}
+	describeItems(key, all)
 	switch text := manifests.TextAt(key.Default); {
 	case key.Shape == manifests.Dictionary:
 		key.Default, _ = withoutNulls(manifests.AsMap(key.Default), nil)
@@ -109,7 +112,9 @@ func (l *learner) remove(key *manifests.Key, reason string) (parts []*manifests.
 	}
 	if parts == nil && (key.Shape != manifests.Dictionary || l.facts[key].isExposed) {
 		name := key.Path[len(key.Path)-1]
-		l.omissions = append(l.omissions, omission{key.String(), key, l.placesOf(key)})
+		places := l.placesOf(key)
+		l.omissions = append(l.omissions, omission{key.String(), key, places})
+		key.ReachesSecret = slices.ContainsFunc(places, func(p place) bool { return p.object.GroupVersionKind().Kind == "Secret" })
 		key.LeftOut = cmp.Or(reason, notUnderstood)
 		key.IsSecret = key.IsSecret || key.Shape == manifests.Text && credential.MatchString(name) && !isReferenceName(name)
 	}

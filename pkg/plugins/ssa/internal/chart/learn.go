@@ -99,7 +99,7 @@ func newLearner(options Options) (*learner, error) {
 			return nil, fmt.Errorf("the chart has no value %q to expose", name)
 		}
 		l.exposed = append(l.exposed, path)
-		l.exponents.add(lookUp(l.source.defaults, path))
+		l.exponents.add(lookUp(l.source.defaults, path), path)
 	}
 	return l, nil
 }
@@ -112,10 +112,10 @@ func (l *learner) readValuesFiles() error {
 		if err != nil {
 			return err
 		}
-		l.exponents.add(values)
+		l.exponents.add(values, nil)
 		manifests.Walk(values, nil, func(path manifests.Path, value manifests.Value) {
 			if manifests.AsMap(value) == nil {
-				l.exponents.add(lookUp(l.source.defaults, path))
+				l.exponents.add(lookUp(l.source.defaults, path), path)
 			}
 		})
 		l.files, all, texts = append(l.files, &file{path: path, values: values}), append(all, values), append(texts, manifests.Signature(values))
@@ -200,17 +200,33 @@ func (l *learner) conclude(model []*manifests.Object, examples []example, plain 
 	if err == nil {
 		err = errors.Join(l.unseenKeys(set, examples)...)
 	}
+	if err == nil {
+		slog.Info("Finding out what the CRD has to refuse")
+		err = l.findLimits(set.Objects, examples)
+	}
 	if l.removeFaulty(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	slog.Info("Finding out what the chart refuses")
-	l.findOldestVersions(set.Objects)
-	l.findTemplates()
 	l.findRefusals(set, slices.Concat(plain, marked))
 	l.addSchema(set)
 	return set, l.options.CheckCode(set)
+}
+
+// findLimits returns a fault for each key that no limit would make exact.
+func (l *learner) findLimits(model []*manifests.Object, examples []example) error {
+	var faults []error
+	var covering []settings
+	for _, i := range l.covering(examples, true) {
+		covering = append(covering, examples[i].settings)
+	}
+	for _, s := range covering {
+		l.findTemplates(s)
+		l.limitTexts(model, s)
+		faults = append(faults, l.limitNumbers(model, s)...)
+	}
+	return errors.Join(append(faults, l.findOldestVersions(model, covering)...)...)
 }
 
 // flips returns the contexts with one key changed: each key in the defaults and with all on, and in the files that set it.

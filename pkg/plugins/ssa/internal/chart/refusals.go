@@ -26,11 +26,19 @@ func (l *learner) checkOf(s settings) string {
 	}
 	const maxLength = 300
 	message := strings.NewReplacer(l.inputs(s).Name, "<name>", markedNamespace, "<namespace>").Replace(match[2])
-	for _, key := range l.keys {
-		if text := manifests.TextAt(s.states[key].value); text != "" && (s.states[key].isMarked || text == unseenText || credential.MatchString(key.Path.Field(0))) {
-			message = strings.ReplaceAll(message, text, "...")
+	// Any value may be a secret, unless the templates have it too.
+	var values []string
+	manifests.Walk(s.values(), nil, func(_ manifests.Path, value manifests.Value) {
+		isScalar := manifests.TextAt(value) != "" || isNumericPassword(value)
+		if text := fmt.Sprint(value); isScalar && !strings.Contains(l.source.templates, text) {
+			values = append(values, text)
 		}
+	})
+	slices.SortStableFunc(values, func(a, b string) int { return len(b) - len(a) })
+	for _, value := range values {
+		message = strings.ReplaceAll(message, value, "...")
 	}
+	message = withExponent.ReplaceAllString(message, "...")
 	message = strings.Join(strings.Fields(textMark.ReplaceAllString(message, "...")), " ")
 	return strings.ToValidUTF8(message[:min(len(message), maxLength)], "")
 }

@@ -1,6 +1,8 @@
 package chart_test
 
 import (
+	"fmt"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -8,7 +10,7 @@ import (
 )
 
 var _ = DescribeTable("A key has limits", func(template, defaults, values string, want manifests.Limits, more ...string) {
-	Expect(learned(start+template, defaults, values, more...).Keys).To(ConsistOf(HaveField("Limits", want)))
+	Expect(learned(start+template, defaults, values, more...).Keys).To(ContainElement(And(HaveField("Path", manifests.Path{"x"}), HaveField("Limits", want))))
 },
 	Entry("if it is run as a template", "  a: {{ tpl .Values.x . | quote }}", "x: a", "x: b", manifests.Limits{IsTemplate: true}),
 	Entry("unless only something else is", `  a: {{ .Values.x }}{{ tpl "" . }}`, "x: a", "x: b", manifests.Limits{}),
@@ -16,6 +18,11 @@ var _ = DescribeTable("A key has limits", func(template, defaults, values string
 		manifests.Limits{Version: &manifests.Version{Numbers: [3]int{1, 2, 4}}}),
 	Entry("if it is counted up to", `  a: "x{{ range until (int .Values.x) }} {{ . }}{{ end }}"`, "x: 1", "x: 2",
 		manifests.Limits{Minimum: new(int64(0)), Maximum: new(int64(1000))}),
+	Entry("if it is a template only while a switch is off", "  a: b\n{{ if not .Values.off }}  c: {{ tpl .Values.x . }}{{ end }}", "{x: a, 'off': false}",
+		"{x: b, 'off': true}", manifests.Limits{IsTemplate: true}),
+	Entry("if some of its characters are changed", `  a: {{ lower .Values.x | replace "+" "_" }}`, "x: a", "x: b", manifests.Limits{Forbidden: "A+"}),
+	Entry("if it is cut short", "  a: {{ trunc 20 .Values.x }}", "x: a", "x: b", manifests.Limits{MaxLength: new(int64(20))}),
+	Entry("if it is compared with a large number", `  a: "{{ .Values.x }} {{ gt (int .Values.x) 2048 }}"`, "x: 1", "x: 2", manifests.Limits{Maximum: new(int64(2048))}),
 	Entry("from the schema", "  a: {{ .Values.x }}", "x: a", "x: b", manifests.Limits{Pattern: "^.$", MaxLength: new(int64(3))},
 		"values.schema.json", `{"properties": {"x": {"pattern": "^.$", "maxLength": 3}}}`),
 )
@@ -33,4 +40,23 @@ var _ = DescribeTable("A check that the CRD cannot make is named", func(template
 },
 	Entry("in a template", `{{ if eq (int .Values.p) (int .Values.q) }}{{ fail "p must not be q" }}{{ end }}`, `lacks a check that the chart has: "p must not be q"`),
 	Entry("in the schema", "", "values.schema.json: q not", "values.schema.json", `{"properties": {"q": {"not": {"const": 9}}}}`),
+)
+
+var _ = DescribeTable("A key that no limit makes exact is left out", func(template, defaults, values string) {
+	Expect(learned(start+template, defaults, values).LeftOut).To(ConsistOf(HaveField("Path", manifests.Path{"x"})))
+},
+	Entry("if newer versions take another branch", `  a: "{{ .Values.x }} {{ semverCompare ">=2024.1.0" .Values.x }}"`, "x: 2023.5.0", "x: 2023.6.0"),
+	Entry("if the chart checks what is in it", `  a: "{{ .Values.x }}"{{ if and .Values.x (not (contains "." .Values.x)) }}{{ fail "no dot" }}{{ end }}`, "x: ''", "x: ''"),
+)
+
+var _ = DescribeTable("No secret is in a sample, a rule or a note", func(template, values string) {
+	const secret = "  a: b\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n"
+	result := learned(start+secret+template, "{keys: [], dsn: '', password: '', strict: false}", values)
+	written := fmt.Sprint(result.Samples[1].Values, result.Notes, result.Refusals)
+	Expect(written).NotTo(Or(ContainSubstring("hunter"), ContainSubstring("6753091")))
+},
+	Entry("for a key that is left out", `  all: {{ join "," .Values.keys | upper | quote }}`, "keys: [hunter1, hunter2]"),
+	Entry("for a message with a value", `  dsn: {{ .Values.dsn | quote }}{{ if and .Values.strict .Values.dsn }}{{ fail (print "not " .Values.dsn) }}{{ end }}`,
+		"{dsn: hunter2, strict: false}"),
+	Entry("for a password that is a number", "  password: {{ .Values.password | quote }}", "password: 86753091"),
 )

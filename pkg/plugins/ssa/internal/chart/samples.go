@@ -22,7 +22,7 @@ type Sample struct {
 	Values map[*manifests.Key]manifests.Value
 	// Refused are the keys among them that are left out.
 	Refused []*manifests.Key
-	// Objects are what Helm gives, with placeholders for the parent's name and namespace.
+	// Objects are what Helm gives, with placeholders for the parent's name and namespace. They are nil if it refuses the sample.
 	Objects []*manifests.Object
 	// HasChartName is true if they are for a name that has NamePart in it, and false if they are for one that has not.
 	HasChartName bool
@@ -47,12 +47,7 @@ func (l *learner) sampleOf(s settings, keys []*manifests.Key, more manifests.Map
 	sample := Sample{Values: map[*manifests.Key]manifests.Value{}, HasChartName: s.hasChartName, NamePart: l.inputs(s).Text(l.chartName())}
 	s.states = maps.Clone(s.states)
 	for _, key := range keys {
-		given := s.states[key].value
-		value := redacted(given, key.Path[len(key.Path)-1])
-		if key.IsSecret && !manifests.IsEmpty(given) {
-			value = key.Variable()
-		}
-		s.states[key] = state{value: value}
+		s.states[key] = state{value: sampleValue(key, s.states[key].value)}
 	}
 	for _, key := range fieldsOf(keys) {
 		if value := s.given(key); value != nil && (!key.IsSecret || !manifests.IsEmpty(value)) {
@@ -64,7 +59,7 @@ func (l *learner) sampleOf(s settings, keys []*manifests.Key, more manifests.Map
 	return sample, r, err
 }
 
-// fileSample also adds the notes that hold for a file. It fails if the chart refuses the file, as it may its own defaults.
+// fileSample also adds the notes that hold for a file. It fails if the chart refuses its own defaults.
 func (l *learner) fileSample(set *manifests.Set, f *file, name string) (Sample, error) {
 	s := l.ofFile(f.values)
 	s.hasChartName = strings.Contains(name, l.inputs(s).Text(l.chartName()))
@@ -88,9 +83,12 @@ func (l *learner) fileSample(set *manifests.Set, f *file, name string) (Sample, 
 	}
 
 	notes := r.notes
+	if err != nil && f.path != "" {
+		notes, err = append(notes, f.path+": the chart refuses it without its secrets, so its sample has no golden file from Helm"), nil
+	}
 	for _, key := range keys {
-		if given := s.states[key].value; !key.IsSecret && !reflect.DeepEqual(given, redacted(given, key.Path[len(key.Path)-1])) {
-			notes = append(notes, fmt.Sprintf("%s: %s has a secret in plain text, so its sample has %s", f.path, key, placeholder))
+		if given := s.states[key].value; !key.IsSecret && !reflect.DeepEqual(given, sampleValue(key, given)) {
+			notes = append(notes, fmt.Sprintf("%s: %s may have a secret in plain text, so its sample has %s", f.path, key, placeholder))
 		}
 	}
 	for _, o := range r.actual {
@@ -107,7 +105,7 @@ func (l *learner) fileSample(set *manifests.Set, f *file, name string) (Sample, 
 }
 
 // comparisons returns samples to run the Go with: each file and all keys on, and mixtures that the model has never seen, each under both
-// sorts of name. They have no value that the CRD refuses.
+// sorts of name. They have no value that a field cannot hold.
 func (l *learner) comparisons() []Sample {
 	const firstUnseen, count = (maxRounds + 1) * mixturesPerRound, 16
 	var all []settings

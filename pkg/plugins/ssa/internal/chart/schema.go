@@ -36,6 +36,9 @@ func (l *learner) addSchema(set *manifests.Set) {
 				lacking = append(lacking, key.String()+" "+keyword)
 			}
 		}
+		if node["properties"] != nil || node["additionalProperties"] != nil && node["additionalProperties"] != true {
+			lacking = append(lacking, key.String()+" properties")
+		}
 	}
 	if lacking != nil {
 		slices.Sort(lacking)
@@ -64,21 +67,36 @@ func takeKeyword(key *manifests.Key, keyword string, value manifests.Value) bool
 	case keyword == "minLength" && isNumber && isText:
 		limits.MinLength = &number
 	case keyword == "maxLength" && isNumber && isText:
-		limits.MaxLength = &number
+		if limits.MaxLength == nil || number < *limits.MaxLength {
+			limits.MaxLength = &number
+		}
 	case keyword == "pattern" && isText:
 		if _, err := regexp.Compile(manifests.TextAt(value)); err != nil {
 			return false
 		}
 		limits.Pattern = manifests.TextAt(value)
 	case keyword == "enum" && isText:
-		if key.Enum == nil {
-			key.Enum = slices.DeleteFunc(slices.Clone(manifests.AsList(value)), func(word manifests.Value) bool {
-				_, isString := word.(string)
-				return !isString
-			})
-		}
+		return takeEnum(key, manifests.AsList(value))
 	default:
 		return false
 	}
 	return true
+}
+
+// takeEnum leaves out an empty text that the field could not tell from none.
+func takeEnum(key *manifests.Key, values manifests.List) bool {
+	var words []manifests.Value
+	for _, value := range values {
+		word, isText := value.(string)
+		if !isText && value != nil {
+			return false
+		}
+		if isText && (word != "" || key.Default == nil || key.CanBeEmpty) {
+			words = append(words, word)
+		}
+	}
+	if key.Enum == nil {
+		key.Enum = words
+	}
+	return words != nil
 }

@@ -66,6 +66,10 @@ func redacted(value manifests.Value, name string) manifests.Value {
 			return placeholder
 		}
 		return urlPassword.ReplaceAllString(value, "${1}"+placeholder+"@")
+	case int64:
+		if credential.MatchString(name) && isNumericPassword(value) {
+			return placeholder
+		}
 	case manifests.List:
 		items := make(manifests.List, len(value))
 		for i, item := range value {
@@ -80,6 +84,45 @@ func redacted(value manifests.Value, name string) manifests.Value {
 			}
 		}
 		return fields
+	}
+	return value
+}
+
+// isNumericPassword is for a value under a credential's name. A short number is a setting, such as a token's lifetime.
+func isNumericPassword(value manifests.Value) bool {
+	const least = 1000
+	number, _ := value.(int64)
+	return number >= least
+}
+
+// sampleValue returns what a sample has for a key's value.
+func sampleValue(key *manifests.Key, value manifests.Value) manifests.Value {
+	switch {
+	case key.IsSecret && !manifests.IsEmpty(value):
+		return key.Variable()
+	case key.ReachesSecret:
+		return withoutTexts(value)
+	}
+	return redacted(value, key.Path[len(key.Path)-1])
+}
+
+func withoutTexts(value manifests.Value) manifests.Value {
+	switch value := value.(type) {
+	case manifests.List:
+		items := make(manifests.List, len(value))
+		for i, item := range value {
+			items[i] = withoutTexts(item)
+		}
+		return items
+	case manifests.Map:
+		fields := manifests.Map{}
+		for name, member := range value {
+			fields[name] = withoutTexts(member)
+		}
+		return fields
+	}
+	if manifests.TextAt(value) != "" || isNumericPassword(value) {
+		return placeholder
 	}
 	return value
 }

@@ -26,6 +26,8 @@ type source struct {
 	files            files
 	// templates has the text of all of them, in which values are compared with words.
 	templates string
+	// actions are the parts of that text between braces.
+	actions []string
 	// names are those by which they may read a field, and hashed are those under which they write a hash.
 	names  sets.Set[string]
 	hashed []string
@@ -71,7 +73,8 @@ func (s *source) readTemplates(dir string) (err error) {
 		text.WriteString("\n")
 	}
 	s.templates, s.names = text.String(), sets.New[string]()
-	for _, code := range action.FindAllString(s.templates, -1) {
+	s.actions = action.FindAllString(s.templates, -1)
+	for _, code := range s.actions {
 		for _, match := range fieldName.FindAllStringSubmatch(code, -1) {
 			s.names.Insert(match[1] + match[2])
 		}

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -20,15 +21,15 @@ var (
 )
 
 // findTemplates notes the keys that the chart runs as templates.
-func (l *learner) findTemplates() {
+func (l *learner) findTemplates(s settings) {
 	if !tplCall.MatchString(l.source.templates) {
 		return
 	}
-	keys := slices.DeleteFunc(fieldsOf(l.keys), func(key *manifests.Key) bool {
-		return key.Shape == manifests.Switch || key.Shape == manifests.Number || key.Enum != nil
+	keys := slices.DeleteFunc(slices.Clone(l.keys), func(key *manifests.Key) bool {
+		return key.Shape == manifests.Switch || key.Shape == manifests.Number || key.Enum != nil || cmp.Or(key.In, key).Limits.IsTemplate
 	})
-	for _, key := range slices.Concat(inParallel(l.contexts(), func(s settings) []*manifests.Key { return l.templatesAmong(keys, s) })...) {
-		key.Limits.IsTemplate = true
+	for _, key := range l.templatesAmong(keys, s) {
+		cmp.Or(key.In, key).Limits.IsTemplate = true
 	}
 }
 
@@ -50,7 +51,7 @@ func (l *learner) templatesAmong(keys []*manifests.Key, s settings) (found []*ma
 	}
 	for _, o := range r.actual {
 		for _, text := range markWithAction.FindAllString(manifests.Signature(o.Content), -1) {
-			if parts := l.marks.in(text); parts != nil && !strings.HasSuffix(text, "{{") {
+			if parts := l.marks.in(text); parts != nil && !strings.HasSuffix(text, "{{") && slices.Contains(keys, parts[0].key.Root()) {
 				found = append(found, parts[0].key.Root())
 			}
 		}

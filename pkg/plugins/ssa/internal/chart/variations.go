@@ -14,7 +14,7 @@ import (
 // variations returns more examples around those that show something rare. A line that only one mixture of switches gives would
 // otherwise be seen under one name, and with one state of each other key, and so be taken for a constant.
 func (l *learner) variations(examples []example) (all []example) {
-	for _, i := range l.covering(examples) {
+	for _, i := range l.covering(examples, false) {
 		renamed := examples[i].settings
 		renamed.hasChartName = !renamed.hasChartName
 		all = append(all, example{renamed, i, nil})
@@ -34,14 +34,18 @@ func (l *learner) variations(examples []example) (all []example) {
 }
 
 // covering returns the indexes of few examples that together have each line which any of them has.
-func (l *learner) covering(examples []example) (indexes []int) {
+// Without withKeys, a line does not count for the keys in it.
+func (l *learner) covering(examples []example, withKeys bool) (indexes []int) {
 	lines := inParallel(examples, func(e example) sets.Set[string] {
 		own := sets.New[string]()
 		r, _ := l.renderSettings(e.settings) // One that fails shows nothing.
 		for _, o := range r.abstract {
 			manifests.Walk(o.Content, nil, func(path manifests.Path, value manifests.Value) {
+				if key := manifests.KeyOf(value); key != nil && withKeys {
+					own.Insert(o.Template() + " " + path.Field(0) + " " + key.String())
+				}
 				for line := range strings.Lines(manifests.TextAt(value)) {
-					if !strings.ContainsFunc(line, manifests.IsTerm) || strings.Contains(line, manifests.ParentName) {
+					if withKeys || !strings.ContainsFunc(line, manifests.IsTerm) || strings.Contains(line, manifests.ParentName) {
 						own.Insert(o.Template() + " " + path.Field(0) + " " + withoutName(line, l.source.name))
 					}
 				}

@@ -49,21 +49,26 @@ func (l *learner) tryAsVersion(key *manifests.Key) bool {
 }
 
 // findOldestVersions tries the versions on both sides of each bound in the templates, from the newest down, until the model is wrong.
-func (l *learner) findOldestVersions(model []*manifests.Object) {
+// It returns a fault for a key with which that is so for the newest.
+func (l *learner) findOldestVersions(model []*manifests.Object, covering []settings) (faults []error) {
 	for _, key := range l.keys {
 		if key.Limits.Version == nil {
 			continue
 		}
-		for _, version := range l.versionsToTry(key) {
-			isRight := inParallel(append(l.usesOf(key), l.allOn()), func(s settings) bool {
+		for i, version := range l.versionsToTry(key) {
+			isRight := inParallel(covering, func(s settings) bool {
 				return l.isRight(model, s.with(key, state{value: version.String()}))
 			})
+			if slices.Contains(isRight, false) && i == 0 {
+				faults = append(faults, &manifests.KeyError{Key: key, Reason: "the chart has another branch for newer versions than yours"})
+			}
 			if slices.Contains(isRight, false) {
 				break
 			}
 			key.Limits.Version = &version
 		}
 	}
+	return faults
 }
 
 func (l *learner) versionsToTry(key *manifests.Key) []manifests.Version {

@@ -95,6 +95,8 @@ func (b *body) written(r *manifests.Reference) string {
 		return strconv.Quote(r.Key.Variable())
 	case r.Formula != (manifests.Formula{}):
 		return b.Import("strconv") + ".Itoa(" + b.computed(r, types.Typ[types.Int]) + ")"
+	case r.Key.In != nil && r.Format == manifests.Plain:
+		return b.entry("Entry[string]", r.Key)
 	case r.Format == manifests.JSON:
 		return b.Apply + ".JSON(" + expression + ")"
 	case r.Format == manifests.YAML && r.Indent == 0:

@@ -54,7 +54,7 @@ func onlyDefault(key *manifests.Key, t types.Type) string {
 		return "size(self) == 0"
 	case key.Default != nil && (isInteger(t) || key.Shape == manifests.Switch):
 		return fmt.Sprint("self == ", key.Default)
-	case isText(t) && text != "" && len(text) <= maxLength:
+	case isText(t) && len(text) <= maxLength:
 		return "self == " + celText(text)
 	}
 	return "false"
@@ -111,6 +111,10 @@ func textMarkers(key *manifests.Key, t types.Type) (markers []string) {
 	case key.Parent != nil && key.Root().Limits.IsTemplate:
 		markers = append(markers, fmt.Sprintf("%sPattern=%q", validation, noTemplate))
 	}
+	if limits.Forbidden != "" {
+		class := "[" + strings.Replace(limits.Forbidden, "A", "A-Z", 1) + "]"
+		markers = append(markers, RuleMarker("!self.matches('"+class+"')", key.String()+" cannot have any of "+class+": the chart would change them, and the operator does not"))
+	}
 	if limits.IsTemplate {
 		markers = append(markers, RuleMarker("!self.contains('{{')", key.String()+" cannot be a template: the chart would run it, and the operator does not"))
 	}
@@ -135,6 +139,19 @@ func versionMarkers(key *manifests.Key) []string {
 func (s *Spec) UncheckedTemplates(set *manifests.Set) (names []string) {
 	for _, key := range set.Keys {
 		if key.Limits.IsTemplate && !key.IsSecret && !s.isAllText(s.fields[key].Type) {
+			names = append(names, key.String())
+		}
+	}
+	return names
+}
+
+// UncheckedLimits returns the keys whose types take no marker for what the chart's schema asks of them.
+func (s *Spec) UncheckedLimits(set *manifests.Set) (names []string) {
+	for _, key := range set.Keys {
+		t, limits := pointee(s.fields[key].Type), key.Limits
+		isOfText := key.Enum != nil || limits.Pattern != "" || limits.MinLength != nil
+		isOfNumber := limits.Minimum != nil || limits.Maximum != nil
+		if isOfText && !isText(t) || isOfNumber && !isInteger(t) {
 			names = append(names, key.String())
 		}
 	}

@@ -105,8 +105,12 @@ const (
 	AutoChecksum       = "auto"
 )
 
-// A digest of 40 characters is left alone, since it is as likely a commit.
-var digest = regexp.MustCompile(`^(?:[0-9a-f]{32}|[0-9a-f]{64}|[0-9a-f]{128})$`)
+var (
+	digest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	// A shorter one may be any identifier, unless its name says that it is a hash.
+	shortDigest = regexp.MustCompile(`^[0-9a-f]{8,}$`)
+	hashName    = regexp.MustCompile(`(?i)(?:config|conf|secret|settings)\W?(?:hash|sum|sha\d*)$`)
+)
 
 // replaceChecksums has the writer compute what a chart did, since a checksum holds for one rendering only.
 // hashed has the names of further annotations that are known to hold one.
@@ -119,7 +123,7 @@ func (o *Object) replaceChecksums(hashed ...string) {
 		for key, sum := range maps.Clone(annotations) {
 			isOfPods := len(path) > 2
 			isNamed := checksum.MatchString(key) || slices.Contains(hashed, key)
-			isDigest := digest.MatchString(TextAt(sum))
+			isDigest := digest.MatchString(TextAt(sum)) || hashName.MatchString(key) && shortDigest.MatchString(TextAt(sum))
 			if isChecksum := isOfPods && (isNamed || isDigest) || isNamed && isDigest; !isChecksum {
 				continue
 			}

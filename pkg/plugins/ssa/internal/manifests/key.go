@@ -37,6 +37,8 @@ type Key struct {
 	Limits   Limits
 	// LeftOut says why the builders do not follow the key. The spec has its field all the same, and the CRD refuses it.
 	LeftOut string
+	// ReachesSecret is true for a key that is left out and changes a Secret. No sample has its texts.
+	ReachesSecret bool
 
 	// Entries are the values inside a Dictionary that the chart reads by name, besides taking the whole. In is that Dictionary.
 	Entries []*Key
@@ -53,6 +55,8 @@ type Key struct {
 type Limits struct {
 	Minimum, Maximum, MinLength, MaxLength *int64
 	Pattern                                string
+	// Forbidden has the characters that the chart changes. An A stands for any capital.
+	Forbidden string
 	// IsTemplate is true for a value that the chart runs as a template. The builders only copy it.
 	IsTemplate bool
 	// Version is the oldest for which the builders are right, if the chart compares the value as one.

@@ -63,8 +63,8 @@ func (o *Object) WithContent(content Map) *Object {
 	return &copied
 }
 
-// UpgradeSuffix ends the name of the Job that a hook is at an upgrade, where it is another at an install.
-const UpgradeSuffix = "-upgrade"
+// upgradeSuffix ends the name of the Job that a hook is at an upgrade, where it is another at an install.
+const upgradeSuffix = "-upgrade"
 
 // splitHooks makes two Jobs of one that runs before the pods at an upgrade and after them at an install, or the other
 // way round. A child has only one place in the order.
@@ -77,7 +77,7 @@ func splitHooks(objects []*Object) (all []*Object) {
 			continue
 		}
 		second := o.WithContent(runtime.DeepCopyJSON(o.Content))
-		AsMap(second.Content[metadataField])[nameField] = o.Name() + UpgradeSuffix
+		AsMap(second.Content[metadataField])[nameField] = o.Name() + upgradeSuffix
 		second.annotations()[hookAnnotation] = upgrade + "-upgrade"
 		o.annotations()[hookAnnotation] = install + "-install"
 		all = append(all, second)

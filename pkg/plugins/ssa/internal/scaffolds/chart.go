@@ -81,6 +81,9 @@ func (a *API) ReadChart(files afero.Fs, options ChartOptions) (*Manifests, error
 		m.Notes = append(m.Notes, "The chart runs these as templates, the builders copy them as they are, and the CRD cannot look for {{ in them: "+
 			commentText(strings.Join(names, ", ")))
 	}
+	if names := m.spec.UncheckedLimits(m.Set); names != nil {
+		m.Notes = append(m.Notes, "The CRD lacks the checks that the chart's schema has for "+commentText(strings.Join(names, ", ")))
+	}
 	for _, refusal := range m.Refusals {
 		if m.spec.RefusalMarker(refusal) == "" {
 			m.Notes = append(m.Notes, fmt.Sprintf("The CRD lacks a check that the chart has: %q", refusal.Message))
@@ -146,8 +149,10 @@ func (a *API) writeChartSample(files afero.Fs, sample chart.Sample, name, path s
 	if err != nil {
 		return err
 	}
+	if err := atomicfile.Write(files, path, text, machinery.DefaultFilePermission); err != nil || sample.Objects == nil {
+		return err
+	}
 	rendered, err := golden.Format(sample.Render(name))
 	goldenFile := filepath.Join(filepath.Dir(a.controller.stem), a.controller.GoldenDir(), filepath.Base(path))
-	return errors.Join(err, atomicfile.Write(files, path, text, machinery.DefaultFilePermission),
-		atomicfile.Write(files, goldenFile, rendered, machinery.DefaultFilePermission))
+	return errors.Join(err, atomicfile.Write(files, goldenFile, rendered, machinery.DefaultFilePermission))
 }
