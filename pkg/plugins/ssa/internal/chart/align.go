@@ -20,6 +20,9 @@ type item struct {
 	// name is that of a map, or what a text starts with, such as a flag. shape has a map's fields, or a loop's key.
 	name, shape string
 	leaves      sets.Set[string]
+	// isDynamic is true if its value or its name follows the parent. text is what a scalar gives with its own inputs.
+	isDynamic bool
+	text      string
 }
 
 var settingName = regexp.MustCompile(`^[^=:]+[=:]`)
@@ -39,14 +42,19 @@ func newItem(o observation) *item {
 			}
 		})
 	default:
-		it.name = settingName.FindString(manifests.TextAt(value))
+		it.name, it.text = settingName.FindString(manifests.TextAt(value)), fmt.Sprint(o.inputs.Evaluate(value))
 	}
+	_, isReference := o.value.(*manifests.Reference)
+	it.isDynamic = isReference || strings.ContainsFunc(cmp.Or(manifests.TextAt(o.value), it.name), manifests.IsPlaceholder)
 	return it
 }
 
-func (it *item) isDynamic() bool {
-	_, isReference := it.value.(*manifests.Reference)
-	return isReference || strings.ContainsFunc(cmp.Or(manifests.TextAt(it.value), it.name), manifests.IsPlaceholder)
+// explains reports whether a scalar would give another, with the inputs of that.
+func (it *item) explains(other *item) bool {
+	if !it.isDynamic {
+		return it.text == other.text
+	}
+	return fmt.Sprint(other.inputs.Evaluate(it.value)) == other.text
 }
 
 // slot is the items of several lists that come from one place in a template.
@@ -77,11 +85,11 @@ func (s *slot) likeness(it *item) (best float64) {
 		case !isMap && it.shape != other.shape:
 		case it.name != "" && it.name == other.name:
 			best = max(best, named+overlap)
-		case isScalar && (!explained(other.value, []observation{it.observation}).isEmpty() || !explained(it.value, []observation{other.observation}).isEmpty()):
+		case isScalar && (other.explains(it) || it.explains(other)):
 			best = max(best, named)
 		case isMap && (manifests.AsMap(it.value)["apiVersion"] != nil || overlap >= minOverlap && (shared >= minShared || it.name == "")):
 			best = max(best, weak+overlap)
-		case it.shape == other.shape && (it.isDynamic() || other.isDynamic()) && (isMap || it.name == other.name), isMap && it.name+other.name == "":
+		case it.shape == other.shape && (it.isDynamic || other.isDynamic) && (isMap || it.name == other.name), isMap && it.name+other.name == "":
 			best = max(best, weak*(1+overlap))
 		}
 	}

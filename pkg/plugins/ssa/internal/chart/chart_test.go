@@ -116,6 +116,15 @@ var _ = DescribeTable("A key is left out, with its places, and the others stay",
 	Entry("if null unsets a default", "  a: {{ toJson .Values.x | quote }}", "x: {a: b}", "x: null", "x: null ConfigMap <name> data.a"),
 )
 
+var _ = It("A line that no condition explains costs only the key that gives it", func() {
+	const template = "{{ if not .Values.absent }}" + start + "  a: |\n    {{ .Values.name }}\n" +
+		"{{- if and (hasKey .Values \"jobs\") (not .Values.jobs) }}\n    none\n{{- end }}\n    jobs:\n" +
+		"{{- with .Values.jobs }}{{ toYaml . | nindent 4 }}{{ end }}\n{{ end }}\n---\n" +
+		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: {{ .Values.account }}}}"
+	result := learned(template, "{absent: false, name: a, account: a}", "{absent: true, name: b, account: b, jobs: [x]}")
+	Expect(result.LeftOut).To(ConsistOf(HaveField("Path", manifests.Path{"jobs"})))
+})
+
 var _ = DescribeTable("The error names the cause", func(template, values, want string, more ...string) {
 	_, err := learn(start+template, "", values, more...)
 	Expect(err).To(MatchError(MatchRegexp(want)))

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -149,26 +148,6 @@ func (l *learner) learnWord(key *manifests.Key, s settings) bool {
 	return false
 }
 
-// blame returns the keys for which a model is wrong with some settings.
-func (l *learner) blame(model []*manifests.Object, wrong settings) []*manifests.Key {
-	right := l.marking(wrong, l.keys)
-	for _, other := range l.contexts() {
-		if _, err := l.renderSettings(right); err == nil && l.isRight(model, right) {
-			break
-		}
-		wrong, right = l.marking(wrong, l.keys), l.marking(other, l.keys)
-	}
-	right.hasChartName, right.padding = wrong.hasChartName, wrong.padding
-	differing := slices.DeleteFunc(switchesFirst(l.keys), func(key *manifests.Key) bool { return reflect.DeepEqual(right.valueOf(key), wrong.valueOf(key)) })
-	return culprits(differing, func(some []*manifests.Key) bool {
-		s := right
-		for _, key := range some {
-			s = s.with(key, wrong.states[key])
-		}
-		return !l.isRight(model, s)
-	})
-}
-
 // leftMarks returns the keys whose marks are in a model, since it has no way to refer to them there.
 func (l *learner) leftMarks(model []*manifests.Object) (faults []error) {
 	for _, o := range model {
@@ -188,17 +167,13 @@ func (l *learner) leftMarks(model []*manifests.Object) (faults []error) {
 // that mark, or the key is a list of which no item is known.
 func (l *learner) unseenKeys(set *manifests.Set, examples []example) (faults []error) {
 	used := usedKeys(set)
-	fails := func(s settings) bool {
-		_, err := l.renderSettings(s)
-		return err != nil
-	}
 	for _, key := range l.keys {
 		isEmptyList := key.Shape == manifests.Sequence && key.Item.Examples == nil
 		breaks := slices.ContainsFunc(examples, func(e example) bool {
-			return e.flipped == key && e.states[key].isMarked && fails(e.settings) && l.checkOf(e.settings) == "" && !fails(examples[e.base].settings)
+			return e.flipped == key && e.states[key].isMarked && l.fails(e.settings) && l.checkOf(e.settings) == "" && !l.fails(examples[e.base].settings)
 		})
 		withMark := slices.DeleteFunc(slices.Clone(examples), func(e example) bool { return !e.states[key].isMarked })
-		neverRenders := len(withMark) > 0 && !slices.ContainsFunc(withMark, func(e example) bool { return !fails(e.settings) })
+		neverRenders := len(withMark) > 0 && !slices.ContainsFunc(withMark, func(e example) bool { return !l.fails(e.settings) })
 		switch {
 		case isEmptyList && (breaks || !used.Has(key)):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "no values file has an item of it, so it is not known what the chart does with one"})

@@ -176,7 +176,7 @@ func (l *learner) attempt() (*manifests.Set, error) {
 		case !l.checkValues(plain[wrong : wrong+1]):
 			return nil, nil
 		case wrong < len(plain)-len(fresh) || round == maxRounds: // The model was made from this one, so more will not help.
-			return nil, l.removeBlamed(model, plain[wrong])
+			return nil, l.removeBlamed(model, examples, plain[wrong])
 		}
 		for _, s := range fresh {
 			examples = append(examples, example{l.marking(s, l.keys), -1, nil})
@@ -191,10 +191,10 @@ func (l *learner) conclude(model []*manifests.Object, examples []example, plain 
 		marked = append(marked, e.settings)
 	}
 	if wrong := l.firstWrong(model, marked); wrong >= 0 {
-		return nil, l.removeBlamed(model, marked[wrong])
+		return nil, l.removeBlamed(model, examples, marked[wrong])
 	}
 	if renamed, isWrong := l.wrongUnderAnotherName(model); isWrong {
-		return nil, l.removeBlamed(model, renamed)
+		return nil, l.removeBlamed(model, examples, renamed)
 	}
 	set, err := l.finish(l.withQuotes(model, plain), plain)
 	if err == nil {
@@ -253,19 +253,6 @@ func (l *learner) flips(contexts []example) (all []example) {
 		all = append(all, example{context.settings, i, nil})
 	}
 	return all
-}
-
-func (l *learner) removeBlamed(model []*manifests.Object, wrong settings) error {
-	blamed := l.blame(model, wrong)
-	if blamed == nil {
-		r, _ := l.renderSettings(wrong) // It has rendered before.
-		return fmt.Errorf("cannot find out what decides %s; pipe `helm template` to --from - instead",
-			strings.Join(namesOf(differences(r.actual, l.evaluate(model, l.inputs(wrong)))), ", "))
-	}
-	for _, key := range blamed {
-		l.add(l.remove(key, "it acts together with others in a way that could not be worked out"))
-	}
-	return nil
 }
 
 // removeFaulty reports whether an error names some keys.

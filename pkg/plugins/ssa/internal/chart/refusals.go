@@ -77,10 +77,7 @@ func (l *learner) conditionOf(message string, failing settings, tried []settings
 			}
 		}
 	}
-	passes := inParallel(all, func(s settings) bool {
-		_, err := l.renderSettings(s)
-		return err == nil
-	})
+	isRefused := inParallel(all, l.fails)
 	yes, no := noSamples(), noSamples()
 	var observations []observation
 	var tests []manifests.Test
@@ -89,7 +86,7 @@ func (l *learner) conditionOf(message string, failing settings, tried []settings
 		fails := l.checkOf(s) == message
 		if fails {
 			yes.add(i)
-		} else if passes[i] {
+		} else if !isRefused[i] {
 			no.add(i)
 		}
 		if i < len(tried) || fails {

@@ -91,6 +91,12 @@ func (l *learner) renderSettings(s settings) (rendering, error) {
 	return l.objects(l.inputs(s).Name, s.values())
 }
 
+// fails reports whether the chart refuses some settings.
+func (l *learner) fails(s settings) bool {
+	_, err := l.renderSettings(s)
+	return err != nil
+}
+
 // ofFile returns what a values file says of the keys.
 func (l *learner) ofFile(values manifests.Map) settings {
 	s := settings{states: map[*manifests.Key]state{}}

@@ -11,6 +11,7 @@ import (
 )
 
 // Inputs are a parent, as far as its children depend on it. Evaluating with them gives what the builders will.
+// They are for one goroutine, and must not change once they are in use.
 type Inputs struct {
 	Terms *Terms
 	Name  string
@@ -18,6 +19,8 @@ type Inputs struct {
 	Values map[*Key]Value
 
 	outer *Inputs
+	// written has the text of each Reference so far, since YAML is slow to write and long texts ask for it often.
+	written map[*Reference]string
 }
 
 // Value returns that of a key.
@@ -34,12 +37,16 @@ func (in *Inputs) Value(key *Key) Value {
 func (in *Inputs) Items(of *Key) (all []*Inputs) {
 	value := in.Value(of)
 	for _, item := range AsList(value) {
-		all = append(all, &Inputs{in.Terms, in.Name, map[*Key]Value{of.Item: item}, in})
+		all = append(all, in.with(map[*Key]Value{of.Item: item}))
 	}
 	for _, name := range slices.Sorted(maps.Keys(AsMap(value))) {
-		all = append(all, &Inputs{in.Terms, in.Name, map[*Key]Value{of.Item: AsMap(value)[name], of.Name: name}, in})
+		all = append(all, in.with(map[*Key]Value{of.Item: AsMap(value)[name], of.Name: name}))
 	}
 	return all
+}
+
+func (in *Inputs) with(values map[*Key]Value) *Inputs {
+	return &Inputs{Terms: in.Terms, Name: in.Name, Values: values, outer: in}
 }
 
 // IsEmpty reports whether a template's if would take a value for false.
@@ -156,7 +163,7 @@ func (in *Inputs) Text(text string) string {
 	for _, r := range text {
 		switch term := in.Terms.Of(string(r)).(type) {
 		case *Reference:
-			result.WriteString(term.Write(in.Value(term.Key)))
+			result.WriteString(in.write(term))
 		case *Choice:
 			result.WriteString(TextAt(in.Evaluate(term)))
 		case *Repeat:
@@ -166,6 +173,16 @@ func (in *Inputs) Text(text string) string {
 		}
 	}
 	return result.String()
+}
+
+func (in *Inputs) write(r *Reference) string {
+	if in.written == nil {
+		in.written = map[*Reference]string{}
+	}
+	if _, isKnown := in.written[r]; !isKnown {
+		in.written[r] = r.Write(in.Value(r.Key))
+	}
+	return in.written[r]
 }
 
 func (in *Inputs) repeat(r *Repeat) string {
