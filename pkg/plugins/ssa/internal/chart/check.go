@@ -172,14 +172,30 @@ func (l *learner) unseenKeys(set *manifests.Set, examples []example) (faults []e
 		breaks := slices.ContainsFunc(examples, func(e example) bool {
 			return e.flipped == key && e.states[key].isMarked && l.fails(e.settings) && l.checkOf(e.settings) == "" && !l.fails(examples[e.base].settings)
 		})
-		withMark := slices.DeleteFunc(slices.Clone(examples), func(e example) bool { return !e.states[key].isMarked })
-		neverRenders := len(withMark) > 0 && !slices.ContainsFunc(withMark, func(e example) bool { return !l.fails(e.settings) })
 		switch {
 		case isEmptyList && (breaks || !used.Has(key)):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "no values file has an item of it, so it is not known what the chart does with one"})
-		case breaks && !used.Has(key), neverRenders:
+		case key.Enum != nil:
+		case breaks && !used.Has(key), l.refusesMark(key, examples):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
 		}
 	}
 	return faults
+}
+
+// refusesMark reports whether the chart fails each time that a key has its mark.
+func (l *learner) refusesMark(key *manifests.Key, examples []example) bool {
+	withMark := slices.DeleteFunc(slices.Clone(examples), func(e example) bool { return !e.states[key].isMarked })
+	return len(withMark) > 0 && !slices.ContainsFunc(withMark, func(e example) bool { return !l.fails(e.settings) })
+}
+
+// findEnums notes the keys for which the chart takes the words that it compares them with, and no other text.
+func (l *learner) findEnums(examples []example) {
+	for _, key := range fieldsOf(l.keys) {
+		values := slices.DeleteFunc(append(slices.Clone(key.Examples), key.Default), manifests.IsEmpty)
+		areWords := len(values) > 0 && !slices.ContainsFunc(values, func(value manifests.Value) bool { return !l.isWord(key, value) })
+		if key.Shape == manifests.Text && areWords && l.refusesMark(key, examples) {
+			key.Enum = l.facts[key].words
+		}
+	}
 }

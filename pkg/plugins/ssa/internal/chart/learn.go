@@ -196,6 +196,7 @@ func (l *learner) conclude(model []*manifests.Object, examples []example, plain 
 	if renamed, isWrong := l.wrongUnderAnotherName(model); isWrong {
 		return nil, l.removeBlamed(model, examples, renamed)
 	}
+	l.findEnums(examples)
 	set, err := l.finish(l.withQuotes(model, plain), plain)
 	if err == nil {
 		err = errors.Join(l.unseenKeys(set, examples)...)

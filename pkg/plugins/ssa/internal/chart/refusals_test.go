@@ -27,6 +27,12 @@ var _ = DescribeTable("A key has limits", func(template, defaults, values string
 		"values.schema.json", `{"properties": {"x": {"pattern": "^.$", "maxLength": 3}}}`),
 )
 
+var _ = It("A key for which the chart takes only some words is an enum", func() {
+	const check = `{{ if and (ne .Values.x "one") (ne .Values.x "many") }}{{ fail "x is one or many" }}{{ end }}`
+	result := learned(start+`  a: "{{ eq .Values.x "many" }}"`+check, "x: many", "x: one")
+	Expect(result.Keys).To(ConsistOf(HaveField("Enum", ConsistOf("one", "many"))))
+})
+
 var _ = It("A check of the chart becomes a condition", func() {
 	result := learned(start+`  a: {{ if .Values.auth }}{{ or .Values.file (required "give a user" .Values.user) }}{{ else }}none{{ end }}`,
 		"{auth: false, file: '', user: ''}", "{auth: true, file: f, user: u}")
