@@ -38,7 +38,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: web, app.kubernetes.io/instance: app, helm.sh/chart: web-1.0.0 {{ if .Values.tier }}, tier: a{{ end }} }
-      annotations: {checksum/config: abc}
+      annotations: {checksum/config: abc {{ if .Values.hashes }}, confsum: {{ sha256sum "a" | trunc 63 }}, settings: "{{ adler32sum "abc" }}"{{ end }} }
     spec: {containers: [{name: web, image: {{ .Values.image | default "web:1" }} {{ if .Values.auth }}, env: [{name: AUTH, value: hunter2}]{{ end }} }]}
 {{- if .Values.autoscaler }}
 ---
@@ -78,7 +78,7 @@ var _ = Describe("Objects that exist already", func() {
 	}
 
 	DescribeTable("are taken over from a Helm release of the parent's name, with no roll", func(flags string) {
-		helm("install app chart " + flags)
+		helm("install app chart --set hashes=true " + flags)
 		before := get[appsv1.Deployment]()
 		_ = refused(deployment(), apply.ReasonNotOwned)
 		for range 2 {

@@ -40,6 +40,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 			ContainSubstring("Helm writes maxBytes with an exponent"),
 			MatchRegexp(`something else at an upgrade.*: StatefulSet <name>-ring spec.template.spec.containers\[0\].env\[1\].value`),
 			ContainSubstring("10 of 12 keys are exact")))
+		Expect(w.run("gofmt -l api internal/controller")).To(BeEmpty())
 	})
 
 	DescribeTable("has a CRD that refuses", func(spec, message string) {

@@ -36,7 +36,7 @@ func (d *draft) migrateChild() {
 	d.migrate(func(old managedfields.Entry) *fieldpath.Set {
 		if ownership.ManagerOf(d.StoredOwners, old.Manager) == ownership.HelmManager || d.isOffered() {
 			return managedfields.Filter(old.Fields.RecursiveDifference(ofChart), func(path fieldpath.Path) bool {
-				return !strings.HasSuffix(path.String(), ".caBundle") && !isChartsOwn(path)
+				return !strings.HasSuffix(path.String(), ".caBundle") && !isChartsOwn(path) && !d.isChartsChecksum(path)
 			})
 		}
 		return old.Fields.RecursiveDifference(spared)
@@ -91,4 +91,17 @@ func isBookkeeping(key string) bool {
 func isChartsOwn(path fieldpath.Path) bool {
 	last := path[len(path)-1].FieldName
 	return strings.HasPrefix(path.String(), ".spec.template.metadata.") && last != nil && helmKeys.MatchString(*last)
+}
+
+var digest = regexp.MustCompile(`^[0-9a-f]{8,}$`)
+
+// isChartsChecksum reports whether a field is a hash, under any name, in the annotations of a pod template that has our checksum for it.
+func (d *draft) isChartsChecksum(path fieldpath.Path) bool {
+	ours := append(templatePath.Copy(), annotationPath(ownership.ChecksumAnnotation)...)
+	if len(path) != len(ours) || !path[:len(path)-1].Equals(ours[:len(ours)-1]) {
+		return false
+	}
+	isReplaced := content.At(d.Stated.Object, ours) != nil && content.At(d.Stated.Object, path) == nil
+	value, _ := content.At(d.Stored, path).(string)
+	return isReplaced && digest.MatchString(value)
 }

@@ -176,7 +176,7 @@ func (a *API) extendTypes(files afero.Fs) error {
 			file.Insert(root.End(), a.scale.marker()+printColumns+chartRules)
 		}
 	}
-	return file.Save(files)
+	return gosource.Package{file}.Save(files)
 }
 
 // fillSpec returns the markers that a chart needs on the kind.
