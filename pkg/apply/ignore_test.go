@@ -77,8 +77,8 @@ var _ = DescribeTableSubtree("An ignored field", func(child ignorable) {
 		Expect(child.values()).To(Equal(content.List{"theirs", "b"}))
 
 		annotate(fetch(child.apiVersion, child.kind), apply.IgnoreAnnotation, "null")
-		Expect(reconcileOnce()).To(Succeed())
-		Expect(child.values()).To(Equal(content.List{"first", "a"}))
+		Expect(reconcileWith("first", "b")()).To(Succeed())
+		Expect(child.values()).To(Equal(content.List{"first", "b"}))
 	})
 },
 	Entry("that is a selector", ignorable{"v1", "Service", "spec: {selector: {a: OURS}, ports: [{port: 80, name: REST}]}",

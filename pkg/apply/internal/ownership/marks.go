@@ -72,6 +72,9 @@ func (p Policy) RewrittenAnnotation() string { return annotation("rewritten", p.
 // EntriesAnnotation names our entries of a list that the server keeps only one owner for.
 func (p Policy) EntriesAnnotation() string { return annotation("entries", p.FieldManager()) }
 
+// IgnoredAnnotation holds a hash of the paths of the ignored fields that were last applied with their stored values.
+func (p Policy) IgnoredAnnotation() string { return annotation("ignored", p.FieldManager()) }
+
 // annotation gives each field owner a key of its own, so that two on one object do not fight over it.
 func annotation(name, owner string) string {
 	return "kubebuilder-ssa/" + name + "-" + Digest([]byte(owner))[:8]

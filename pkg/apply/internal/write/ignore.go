@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
@@ -112,6 +113,11 @@ func (d *draft) sendAsStored(path fieldpath.Path) {
 		content.Copy(d.Desired.Object, d.Stored, path)
 	}
 	d.Lock() // The other tool may change it meanwhile.
+
+	// We then own the other tool's value under our usual fingerprint. Only this shows a later reconcile that it has to take the field back.
+	key := d.Policy.IgnoredAnnotation()
+	paths := ownership.Digest([]byte(d.Desired.GetAnnotations()[key] + path.String()))
+	d.Desired.SetAnnotations(labels.Merge(d.Desired.GetAnnotations(), labels.Set{key: paths}))
 }
 
 // withoutEmpty removes the maps and lists that some removed fields have left empty. To own one would mean nothing.

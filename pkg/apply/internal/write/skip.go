@@ -22,6 +22,9 @@ func (d *draft) isUpToDate() bool {
 	if !d.isRepair() || d.lacksProtection || !d.StoredOwners.OwnsExactly(d.Us(), desired, d.Stored) {
 		return false
 	}
+	if key := d.Policy.IgnoredAnnotation(); d.Live.GetAnnotations()[key] != d.Desired.GetAnnotations()[key] {
+		return false
+	}
 
 	// A server that fails to convert an entry may keep them all as they were, whoever writes.
 	isTrusted := d.StoredOwners.OtherVersions(d.Us().APIVersion) == nil
