@@ -16,6 +16,13 @@ type example struct {
 	flipped *manifests.Key
 }
 
+func settingsOf(examples []example) (all []settings) {
+	for _, e := range examples {
+		all = append(all, e.settings)
+	}
+	return all
+}
+
 // model merges the renderings of some examples. Those that the chart refuses are left out.
 func (l *learner) model(examples []example) []*manifests.Object {
 	renderings := inParallel(examples, func(e example) (objects manifests.List) {
@@ -175,12 +182,23 @@ func (l *learner) unseenKeys(set *manifests.Set, examples []example) (faults []e
 		switch {
 		case isEmptyList && (breaks || !used.Has(key)):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "no values file has an item of it, so it is not known what the chart does with one"})
+		case !used.Has(key) && key.In == nil && l.mattersInAFile(key):
+			faults = append(faults, &manifests.KeyError{Key: key, Reason: "it matters only together with a key that is left out"})
 		case key.Enum != nil:
 		case breaks && !used.Has(key), l.refusesMark(key, examples):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
 		}
 	}
 	return faults
+}
+
+// mattersInAFile reports whether a values file, with the keys that are left out, gives other objects without a key.
+func (l *learner) mattersInAFile(key *manifests.Key) bool {
+	return slices.ContainsFunc(l.files, func(f *file) bool {
+		rest := without(f.values, key.Path)
+		_, err := l.objects(markedRelease, rest)
+		return err == nil && l.changes(f.values, rest) != nil
+	})
 }
 
 // refusesMark reports whether the chart fails each time that a key has its mark.

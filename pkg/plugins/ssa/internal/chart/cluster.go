@@ -21,6 +21,7 @@ var (
 	// Helm's own list of APIs has each alpha and beta that client-go has a type for.
 	builtinPrerelease = regexp.MustCompile(`^(?:[a-z]+|[a-z.]+\.k8s\.io)/v\d+(?:alpha|beta)\d+$`)
 	revision          = regexp.MustCompile(`\.Release\.Revision\b`)
+	releaseTest       = regexp.MustCompile(`\b(?:eq|ne|hasPrefix|hasSuffix|contains|regexMatch) (?:"[^"]+" \S*\.Release\.Name|\S*\.Release\.Name(?:space)? "[^"])`)
 	lookupCall        = regexp.MustCompile(`[({\s]lookup\s+["$.(]`)
 )
 
@@ -37,21 +38,15 @@ func (l *learner) findAPIs() {
 	}
 }
 
-// hideUnservedAPIs has Helm render a copy of the chart that finds no API which a cluster lacks. No flag removes one from
-// Helm's list. The result removes the copy.
-func (l *learner) hideUnservedAPIs() (remove func(), err error) {
-	changed, isNeeded := maps.Clone(l.source.files), false
+// useCopy has Helm render a copy of the chart, if a template has to change. The result removes the copy.
+func (l *learner) useCopy() (remove func(), err error) {
+	changed := maps.Clone(l.source.files)
 	for _, name := range changed.templates() {
-		changed[name] = capability.ReplaceAllFunc(changed[name], func(call []byte) []byte {
-			api := string(capability.FindSubmatch(call)[1])
-			if !builtinPrerelease.MatchString(api) || slices.Contains(l.apis, api) {
-				return call
-			}
-			isNeeded = true
-			return bytes.Replace(call, []byte(`"`), []byte(`"unserved.`), 1)
-		})
+		changed[name] = capability.ReplaceAllFunc(changed[name], l.hideUnserved)
+		// An RSA key takes seconds to make, and no random key becomes part of a builder.
+		changed[name] = bytes.ReplaceAll(changed[name], []byte(`genPrivateKey "rsa"`), []byte(`genPrivateKey "ecdsa"`))
 	}
-	if !isNeeded {
+	if maps.EqualFunc(changed, l.source.files, bytes.Equal) {
 		return func() {}, nil
 	}
 	dir, err := os.MkdirTemp("", "chart")
@@ -60,6 +55,15 @@ func (l *learner) hideUnservedAPIs() (remove func(), err error) {
 	}
 	l.dir = dir
 	return func() { _ = os.RemoveAll(dir) }, changed.write(dir)
+}
+
+// hideUnserved changes a test for an API which a cluster lacks, so that it fails. No flag removes one from Helm's list.
+func (l *learner) hideUnserved(call []byte) []byte {
+	api := string(capability.FindSubmatch(call)[1])
+	if !builtinPrerelease.MatchString(api) || slices.Contains(l.apis, api) {
+		return call
+	}
+	return bytes.Replace(call, []byte(`"`), []byte(`"unserved.`), 1)
 }
 
 // noteFixedFacts names the places that follow something which the builders take as fixed.
@@ -78,6 +82,7 @@ func (l *learner) noteFixedFacts(set *manifests.Set) {
 		text    string
 	}{
 		{revision, "reads the release's revision, which is always 1 in the builders"},
+		{releaseTest, "looks for a text in the release's name or namespace, and the builders give what it does without that"},
 		{lookupCall, "looks objects up in the cluster, and the builders give what it does if there are none"},
 	} {
 		if names := l.source.filesWith(fact.pattern); names != nil {

@@ -114,7 +114,8 @@ func (l *learner) remove(key *manifests.Key, reason string) (parts []*manifests.
 		name := key.Path[len(key.Path)-1]
 		places := l.placesOf(key)
 		l.omissions = append(l.omissions, omission{key.String(), key, places})
-		key.ReachesSecret = slices.ContainsFunc(places, func(p place) bool { return p.object.GroupVersionKind().Kind == "Secret" })
+		isWordOfChart := key.Shape == manifests.Text && !slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return !l.isWord(key, value) })
+		key.ReachesSecret = !isWordOfChart && slices.ContainsFunc(places, func(p place) bool { return p.object.GroupVersionKind().Kind == "Secret" })
 		key.LeftOut = cmp.Or(reason, notUnderstood)
 		key.IsSecret = key.IsSecret || key.Shape == manifests.Text && credential.MatchString(name) && !isReferenceName(name)
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
@@ -48,6 +49,8 @@ type learner struct {
 	facts     map[*manifests.Key]*facts
 	omissions []omission
 	unsetKey  *manifests.Key
+	// renderedTwice has the places at which an unknown word has been tested for being random.
+	renderedTwice sets.Set[string]
 }
 
 // Learn returns a chart's objects as they depend on some of its values.
@@ -56,7 +59,7 @@ func Learn(options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	removeCopy, err := l.hideUnservedAPIs()
+	removeCopy, err := l.useCopy()
 	defer removeCopy()
 	if err != nil {
 		return nil, err
@@ -66,7 +69,6 @@ func Learn(options Options) (*Result, error) {
 	}
 	slog.Info("Finding out what the chart does with each value")
 	l.add(l.partsOf(nil, false))
-	l.findRandom([]manifests.Map{l.allOn().values()})
 	for {
 		if set, err := l.attempt(); err != nil {
 			return nil, err
@@ -84,7 +86,7 @@ func newLearner(options Options) (*learner, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{facts: map[*manifests.Key]*facts{}, unsetKey: newUnsetKey()}
+	l := &learner{facts: map[*manifests.Key]*facts{}, unsetKey: newUnsetKey(), renderedTwice: sets.New[string]()}
 	if l.source, err = readSource(dir); err != nil {
 		return nil, err
 	}
@@ -153,6 +155,7 @@ const mixturesPerRound, maxRounds = 24, 8
 // attempt returns a model that is right, or else nil after it has changed the keys.
 func (l *learner) attempt() (*manifests.Set, error) {
 	plain := slices.Concat(l.contexts(), l.mixtures(0, mixturesPerRound))
+	l.findMoreRandom(plain)
 	if !l.checkValues(plain) {
 		return nil, nil
 	}
@@ -167,7 +170,9 @@ func (l *learner) attempt() (*manifests.Set, error) {
 	examples = append(examples, l.flips(examples[:len(l.contexts())])...)
 	examples = append(examples, l.variations(examples)...)
 	for round := 1; ; round++ {
-		model, fresh := l.model(examples), l.mixtures(round*mixturesPerRound, mixturesPerRound)
+		fresh := l.mixtures(round*mixturesPerRound, mixturesPerRound)
+		l.findMoreRandom(append(settingsOf(examples), fresh...))
+		model := l.model(examples)
 		plain = append(plain, fresh...)
 		wrong := l.firstWrong(model, plain)
 		switch {
@@ -186,10 +191,7 @@ func (l *learner) attempt() (*manifests.Set, error) {
 
 // conclude makes the last checks of a model that is right for all the plain settings, and finds what the CRD has to refuse.
 func (l *learner) conclude(model []*manifests.Object, examples []example, plain []settings) (*manifests.Set, error) {
-	var marked []settings
-	for _, e := range examples {
-		marked = append(marked, e.settings)
-	}
+	marked := settingsOf(examples)
 	if wrong := l.firstWrong(model, marked); wrong >= 0 {
 		return nil, l.removeBlamed(model, examples, marked[wrong])
 	}
@@ -222,10 +224,17 @@ func (l *learner) findLimits(model []*manifests.Object, examples []example) erro
 	for _, i := range l.covering(examples, true) {
 		covering = append(covering, examples[i].settings)
 	}
+	texts := l.textsToTry()
 	for _, s := range covering {
 		l.findTemplates(s)
 		l.limitTexts(model, s)
-		faults = append(faults, l.limitNumbers(model, s)...)
+		l.excludeTexts(model, s, texts)
+		faults = slices.Concat(faults, l.limitNumbers(model, s), l.limitLists(model, s))
+	}
+	for _, key := range l.keys {
+		if !key.IsSecret && slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return isExcluded(value, key.Limits) }) {
+			faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
+		}
 	}
 	return errors.Join(append(faults, l.findOldestVersions(model, covering)...)...)
 }

@@ -105,7 +105,7 @@ func (l *learner) limitNumbers(model []*manifests.Object, s settings) (faults []
 
 // numbersBeside leaves out the small numbers, which are tried anyway, and those that Helm prints with an exponent.
 func (l *learner) numbersBeside(key *manifests.Key) (numbers []int64) {
-	const smallest, largest = 8, 999_998
+	const smallest, largest = 3, 999_998
 	names := regexp.MustCompile(`\.` + regexp.QuoteMeta(key.Path.Field(0)) + `\b`)
 	for _, code := range l.source.actions {
 		if !names.MatchString(code) {

@@ -58,6 +58,38 @@ func (r *renderer) findRandom(all []manifests.Map) {
 	r.documents.results.Clear()
 }
 
+var longWord = regexp.MustCompile(`[[:alnum:]]{5,}`)
+
+// findMoreRandom looks at each place that has a word which is neither in the chart nor in the values. A chart makes up a password
+// only while its key is empty and some switches are on, and no values file need have that mixture.
+func (l *learner) findMoreRandom(all []settings) {
+	unknown := inParallel(all, func(s settings) (places []string) {
+		r, _ := l.renderSettings(s) // One that fails shows nothing.
+		given := manifests.Signature(s.values())
+		isUnknown := func(word string) bool {
+			return !l.source.words.Has(word) && !textMark.MatchString(word) && !strings.Contains(given, word)
+		}
+		for _, o := range r.actual {
+			manifests.Walk(o.Content, nil, func(path manifests.Path, value manifests.Value) {
+				if slices.ContainsFunc(longWord.FindAllString(manifests.TextAt(value), -1), isUnknown) {
+					places = append(places, placeOf(o, path))
+				}
+			})
+		}
+		return places
+	})
+	var again []manifests.Map
+	for i, places := range unknown {
+		if !l.renderedTwice.HasAll(places...) {
+			l.renderedTwice.Insert(places...)
+			again = append(again, all[i].values())
+		}
+	}
+	if again != nil {
+		l.findRandom(again)
+	}
+}
+
 // replaceRandom has a password generated once. What else is random cannot be had, and so is left out.
 func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (notes []string, isKept bool) {
 	isKept = true

@@ -9,6 +9,10 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
+func excluding(text string, at manifests.Position) manifests.Limits {
+	return manifests.Limits{Exclusions: []manifests.Exclusion{{Text: text, At: at}}}
+}
+
 var _ = DescribeTable("A key has limits", func(template, defaults, values string, want manifests.Limits, more ...string) {
 	Expect(learned(start+template, defaults, values, more...).Keys).To(ContainElement(And(HaveField("Path", manifests.Path{"x"}), HaveField("Limits", want))))
 },
@@ -23,6 +27,16 @@ var _ = DescribeTable("A key has limits", func(template, defaults, values string
 	Entry("if some of its characters are changed", `  a: {{ lower .Values.x | replace "+" "_" }}`, "x: a", "x: b", manifests.Limits{Forbidden: "A+"}),
 	Entry("if it is cut short", "  a: {{ trunc 20 .Values.x }}", "x: a", "x: b", manifests.Limits{MaxLength: new(int64(20))}),
 	Entry("if it is compared with a large number", `  a: "{{ .Values.x }} {{ gt (int .Values.x) 2048 }}"`, "x: 1", "x: 2", manifests.Limits{Maximum: new(int64(2048))}),
+	Entry("if a helper compares it with a word", `  a: {{ include "class" .Values.x }}{{ define "class" }}{{ if eq "-" . }}none{{ else }}{{ . }}{{ end }}{{ end }}`,
+		"x: a", "x: b", excluding("-", manifests.Whole)),
+	Entry("if it is looked for among some words", `  a: "{{ .Values.x }} {{ has .Values.x (list "ring") }}"`, "x: a", "x: b", excluding("ring", manifests.Whole)),
+	Entry("if its end is cut off", `  a: {{ .Values.x | trimSuffix "/" }}`, "x: /a", "x: /b", excluding("/", manifests.End)),
+	Entry("if its start is tested", `  a: "{{ .Values.x }} {{ hasPrefix "s3:" .Values.x }}"`, "x: a", "x: b", excluding("s3:", manifests.Start)),
+	Entry("if a loop skips one name", "  a: b\n{{- range $k, $v := .Values.x }}{{ if ne $k \"port\" }}\n  {{ $k }}: {{ $v }}{{ end }}{{ end }}", "x: {}", "x: {c: d}",
+		excluding("port", manifests.Whole)),
+	Entry("if it is a percentage, or a number of which zero is none", `  a: "{{ .Values.x | default "all" }}"`, "x: 51%", "x: 2", excluding("0", manifests.Whole)),
+	Entry("if repeated items are dropped", `  a: "{{ uniq .Values.x | join "," }}"`, "x: [a]", "x: [b, c]", manifests.Limits{IsSet: true}),
+	Entry("if it is compared with a small number", `  a: "{{ .Values.x }} {{ mod .Values.x 5 | eq 0 }}"`, "x: 1", "x: 2", manifests.Limits{Maximum: new(int64(4))}),
 	Entry("from the schema", "  a: {{ .Values.x }}", "x: a", "x: b", manifests.Limits{Pattern: "^.$", MaxLength: new(int64(3))},
 		"values.schema.json", `{"properties": {"x": {"pattern": "^.$", "maxLength": 3}}}`),
 )
@@ -52,6 +66,7 @@ var _ = DescribeTable("A key that no limit makes exact is left out", func(templa
 	Expect(learned(start+template, defaults, values).LeftOut).To(ConsistOf(HaveField("Path", manifests.Path{"x"})))
 },
 	Entry("if newer versions take another branch", `  a: "{{ .Values.x }} {{ semverCompare ">=2024.1.0" .Values.x }}"`, "x: 2023.5.0", "x: 2023.6.0"),
+	Entry("if it is sorted", `  a: "{{ sortAlpha .Values.x | join "," }}"`, "x: [a]", "x: [b, c]"),
 	Entry("if the chart checks what is in it", `  a: "{{ .Values.x }}"{{ if and .Values.x (not (contains "." .Values.x)) }}{{ fail "no dot" }}{{ end }}`, "x: ''", "x: ''"),
 )
 
@@ -64,5 +79,26 @@ var _ = DescribeTable("No secret is in a sample, a rule or a note", func(templat
 	Entry("for a key that is left out", `  all: {{ join "," .Values.keys | upper | quote }}`, "keys: [hunter1, hunter2]"),
 	Entry("for a message with a value", `  dsn: {{ .Values.dsn | quote }}{{ if and .Values.strict .Values.dsn }}{{ fail (print "not " .Values.dsn) }}{{ end }}`,
 		"{dsn: hunter2, strict: false}"),
+	Entry("for a password in SQL", "  a: b\n---\n"+start+"  b: {{ quote .Values.dsn }}", `dsn: "CREATE ROLE a PASSWORD 'hunter 2';"`),
+	Entry("for a password in a configuration", "  a: b\n---\n"+start+"  b: {{ quote .Values.dsn }}", `dsn: "default_pass = hunter2\nrequirepass hunter3"`),
 	Entry("for a password that is a number", "  password: {{ .Values.password | quote }}", "password: 86753091"),
 )
+
+var _ = It("A password that no values file has the chart make up is generated, and is no constant", func() {
+	const secret = "  a: b\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  user: a\n"
+	result := learned(start+secret+"{{ if .Values.ring }}  peer: {{ .Values.peerPassword | default (randAlphaNum 10) | quote }}{{ end }}",
+		"{ring: false, peerPassword: ''}", "{ring: true, peerPassword: hunter2}")
+	Expect(result.LeftOut).To(BeEmpty())
+	inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{result.Keys[1]: true}}
+	Expect(inputs.Evaluate(result.Objects[1].Content["stringData"])).To(HaveKeyWithValue("peer", manifests.Generated+"10"))
+})
+
+var _ = It("A key that matters only with one that is left out is left out too", func() {
+	result := learned(start+"  a: b\n{{ if .Values.mode }}  c: {{ upper .Values.mode }}-{{ .Values.size }}{{ end }}", "{mode: '', size: 1}", "{mode: ring, size: 3}")
+	Expect(result.Keys).To(BeEmpty())
+})
+
+var _ = It("A test of the release's name is named", func() {
+	result := learned(start+`  a: "{{ hasPrefix "prod-" .Release.Name }}"`, "", "")
+	Expect(result.Notes).To(ContainElement(ContainSubstring("looks for a text in the release's name")))
+})

@@ -31,6 +31,8 @@ type source struct {
 	// names are those by which they may read a field, and hashed are those under which they write a hash.
 	names  sets.Set[string]
 	hashed []string
+	// words are the longer ones in the templates and the defaults.
+	words sets.Set[string]
 }
 
 func readSource(dir string) (*source, error) {
@@ -73,6 +75,7 @@ func (s *source) readTemplates(dir string) (err error) {
 		text.WriteString("\n")
 	}
 	s.templates, s.names = text.String(), sets.New[string]()
+	s.words = sets.New(longWord.FindAllString(s.templates+manifests.Signature(s.defaults), -1)...)
 	s.actions = action.FindAllString(s.templates, -1)
 	for _, code := range s.actions {
 		for _, match := range fieldName.FindAllStringSubmatch(code, -1) {

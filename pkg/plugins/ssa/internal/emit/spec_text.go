@@ -39,7 +39,9 @@ func commentOf(key *manifests.Key, t types.Type) []string {
 		lines = append(lines, "---")
 		lines = append(lines, wrap("TODO(user): have the builders follow this field, and then remove the rule that refuses it.")...)
 	}
-	if _, isList := t.Underlying().(*types.Slice); isList { // Helm replaces a list whole, too.
+	if list, isList := t.Underlying().(*types.Slice); isList && key.Limits.IsSet && isText(list.Elem()) {
+		lines = append(lines, "+listType=set")
+	} else if isList { // Helm replaces a list whole, too.
 		lines = append(lines, "+listType=atomic")
 	}
 	lines = append(lines, markersOf(key, t)...)

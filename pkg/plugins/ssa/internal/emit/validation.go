@@ -27,9 +27,42 @@ func RuleMarker(rule, message string) string {
 
 func markersOf(key *manifests.Key, t types.Type) []string {
 	t = pointee(t)
-	switch {
-	case key.LeftOut != "":
+	if key.LeftOut != "" {
 		return []string{RuleMarker(onlyDefault(key, t), key.String()+" is not supported yet: the operator's builders do not follow it")}
+	}
+	return append(rangeMarkers(key, t), exclusionMarkers(key, t)...)
+}
+
+func exclusionMarkers(key *manifests.Key, t types.Type) (markers []string) {
+	_, isMap := t.Underlying().(*types.Map)
+	list, isList := t.Underlying().(*types.Slice)
+	isTexts := isList && isText(list.Elem())
+	for _, exclusion := range key.Limits.Exclusions {
+		var rule, verb string
+		switch text := celText(exclusion.Text); {
+		case isMap || isTexts:
+			rule, verb = "!("+text+" in self)", "have"
+		case t.String() == intOrStringType && exclusion.At == manifests.Whole:
+			rule, verb = "string(self) != "+text, "be"
+		case !isText(t): // Its type has no place for such a text.
+			continue
+		case exclusion.At == manifests.Start:
+			rule, verb = "!self.startsWith("+text+")", "start with"
+		case exclusion.At == manifests.End:
+			rule, verb = "!self.endsWith("+text+")", "end with"
+		case exclusion.At == manifests.Inside:
+			rule, verb = "!self.contains("+text+")", "contain"
+		default:
+			rule, verb = "self != "+text, "be"
+		}
+		message := fmt.Sprintf("%s cannot %s %s: the chart treats that in its own way, and the operator does not", key, verb, celText(exclusion.Text))
+		markers = append(markers, RuleMarker(rule, message))
+	}
+	return markers
+}
+
+func rangeMarkers(key *manifests.Key, t types.Type) []string {
+	switch {
 	case isInteger(t):
 		return boundsOf(key.Limits, t, validation)
 	case isText(t):

@@ -57,11 +57,32 @@ type Limits struct {
 	Pattern                                string
 	// Forbidden has the characters that the chart changes. An A stands for any capital.
 	Forbidden string
+	// Exclusions are the texts that the chart treats in its own way.
+	Exclusions []Exclusion
+	// IsSet is true for a list from which the chart drops repeated items.
+	IsSet bool
 	// IsTemplate is true for a value that the chart runs as a template. The builders only copy it.
 	IsTemplate bool
 	// Version is the oldest for which the builders are right, if the chart compares the value as one.
 	Version *Version
 }
+
+// Exclusion is a text that a value must not have at some position.
+type Exclusion struct {
+	Text string
+	At   Position
+}
+
+// Position is where a text stands in a value.
+type Position int
+
+// The positions.
+const (
+	Whole Position = iota // or as an item of a list, or a name in a map
+	Start
+	End
+	Inside
+)
 
 // Version is three numbers, after a prefix such as v.
 type Version struct {
