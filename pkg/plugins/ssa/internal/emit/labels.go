@@ -4,6 +4,7 @@ import (
 	"errors"
 	"go/types"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,8 @@ import (
 )
 
 const stringMap, labelsPackage = "map[string]string", "k8s.io/apimachinery/pkg/labels"
+
+var plainWords = regexp.MustCompile(`^[a-z][a-z-]{0,24}$`)
 
 // labelSet is labels that stand in several places, and so get a function.
 type labelSet struct {
@@ -69,7 +72,11 @@ func (g *generator) findLabelSets() {
 			suffix = "Selector"
 		}
 		first := manifests.Camel(g.set.ShortName(s.users[0]))
-		s.name = g.declare(manifests.Camel(g.sharedName(s.users))+suffix, first+suffix, first+manifests.Camel(s.users[0].GroupVersionKind().Kind)+suffix)
+		names := []string{manifests.Camel(g.sharedName(s.users)) + suffix}
+		if component := manifests.TextAt(s.entries, "app.kubernetes.io/component"); plainWords.MatchString(component) {
+			names = append(names, manifests.Camel(component)+suffix)
+		}
+		s.name = g.declare(append(names, first+suffix, first+manifests.Camel(s.users[0].GroupVersionKind().Kind)+suffix)...)
 		g.labelSets = append(g.labelSets, s)
 	}
 }

@@ -77,7 +77,7 @@ func (b *body) chosen(term string, c *manifests.Choice) string {
 			keys = append(keys, key)
 		}
 	})
-	name := choiceName(keys, hasName)
+	name := choiceName(c, keys, hasName)
 	isLocal := hasCounter || slices.ContainsFunc(keys, func(key *manifests.Key) bool { return key.Parent != nil || key.IsSecret })
 	switch b.counts[term]++; {
 	case c.Then == "true" && c.Else == "false", c.Then == "false" && c.Else == "true":
@@ -96,11 +96,16 @@ func (b *body) chosen(term string, c *manifests.Choice) string {
 }
 
 // choiceName goes by the first key that decides. What depends on the parent's name and Helm's own keys alone is its full name.
-func choiceName(keys []*manifests.Key, hasName bool) string {
+// Another name of an object goes by its last word, such as primary.
+func choiceName(c *manifests.Choice, keys []*manifests.Key, hasName bool) string {
 	i := slices.IndexFunc(keys, func(key *manifests.Key) bool {
 		return key.String() != "nameOverride" && key.String() != "fullnameOverride"
 	})
+	then := manifests.TextAt(c.Then)
+	lastWord := then[strings.LastIndex(then, "-")+1:]
 	switch {
+	case i >= 0 && strings.HasPrefix(then, manifests.ParentName) && plainWords.MatchString(lastWord):
+		return goName(lastWord) + "Name"
 	case i < 0 && hasName:
 		return "FullName"
 	case i < 0:
