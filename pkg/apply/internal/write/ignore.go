@@ -116,8 +116,8 @@ func (d *draft) sendAsStored(path fieldpath.Path) {
 
 	// We then own the other tool's value under our usual fingerprint. Only this shows a later reconcile that it has to take the field back.
 	key := d.Policy.IgnoredAnnotation()
-	paths := ownership.Digest([]byte(d.Desired.GetAnnotations()[key] + path.String()))
-	d.Desired.SetAnnotations(labels.Merge(d.Desired.GetAnnotations(), labels.Set{key: paths}))
+	hash := ownership.Digest([]byte(d.Desired.GetAnnotations()[key] + path.String()))
+	d.Desired.SetAnnotations(labels.Merge(d.Desired.GetAnnotations(), labels.Set{key: hash}))
 }
 
 // withoutEmpty removes the maps and lists that some removed fields have left empty. To own one would mean nothing.

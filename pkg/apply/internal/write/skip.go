@@ -22,7 +22,8 @@ func (d *draft) isUpToDate() bool {
 	if !d.isRepair() || d.lacksProtection || !d.StoredOwners.OwnsExactly(d.Us(), desired, d.Stored) {
 		return false
 	}
-	if key := d.Policy.IgnoredAnnotation(); d.Live.GetAnnotations()[key] != d.Desired.GetAnnotations()[key] {
+	key := d.Policy.IgnoredAnnotation()
+	if stated := d.Desired.GetAnnotations()[key]; stated != "" && stated != d.Live.GetAnnotations()[key] {
 		return false
 	}
 

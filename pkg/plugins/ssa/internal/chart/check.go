@@ -184,7 +184,7 @@ func (l *learner) unseenKeys(set *manifests.Set, examples []example) (faults []e
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "no values file has an item of it, so it is not known what the chart does with one"})
 		case !used.Has(key) && key.In == nil && l.mattersInAFile(key):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "it matters only together with a key that is left out"})
-		case key.Enum != nil:
+		case key.Enum != nil: // The chart fails with its mark, and its words have shown what it does.
 		case breaks && !used.Has(key), l.refusesMark(key, examples):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
 		}
@@ -213,7 +213,10 @@ func (l *learner) findEnums(examples []example) {
 		values := slices.DeleteFunc(append(slices.Clone(key.Examples), key.Default), manifests.IsEmpty)
 		areWords := len(values) > 0 && !slices.ContainsFunc(values, func(value manifests.Value) bool { return !l.isWord(key, value) })
 		if key.Shape == manifests.Text && areWords && l.refusesMark(key, examples) {
-			key.Enum = l.facts[key].words
+			key.Enum = slices.Clone(l.facts[key].words)
+		}
+		if key.Enum != nil && key.CanBeEmpty {
+			key.Enum = appendNew(key.Enum, "")
 		}
 	}
 }

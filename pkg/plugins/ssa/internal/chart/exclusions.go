@@ -1,8 +1,8 @@
 package chart
 
 import (
+	"fmt"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,8 +15,9 @@ import (
 
 var (
 	quotedText = regexp.MustCompile(`(?:(\w+)\s+)?"((?:[^"\\]|\\.)*)"`)
-	// The results of helpers are compared with these, and YAML takes them for no text.
-	notText     = regexp.MustCompile(`^(?:true|false|null|\d*)$|[\s\\%{]`)
+	plainText  = regexp.MustCompile(`^[^\s\\{]+$`)
+	// The results of helpers are compared with these, and YAML takes them for no text. A percent sign is that of a format.
+	notAValue   = regexp.MustCompile(`^(?:true|false|null|\d+)$|%`)
 	equalityUse = regexp.MustCompile(`\b(?:eq|ne|has|hasKey|get|omit|without)\b`)
 	directRead  = regexp.MustCompile(`[$\w.]*\.(?:Values|Capabilities|Release|Chart|Template|Files)\b[\w.]*`)
 	otherRead   = regexp.MustCompile(`[$.]|\binclude\b`)
@@ -37,7 +38,7 @@ func textsLookedFor(code string) (texts []manifests.Exclusion) {
 			positions = []manifests.Position{manifests.Whole}
 		}
 		for _, at := range positions {
-			if !notText.MatchString(text) {
+			if plainText.MatchString(text) && (at != manifests.Whole || !notAValue.MatchString(text)) {
 				texts = append(texts, manifests.Exclusion{Text: text, At: at})
 			}
 		}
@@ -158,7 +159,7 @@ func (l *learner) limitLists(model []*manifests.Object, s settings) (faults []er
 		if !l.isRight(model, s.with(key, state{value: manifests.List{"zb", "za"}})) {
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
 		} else if !l.isRight(model, s.with(key, state{value: manifests.List{"za", "za"}})) {
-			key.Limits.IsSet = true
+			key.Limits.HasUniqueItems = true
 		}
 	}
 	return faults
@@ -181,7 +182,7 @@ func isExcluded(value manifests.Value, limits manifests.Limits) bool {
 			return strings.Contains(text, e.Text)
 		default:
 			isItem := slices.Contains(manifests.AsList(value), manifests.Value(e.Text)) || manifests.AsMap(value)[e.Text] != nil
-			return isItem || reflect.DeepEqual(value, withText(state{}, e).value)
+			return isItem || fmt.Sprint(value) == e.Text
 		}
 	})
 }

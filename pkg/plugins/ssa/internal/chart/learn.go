@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
@@ -49,8 +48,8 @@ type learner struct {
 	facts     map[*manifests.Key]*facts
 	omissions []omission
 	unsetKey  *manifests.Key
-	// renderedTwice has the places at which an unknown word has been tested for being random.
-	renderedTwice sets.Set[string]
+	// testedWords has, for each place, the unknown words that have been tested for being random.
+	testedWords map[string][]string
 }
 
 // Learn returns a chart's objects as they depend on some of its values.
@@ -86,12 +85,12 @@ func newLearner(options Options) (*learner, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{facts: map[*manifests.Key]*facts{}, unsetKey: newUnsetKey(), renderedTwice: sets.New[string]()}
+	l := &learner{facts: map[*manifests.Key]*facts{}, unsetKey: newUnsetKey(), testedWords: map[string][]string{}}
 	if l.source, err = readSource(dir); err != nil {
 		return nil, err
 	}
 	l.renderer = &renderer{options: options, terms: &manifests.Terms{}, random: map[string]bool{}, hashes: map[string][]string{},
-		hashed: l.source.hashed, exponents: exponents{},
+		randomLengths: map[string][]int{}, chartText: l.source.templates + manifests.Signature(l.source.defaults), hashed: l.source.hashed, exponents: exponents{},
 		helm: &helm{dir: dir, apis: slices.Clone(options.APIs), slots: make(chan struct{}, runtime.GOMAXPROCS(0))}}
 	l.findAPIs()
 	for _, name := range options.Expose {

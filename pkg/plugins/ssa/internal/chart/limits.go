@@ -90,11 +90,14 @@ func (l *learner) limitNumbers(model []*manifests.Object, s settings) (faults []
 			if l.checkOf(other) == "" && l.isRight(model, other) {
 				continue
 			}
-			key.Limits.Maximum = new(number - 1)
 			isNeeded := slices.ContainsFunc(append(slices.Clone(key.Examples), key.Default), func(value manifests.Value) bool {
 				own, _ := value.(int64)
 				return own >= number
 			})
+			if isNeeded && l.checkOf(other) != "" { // The chart asks for more than this.
+				continue
+			}
+			key.Limits.Maximum = new(number - 1)
 			if isNeeded || key.In != nil {
 				faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
 			}

@@ -52,42 +52,53 @@ func (r *renderer) findRandom(all []manifests.Map) {
 			for _, path := range differingPaths(o.Content, p.second[i].Content, nil) {
 				a, b := manifests.TextAt(o.Content, path...), manifests.TextAt(p.second[i].Content, path...)
 				r.random[placeOf(o, path)] = password.MatchString(a) && len(a) == len(b) && len(a) > minFixedPart && a[:minFixedPart] != b[:minFixedPart]
+				r.randomLengths[placeOf(o, path)] = append(r.randomLengths[placeOf(o, path)], len(a))
 			}
 		}
 	}
 	r.documents.results.Clear()
 }
 
-var longWord = regexp.MustCompile(`[[:alnum:]]{5,}`)
+var longWord = regexp.MustCompile(`[[:alnum:]]{4,}`)
 
 // findMoreRandom looks at each place that has a word which is neither in the chart nor in the values. A chart makes up a password
 // only while its key is empty and some switches are on, and no values file need have that mixture.
 func (l *learner) findMoreRandom(all []settings) {
-	unknown := inParallel(all, func(s settings) (places []string) {
-		r, _ := l.renderSettings(s) // One that fails shows nothing.
-		given := manifests.Signature(s.values())
-		isUnknown := func(word string) bool {
-			return !l.source.words.Has(word) && !textMark.MatchString(word) && !strings.Contains(given, word)
-		}
-		for _, o := range r.actual {
-			manifests.Walk(o.Content, nil, func(path manifests.Path, value manifests.Value) {
-				if slices.ContainsFunc(longWord.FindAllString(manifests.TextAt(value), -1), isUnknown) {
-					places = append(places, placeOf(o, path))
-				}
-			})
-		}
-		return places
-	})
+	const maxTests = 4 // A place may have another fixed word for each value, such as a hash.
 	var again []manifests.Map
-	for i, places := range unknown {
-		if !l.renderedTwice.HasAll(places...) {
-			l.renderedTwice.Insert(places...)
+	for i, unknown := range inParallel(all, l.unknownWords) {
+		isNew := false
+		for place, words := range unknown {
+			slices.Sort(words)
+			joined := strings.Join(words, " ")
+			if tested := l.testedWords[place]; len(tested) < maxTests && !slices.Contains(tested, joined) {
+				l.testedWords[place], isNew = append(tested, joined), true
+			}
+		}
+		if isNew {
 			again = append(again, all[i].values())
 		}
 	}
 	if again != nil {
 		l.findRandom(again)
 	}
+}
+
+// unknownWords returns, for each place, those that are neither in the chart nor in the values.
+func (l *learner) unknownWords(s settings) map[string][]string {
+	r, _ := l.renderSettings(s) // One that fails shows nothing.
+	given := manifests.Signature(s.values())
+	unknown := map[string][]string{}
+	for _, o := range r.actual {
+		manifests.Walk(o.Content, nil, func(path manifests.Path, value manifests.Value) {
+			for _, word := range longWord.FindAllString(manifests.TextAt(value), -1) {
+				if !l.source.words.Has(word) && !textMark.MatchString(word) && !strings.Contains(given, word) {
+					unknown[placeOf(o, path)] = append(unknown[placeOf(o, path)], word)
+				}
+			}
+		})
+	}
+	return unknown
 }
 
 // replaceRandom has a password generated once. What else is random cannot be had, and so is left out.
@@ -111,7 +122,9 @@ func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (not
 				return own
 			})
 			notes = append(notes, o.Describe(path, "not exact: the chart puts a hash of the release's name here, and the builder has a fixed one. Edit it by hand"))
-		case !isRandom:
+		case !isRandom || r.isFromChart(text):
+		case path[0] == "stringData" && isAll && (!slices.Contains(r.randomLengths[placeOf(o, path)], len(text)) || strings.Contains(text, markedRelease)):
+			// Under other switches, the chart has something else in the password's place.
 		case path.String() == "metadata.name" && strings.Contains(text, "-"):
 			holder[name] = text[:strings.LastIndex(text, "-")]
 		case path[0] == "stringData" && isGiven(text, values, isAll):
@@ -128,6 +141,9 @@ func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (not
 	})
 	return notes, isKept
 }
+
+// isFromChart reports whether a text stands in the templates or the defaults, so that it cannot be random.
+func (r *renderer) isFromChart(text string) bool { return strings.Contains(r.chartText, text) }
 
 // isGiven reports whether a text at a random place comes from the values this time.
 func isGiven(text string, values manifests.Map, isAll bool) (isGiven bool) {

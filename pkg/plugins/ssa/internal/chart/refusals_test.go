@@ -35,8 +35,10 @@ var _ = DescribeTable("A key has limits", func(template, defaults, values string
 	Entry("if a loop skips one name", "  a: b\n{{- range $k, $v := .Values.x }}{{ if ne $k \"port\" }}\n  {{ $k }}: {{ $v }}{{ end }}{{ end }}", "x: {}", "x: {c: d}",
 		excluding("port", manifests.Whole)),
 	Entry("if it is a percentage, or a number of which zero is none", `  a: "{{ .Values.x | default "all" }}"`, "x: 51%", "x: 2", excluding("0", manifests.Whole)),
-	Entry("if repeated items are dropped", `  a: "{{ uniq .Values.x | join "," }}"`, "x: [a]", "x: [b, c]", manifests.Limits{IsSet: true}),
+	Entry("if repeated items are dropped", `  a: "{{ uniq .Values.x | join "," }}"`, "x: [a]", "x: [b, c]", manifests.Limits{HasUniqueItems: true}),
 	Entry("if it is compared with a small number", `  a: "{{ .Values.x }} {{ mod .Values.x 5 | eq 0 }}"`, "x: 1", "x: 2", manifests.Limits{Maximum: new(int64(4))}),
+	Entry("unless the chart only asks for more than a small number", `  a: "{{ .Values.x }}"{{ if le (int .Values.x) 3 }}{{ fail "too few" }}{{ end }}`,
+		"x: 5", "x: 7", manifests.Limits{}),
 	Entry("from the schema", "  a: {{ .Values.x }}", "x: a", "x: b", manifests.Limits{Pattern: "^.$", MaxLength: new(int64(3))},
 		"values.schema.json", `{"properties": {"x": {"pattern": "^.$", "maxLength": 3}}}`),
 )
@@ -80,18 +82,23 @@ var _ = DescribeTable("No secret is in a sample, a rule or a note", func(templat
 	Entry("for a message with a value", `  dsn: {{ .Values.dsn | quote }}{{ if and .Values.strict .Values.dsn }}{{ fail (print "not " .Values.dsn) }}{{ end }}`,
 		"{dsn: hunter2, strict: false}"),
 	Entry("for a password in SQL", "  a: b\n---\n"+start+"  b: {{ quote .Values.dsn }}", `dsn: "CREATE ROLE a PASSWORD 'hunter 2';"`),
-	Entry("for a password in a configuration", "  a: b\n---\n"+start+"  b: {{ quote .Values.dsn }}", `dsn: "default_pass = hunter2\nrequirepass hunter3"`),
 	Entry("for a password that is a number", "  password: {{ .Values.password | quote }}", "password: 86753091"),
 )
 
-var _ = It("A password that no values file has the chart make up is generated, and is no constant", func() {
-	const secret = "  a: b\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  user: a\n"
-	result := learned(start+secret+"{{ if .Values.ring }}  peer: {{ .Values.peerPassword | default (randAlphaNum 10) | quote }}{{ end }}",
-		"{ring: false, peerPassword: ''}", "{ring: true, peerPassword: hunter2}")
+var _ = DescribeTable("A password that no values file has the chart make up is generated, and only that", func(otherwise, want string) {
+	const secret = "  a: b\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n"
+	const peer = "  peer: {{ if .Values.ring }}{{ .Values.peerPassword | default (randAlphaNum 10) | quote }}{{ else }}%s{{ end }}"
+	result := learned(start+secret+fmt.Sprintf(peer, otherwise), "{ring: false, peerPassword: ''}", "{ring: true, peerPassword: hunter2}")
 	Expect(result.LeftOut).To(BeEmpty())
-	inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{result.Keys[1]: true}}
-	Expect(inputs.Evaluate(result.Objects[1].Content["stringData"])).To(HaveKeyWithValue("peer", manifests.Generated+"10"))
-})
+	for isRing, value := range map[bool]string{true: manifests.Generated + "10", false: want} {
+		inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{result.Keys[1]: isRing}}
+		Expect(inputs.Evaluate(result.Objects[1].Content["stringData"])).To(HaveKeyWithValue("peer", value))
+	}
+},
+	Entry("beside a word", "guest", "guest"),
+	Entry("beside a word that is computed", `{{ upper "guest" }}`, "GUEST"),
+	Entry("beside the release's name", "{{ .Release.Name }}", manifests.ParentName),
+)
 
 var _ = It("A key that matters only with one that is left out is left out too", func() {
 	result := learned(start+"  a: b\n{{ if .Values.mode }}  c: {{ upper .Values.mode }}-{{ .Values.size }}{{ end }}", "{mode: '', size: 1}", "{mode: ring, size: 3}")

@@ -23,6 +23,10 @@ type renderer struct {
 	terms   *manifests.Terms
 	// random has the places that differ between two renderings of the same values.
 	random map[string]bool
+	// randomLengths has those of the texts that were seen at such a place.
+	randomLengths map[string][]int
+	// chartText is the templates and the defaults.
+	chartText string
 	// hashes has those of one release, for each place at which they depend on its name.
 	hashes map[string][]string
 	// hashed has the names under which the templates write a hash.

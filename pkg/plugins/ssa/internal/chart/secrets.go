@@ -65,10 +65,7 @@ func redacted(value manifests.Value, name string) manifests.Value {
 		if value != "" && credential.MatchString(name) && !isReferenceName(name) {
 			return placeholder
 		}
-		for _, pattern := range passwordsInText {
-			value = pattern.ReplaceAllString(value, "${1}"+placeholder+"${2}")
-		}
-		return value
+		return redactedText(value)
 	case int64:
 		if credential.MatchString(name) && isNumericPassword(value) {
 			return placeholder
@@ -128,15 +125,6 @@ func withoutTexts(value manifests.Value) manifests.Value {
 		return placeholder
 	}
 	return value
-}
-
-// passwordsInText match one in a URL, in SQL, and in a line of a configuration. Their groups are what stands around it.
-// What starts with a dollar sign or a brace is a variable.
-var passwordsInText = []*regexp.Regexp{
-	regexp.MustCompile(`(://[^/:@\s]*:)[^/@\s$]+(@)`),
-	regexp.MustCompile(`(?i)((?:password|identified by)\s+')[^'$][^']*(')`),
-	regexp.MustCompile(`(?im)((?:password|passwd|[_.-]pass|token|secret[_-]?key|api[_-]?key)["']?[ \t]*[=:][ \t]*["']?)[^\s"'${<,;&]+()`),
-	regexp.MustCompile(`(?m)^([ \t]*(?:requirepass|masterauth)[ \t]+"?)[^\s"$]+()`),
 }
 
 // isReferenceName is false for a variable such as CLIENT_SECRET, and for a field such as clientSecret.

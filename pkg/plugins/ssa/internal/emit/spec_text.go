@@ -39,7 +39,7 @@ func commentOf(key *manifests.Key, t types.Type) []string {
 		lines = append(lines, "---")
 		lines = append(lines, wrap("TODO(user): have the builders follow this field, and then remove the rule that refuses it.")...)
 	}
-	if list, isList := t.Underlying().(*types.Slice); isList && key.Limits.IsSet && isText(list.Elem()) {
+	if list, isList := t.Underlying().(*types.Slice); isList && key.Limits.HasUniqueItems && isText(list.Elem()) {
 		lines = append(lines, "+listType=set")
 	} else if isList { // Helm replaces a list whole, too.
 		lines = append(lines, "+listType=atomic")
@@ -77,7 +77,9 @@ func (s *Spec) Declarations(importName func(importPath string) string) (fields, 
 		members := named.Underlying().(*types.Struct)
 		for i := range members.NumFields() {
 			member := members.Field(i)
-			fmt.Fprintf(&text, "\n// %s\n%s %s `%s`\n", strings.Join(s.comments[member], "\n// "), member.Name(), types.TypeString(member.Type(), qualifier), members.Tag(i))
+			// gofmt takes a comment that is not indented for prose, and would turn the '' of a rule into a quotation mark.
+			comment := strings.Join(s.comments[member], "\n\t// ")
+			fmt.Fprintf(&text, "\n\t// %s\n\t%s %s `%s`\n", comment, member.Name(), types.TypeString(member.Type(), qualifier), members.Tag(i))
 		}
 		if name := named.Obj().Name(); named == s.root {
 			fields = text.String()

@@ -59,8 +59,8 @@ type Limits struct {
 	Forbidden string
 	// Exclusions are the texts that the chart treats in its own way.
 	Exclusions []Exclusion
-	// IsSet is true for a list from which the chart drops repeated items.
-	IsSet bool
+	// HasUniqueItems is true for a list from which the chart drops repeated items.
+	HasUniqueItems bool
 	// IsTemplate is true for a value that the chart runs as a template. The builders only copy it.
 	IsTemplate bool
 	// Version is the oldest for which the builders are right, if the chart compares the value as one.
