@@ -87,7 +87,8 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 			ContainSubstring("if web.Spec.Auth.Enabled {\n\t\tstartSh += "), ContainSubstring(`"exec ring-with-backup $ARGS\n"`)))
 		failure, err := w.Run("go test ./internal/controller -run Golden")
 		Expect(err).To(HaveOccurred())
-		Expect(failure).To(And(ContainSubstring("apps_v1_web_north.yaml"), ContainSubstring("NORTH"), Not(ContainSubstring("prod"))))
+		Expect(failure).To(And(ContainSubstring("apps_v1_web_north.yaml"), ContainSubstring("data.region would change"), Not(ContainSubstring("prod"))))
+		Expect(w.read("internal/controller/testdata/web/apps_v1_web_north.yaml")).To(ContainSubstring("NORTH"))
 		w.lint()
 
 		w.replaceEverywhere(`"region":    "",`, `"region":    strings.ToUpper(web.Spec.Region),`)

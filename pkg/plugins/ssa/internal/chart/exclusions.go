@@ -91,7 +91,8 @@ func canHave(key *manifests.Key, text manifests.Exclusion) bool {
 	if key.IsCollection() {
 		return key.Item.Shape == manifests.Text && key.Entries == nil && text.At == manifests.Whole
 	}
-	return key.Shape == manifests.Text && key.Enum == nil && key.Limits.Version == nil && !key.IsSecret
+	hasLines := slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return strings.Contains(manifests.TextAt(value), "\n") })
+	return key.Shape == manifests.Text && key.Enum == nil && key.Limits.Version == nil && !key.IsSecret && !hasLines
 }
 
 // withText returns a key's marked state with a text put in.
@@ -101,7 +102,7 @@ func withText(marked state, text manifests.Exclusion) state {
 		return state{append(slices.Clone(value), text.Text), true}
 	case manifests.Map:
 		entries := maps.Clone(value)
-		entries[text.Text] = unseenText
+		entries[text.Text] = value[sortedNames(value)[0]]
 		return state{entries, true}
 	}
 	if text == zero {
