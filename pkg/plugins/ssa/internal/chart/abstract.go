@@ -178,6 +178,10 @@ func (a abstraction) ofText(text string) string {
 			major := &manifests.Reference{Key: part.key, Format: manifests.Major}
 			text = strings.ReplaceAll(text, own, a.terms.Add(part.reference()))
 			text = replaceNumber(text, major.Write(own), a.terms.Add(major))
+		case part.key.Limits.Brackets != nil:
+			inner := &manifests.Reference{Key: part.key, Format: manifests.Inner}
+			text = strings.ReplaceAll(text, own, a.terms.Add(part.reference()))
+			text = strings.ReplaceAll(text, inner.Write(own), a.terms.Add(inner))
 		case part.key.Shape == manifests.Text:
 			text = strings.ReplaceAll(text, own, a.terms.Add(&manifests.Reference{Key: part.key}))
 		default:

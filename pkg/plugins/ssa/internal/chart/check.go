@@ -127,7 +127,7 @@ func (l *learner) checkValues(all []settings) bool {
 			marked := slices.DeleteFunc(slices.Clone(keys), func(key *manifests.Key) bool { return !l.marking(s, []*manifests.Key{key}).states[key].isMarked })
 			found := culprits(marked, func(some []*manifests.Key) bool { return !l.marksExplain(s, some) })
 			for _, key := range found {
-				if slices.Contains(l.keys, key) && !l.tryAsVersion(key) && !l.learnWord(key, s) {
+				if slices.Contains(l.keys, key) && !l.tryOtherMark(key) && !l.learnWord(key, s) {
 					l.add(l.remove(key, ""))
 				}
 			}

@@ -92,7 +92,7 @@ func canHave(key *manifests.Key, text manifests.Exclusion) bool {
 		return key.Item.Shape == manifests.Text && key.Entries == nil && text.At == manifests.Whole
 	}
 	hasLines := slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return strings.Contains(manifests.TextAt(value), "\n") })
-	return key.Shape == manifests.Text && key.Enum == nil && key.Limits.Version == nil && !key.IsSecret && !hasLines
+	return key.IsFreeText() && !key.IsSecret && !hasLines
 }
 
 // withText returns a key's marked state with a text put in.

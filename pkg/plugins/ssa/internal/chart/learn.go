@@ -271,7 +271,7 @@ func (l *learner) removeFaulty(err error) (hasRemoved bool) {
 			hasRemoved = l.removeFaulty(one) || hasRemoved
 		}
 	} else if fault := new(manifests.KeyError); errors.As(err, &fault) && slices.Contains(l.keys, fault.Key.Root()) {
-		if fault.Reason != notUnderstood || !l.tryAsVersion(fault.Key) {
+		if fault.Reason != notUnderstood || !l.tryOtherMark(fault.Key) {
 			l.add(l.remove(fault.Key.Root(), fault.Reason))
 		}
 		return true

@@ -73,6 +73,10 @@ func (m *marks) fill(part *marked, without *manifests.Key) manifests.Value {
 			part.value = fmt.Sprint(key.Limits.Version.Prefix, m.number(part, nil), ".0.0")
 			break
 		}
+		if key.Limits.Brackets != nil {
+			part.value = key.Limits.Brackets.Around(m.text(part))
+			break
+		}
 		part.value = m.text(part)
 		if i := slices.IndexFunc(key.Examples, func(example manifests.Value) bool { return strings.Contains(manifests.TextAt(example), "\n") }); i >= 0 {
 			example := manifests.TextAt(key.Examples[i]) // A second line shows how far a chart indents.

@@ -37,8 +37,8 @@ func findSecrets(set *manifests.Set) (faults []error) {
 		name := key.Path[len(key.Path)-1]
 		isSecret := inSecret.Has(key) && !manifests.IsPublicName(name) &&
 			(credential.MatchString(name) || isCopied.Has(key) && (key.IsCollection() || key.Default == nil) || hasCredential(key))
-		switch key.IsSecret = isSecret && key.Shape == manifests.Text && key.Default == nil && key.Enum == nil; {
-		case isSecret && key.IsCollection():
+		switch key.IsSecret = isSecret && key.Shape == manifests.Text && key.Default == nil && key.Enum == nil && key.Limits.Brackets == nil; {
+		case isSecret && (key.IsCollection() || key.Limits.Brackets != nil):
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "it holds secrets, which do not belong in a spec"})
 		case key.IsSecret && elsewhere[key] != "":
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: "it is a secret, and the chart also writes it into " + elsewhere[key]})
@@ -55,6 +55,9 @@ func hasCredential(key *manifests.Key) bool {
 // placeholder stands in a sample for a secret that a values file has in plain text.
 const placeholder = "CHANGE-ME"
 
+// variable matches a value that only names one of the environment, such as ${TOKEN}.
+var variable = regexp.MustCompile(`^(\$\{[A-Z_]+\}|\$\([A-Z_]+\)|<+ ?\$[A-Z_]+ ?>+)$`)
+
 // A field that is named secret mostly has a Secret's name.
 var secretName = regexp.MustCompile(`(?i)(secret|credentials?)$`)
 
@@ -62,7 +65,7 @@ var secretName = regexp.MustCompile(`(?i)(secret|credentials?)$`)
 func redacted(value manifests.Value, name string) manifests.Value {
 	switch value := value.(type) {
 	case string:
-		if value != "" && credential.MatchString(name) && !isReferenceName(name) {
+		if value != "" && credential.MatchString(name) && !isReferenceName(name) && !variable.MatchString(value) {
 			return placeholder
 		}
 		return redactedText(value)

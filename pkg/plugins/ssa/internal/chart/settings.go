@@ -142,6 +142,8 @@ func (l *learner) plainValues(key *manifests.Key) []manifests.Value {
 	case key.Enum != nil:
 	case key.Limits.Version != nil:
 		values = appendNew(values, key.Limits.Version.Prefix+"99.1.2")
+	case key.Limits.Brackets != nil:
+		values = appendNew(values, key.Limits.Brackets.Around(unseenText))
 	case key.Shape == manifests.Switch:
 		values = appendNew(values, true, false)
 	case key.Shape == manifests.Number:

@@ -65,7 +65,7 @@ const textLikeNumber = "1.10"
 // withQuotes returns a model that writes a key as YAML where it is a value in a file that the chart made with toYaml.
 func (l *learner) withQuotes(model []*manifests.Object, plain []settings) []*manifests.Object {
 	for _, key := range l.keys {
-		if key.Shape != manifests.Text || key.Enum != nil || key.Limits.Version != nil {
+		if !key.IsFreeText() {
 			continue
 		}
 		quoted, isChanged := l.asYAML(model, key)

@@ -109,6 +109,9 @@ func (b *body) written(r *manifests.Reference) string {
 	switch plain, t := b.plain(r.Key); {
 	case r.Format == manifests.Major && t.String() == "string":
 		return fmt.Sprintf(`%s.Split(%[1]s.TrimPrefix(%s, "v"), ".")[0]`, b.Import("strings"), plain)
+	case r.Format == manifests.Inner && t.String() == "string":
+		brackets := r.Key.Limits.Brackets
+		return fmt.Sprintf("%s.TrimSuffix(%[1]s.TrimPrefix(%s, %q), %q)", b.Import("strings"), plain, brackets.Open, brackets.Close)
 	case r.Format == manifests.Lines:
 		return fmt.Sprintf("%s.Indent(%s, %d)", b.Apply, plain, r.Indent)
 	case t.String() == "string":

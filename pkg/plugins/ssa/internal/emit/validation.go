@@ -130,6 +130,10 @@ func textMarkers(key *manifests.Key, t types.Type) (markers []string) {
 	if limits.Version != nil {
 		return versionMarkers(key)
 	}
+	if brackets := limits.Brackets; brackets != nil {
+		pattern := "^(" + regexp.QuoteMeta(brackets.Open) + manifests.BracketedWord + regexp.QuoteMeta(brackets.Close) + ")?$"
+		return []string{fmt.Sprintf("%sPattern=%q", validation, pattern)}
+	}
 	if limits.MinLength != nil && *limits.MinLength > 0 {
 		markers = append(markers, fmt.Sprint(validation, "MinLength=", *limits.MinLength))
 	} else if t.String() == "string" && key.Default != nil && !key.CanBeEmpty { // An empty text could not be told from none.

@@ -66,6 +66,7 @@ const (
 	YAML
 	JSON
 	Major // the first number of a version
+	Inner // what stands between the key's brackets
 )
 
 const (

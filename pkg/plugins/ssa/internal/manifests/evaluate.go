@@ -219,6 +219,8 @@ func (r *Reference) Write(value Value) string {
 		return Signature(value)
 	case r.Format == Major:
 		return strings.Split(strings.TrimPrefix(TextAt(value), "v"), ".")[0]
+	case r.Format == Inner:
+		return strings.TrimSuffix(strings.TrimPrefix(TextAt(value), r.Key.Limits.Brackets.Open), r.Key.Limits.Brackets.Close)
 	case r.Format == Joined:
 		var items []string
 		for _, item := range AsList(value) {

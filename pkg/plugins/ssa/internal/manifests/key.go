@@ -65,6 +65,22 @@ type Limits struct {
 	IsTemplate bool
 	// Version is the oldest for which the builders are right, if the chart compares the value as one.
 	Version *Version
+	// Brackets stand around each value, if the chart takes them off.
+	Brackets *Brackets
+}
+
+// Brackets are what a value starts and ends with, such as those that tell a chart not to quote it.
+type Brackets struct{ Open, Close string }
+
+// BracketedWord is the pattern for what may stand between them. It has nothing that JSON or YAML would escape.
+const BracketedWord = `[\w$.-]+`
+
+// Around returns a word between the brackets.
+func (b Brackets) Around(word string) string { return b.Open + word + b.Close }
+
+// IsFreeText reports whether a key takes a text of any form.
+func (k *Key) IsFreeText() bool {
+	return k.Shape == Text && k.Enum == nil && k.Limits.Version == nil && k.Limits.Brackets == nil
 }
 
 // Exclusion is a text that a value must not have at some position.
