@@ -136,7 +136,11 @@ func (s *script) HasSubresource(context.Context, server.Target, string) (bool, e
 }
 
 func (s *script) Try(_ context.Context, _ server.Object, step server.Step) (*unstructured.Unstructured, error) {
-	return s.live, s.call("try" + reflect.TypeOf(step).Name())
+	reply := s.live
+	if patch, isPatch := step.(server.Patch); isPatch {
+		reply = &unstructured.Unstructured{Object: patch.To}
+	}
+	return reply, s.call("try" + reflect.TypeOf(step).Name())
 }
 
 func (s *script) Do(_ context.Context, to server.Object, steps ...server.Step) (client.Object, error) {
@@ -195,7 +199,7 @@ var _ = DescribeTable("The requests for a child", func(outcome string, changes .
 	Entry("and does not change", "", unwritten("Secret")),
 	Entry("that only shares a name with one which failed", "Get | Apply", changed, unwritten("ConfigMap")),
 	Entry("that is fought over", "Get | Contested", changed, func(s *script) { s.req.Last.Contested = failure.Errorf(failure.Contested, "wait") }),
-	Entry("of a custom kind, whose spec is emptied", "Get | tryApply tryPatch Patch Apply", func(s *script) {
+	Entry("of a custom kind, whose spec is emptied", "Get | tryApply tryPatch tryPatch Patch Apply", func(s *script) {
 		s.req.IsBuiltin, s.desired = false, object("apps/v1", "Deployment", "spec: {}")
 	}),
 )
