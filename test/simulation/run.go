@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // The time that an invariant gets to come true. Only a history that fails waits that long.
@@ -21,7 +23,12 @@ func (lab *Lab) Run(history History, log io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, w.close()) }()
+	defer func() {
+		if err != nil {
+			w.logParents()
+		}
+		err = errors.Join(err, w.close())
+	}()
 	if err := w.awaitRecovery(); err != nil {
 		return err
 	}
@@ -39,6 +46,18 @@ func (lab *Lab) Run(history History, log io.Writer) (err error) {
 		}
 	}
 	return w.awaitRecovery()
+}
+
+// logParents shows what the operator said of each parent and its StatefulSet, which no write in the log does.
+func (w *world) logParents() {
+	for _, db := range w.databases() {
+		for _, obj := range []*unstructured.Unstructured{object("Database", db.Name), object("StatefulSet", db.Name)} {
+			if w.read(db.Name, obj) {
+				data, _ := obj.MarshalJSON() // It was decoded from JSON.
+				w.logf("STATE %s", data)
+			}
+		}
+	}
 }
 
 func (w *world) awaitRecovery() error {
