@@ -3,6 +3,7 @@ package write
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -79,6 +80,13 @@ func (e *Engine) PatchSafeFields(ctx context.Context, req Request, live client.O
 
 // takeSafePart lets the apply change or remove the fields that were written ahead of it.
 func (d *draft) takeSafePart() {
+	if !slices.ContainsFunc(d.Owners, func(entry managedfields.Entry) bool { return entry.Manager == interimManager && !entry.Fields.Empty() }) {
+		return
+	}
+	// If the apply never came, we would own the interim values under the old fingerprint, and the child would pass for up to date with that.
+	d.Owners = d.Owners.Release(func(managedfields.Entry) *fieldpath.Set {
+		return fieldpath.NewSet(annotationPath(d.Policy.FingerprintAnnotation()))
+	})
 	d.Owners = d.Owners.Move(d.Us(), func(entry managedfields.Entry) *fieldpath.Set {
 		if entry.Manager != interimManager {
 			return nil
