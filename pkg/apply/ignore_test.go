@@ -139,6 +139,24 @@ var _ = Describe("An ignored field", func() {
 		}
 	})
 
+	It("is taken back from a child that was just replaced", func() {
+		pods := deployment()
+		pods.Spec.WithReplicas(1)
+		Expect(synced(pods)).To(Succeed())
+		editContainer(func(container *corev1.Container) { container.Image = "theirs" })
+		before := get[appsv1.Deployment]().UID
+
+		pods.Spec.Selector.WithMatchLabels(map[string]string{"tier": "web"})
+		pods.Spec.Template.WithLabels(map[string]string{"tier": "web"})
+		Expect(synced(apply.With(pods, apply.ReplaceIfImmutable, apply.Ignore(firstContainer+"/image")))).To(Succeed())
+		Expect(get[appsv1.Deployment]().UID).NotTo(Equal(before))
+		Expect(liveContainer().Image).To(Equal("theirs"))
+
+		restart()
+		Expect(synced(pods)).To(Succeed())
+		Expect(liveContainer().Image).To(Equal("web:1"))
+	})
+
 	DescribeTable("that cannot be ignored stops the writes to its child", func(pointer, cause string) {
 		Expect(synced(configMap(onlyA))).To(Succeed())
 		annotate(get[corev1.ConfigMap](), apply.IgnoreAnnotation, pointer)

@@ -185,7 +185,7 @@ var _ = Describe("RollPods", withWorkloads, func() {
 		comesToRest("web")
 		Expect(slices.Compact(h.calls())).To(Equal([]string{"remove app-2 beside 2", "remove app-1 beside 1"}))
 		Eventually(func() map[string]string { return fieldsOf(get[appsv1.StatefulSet]()) }).
-			Should(And(HaveKeyWithValue(string(us), And(ContainSubstring("f:replicas"), Not(ContainSubstring("scale-down")))), Not(HaveKey("kubebuilder-ssa-interim"))))
+			Should(And(HaveKeyWithValue(string(us), And(ContainSubstring("f:replicas"), Not(ContainSubstring("scale-down")))), Not(HaveKey(interimManager))))
 		Expect(events()).NotTo(ContainElement(HaveField("Reason", HavePrefix("Fields"))))
 	})
 

@@ -31,7 +31,7 @@ func (c *Change) Apply(ctx context.Context) (client.Object, error) {
 	}
 	applied, err := c.commit(ctx, func() (steps []server.Step) {
 		if !c.Owners.Equal(c.StoredOwners) {
-			steps = append(steps, server.PatchMetadata{ManagedFields: c.Owners, Annotations: c.Annotations})
+			steps = append(steps, server.PatchMetadata{ManagedFields: c.ownersWithoutFingerprint(), Annotations: c.Annotations})
 		}
 		if patched != nil {
 			steps = append(steps, server.Patch{From: c.Stored, To: withMetadata(patched, c.Stored)})
@@ -45,6 +45,17 @@ func (c *Change) Apply(ctx context.Context) (client.Object, error) {
 		}
 	}
 	return applied, err
+}
+
+// ownersWithoutFingerprint is for the patch before an apply. If the apply never came, we would otherwise own
+// values that we have not applied, and the object would pass for up to date.
+func (c *Change) ownersWithoutFingerprint() managedfields.Entries {
+	return c.Owners.Release(func(entry managedfields.Entry) *fieldpath.Set {
+		if c.Fingerprint == nil || !c.Us().Wrote(entry.ManagedFieldsEntry) {
+			return nil
+		}
+		return fieldpath.NewSet(c.Fingerprint)
+	})
 }
 
 // rereadStored gets the content as the server has it. A Go type shows an empty struct where the server has none,

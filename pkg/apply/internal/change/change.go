@@ -26,6 +26,8 @@ type Change struct {
 	Force   bool
 	// Precondition is the resourceVersion that the apply must meet, if there is one. Our own steps move it along.
 	Precondition string
+	// Fingerprint is the field by whose ownership the caller knows that its last apply still holds, if it has one.
+	Fingerprint fieldpath.Path
 	// KeepsEmptyStructs is for a kind in which an empty struct differs from none, as in a custom resource.
 	KeepsEmptyStructs bool
 	// MayPatchAll lets the patch that keeps such a struct make the whole change, so that pods are not rolled twice.

@@ -60,6 +60,15 @@ func (p Policy) FieldManager() string {
 		Digest([]byte(p.Manager + "/" + client.ObjectKeyFromObject(p.Parent).String()))[:8]
 }
 
+// InterimManager writes the safe fields of a child whose other changes wait. Since the fields are then no longer
+// the field owner's, the child does not pass for up to date with the desired state that its fingerprint names.
+func (p Policy) InterimManager() string { return annotation("interim", p.FieldManager()) }
+
+// IsInterimManager spares most names the hash.
+func (p Policy) IsInterimManager(name string) bool {
+	return strings.HasPrefix(name, "kubebuilder-ssa/") && name == p.InterimManager()
+}
+
 // FingerprintAnnotation holds the hash of the desired state that was last applied.
 func (p Policy) FingerprintAnnotation() string { return annotation("fingerprint", p.FieldManager()) }
 

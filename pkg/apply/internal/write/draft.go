@@ -154,6 +154,7 @@ func (d *draft) losses() []managedfields.Loss {
 		func(loss managedfields.Loss) bool { return loss.Manager == change.HandoverManager })
 	if len(losses) == 0 && d.Subresource == "" && d.hasFingerprint() {
 		restored := managedfields.Added(d.Us(), d.Owners, after)
+		restored = restored.Difference(fieldpath.NewSet(annotationPath(d.Policy.FingerprintAnnotation())))
 		for key := range ownership.GitOpsAnnotations {
 			restored = restored.Difference(fieldpath.NewSet(annotationPath(key)))
 		}

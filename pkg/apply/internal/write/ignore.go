@@ -113,8 +113,12 @@ func (d *draft) sendAsStored(path fieldpath.Path) {
 		content.Copy(d.Desired.Object, d.Stored, path)
 	}
 	d.Lock() // The other tool may change it meanwhile.
+	d.markIgnored(path)
+}
 
-	// We then own the other tool's value under our usual fingerprint. Only this shows a later reconcile that it has to take the field back.
+// markIgnored is for an apply that sends the other tool's value, which we then own under our usual fingerprint.
+// Only this mark shows a later reconcile that it has to take the field back.
+func (d *draft) markIgnored(path fieldpath.Path) {
 	key := d.Policy.IgnoredAnnotation()
 	hash := ownership.Digest([]byte(d.Desired.GetAnnotations()[key] + path.String()))
 	d.Desired.SetAnnotations(labels.Merge(d.Desired.GetAnnotations(), labels.Set{key: hash}))

@@ -112,6 +112,7 @@ func (d *draft) restartsPods() bool {
 		return true
 	}
 	own, _ := d.StoredOwners.Split(d.Us())
+	own = own.Union(d.interimFields())
 	dropped := managedfields.Filter(managedfields.Within(own, templatePath).Leaves(), func(path fieldpath.Path) bool {
 		return content.At(d.Desired.Object, path) == nil
 	})

@@ -130,6 +130,11 @@ func (e *Engine) restoreOthersFields(ctx context.Context, d *draft) error {
 	others.addTo(d.Desired)
 	err = d.findIgnored(others.Ignored)
 	d.addIgnored(d.Desired.Object, others.Ignored)
+	for _, path := range d.ignored {
+		if content.At(others.Ignored, path) != nil {
+			d.markIgnored(path)
+		}
+	}
 	return err
 }
 

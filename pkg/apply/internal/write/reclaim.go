@@ -32,12 +32,11 @@ var labelPath = fieldpath.MakePathOrDie("metadata", "labels", ownership.ParentLa
 // That manager also has the fields that were other people's, so it keeps all that is not shown to be ours.
 func (d *draft) reclaim(ctx context.Context) error {
 	own, others := d.StoredOwners.Split(d.Us())
-	fingerprint := annotationPath(d.Policy.FingerprintAnnotation())
 	madeFor := ownership.MadeFor(d.Live)
-	isCopy := madeFor != d.Policy.Parent.GetUID() || !own.Has(fingerprint)
+	isCopy := madeFor != d.Policy.Parent.GetUID() || !own.Has(d.Fingerprint)
 	var copiers []string
 	for _, entry := range d.StoredOwners {
-		hasMarks := entry.Fields.Has(fingerprint) && entry.Fields.Has(labelPath)
+		hasMarks := entry.Fields.Has(d.Fingerprint) && entry.Fields.Has(labelPath)
 		if (entry.Manager == managedfields.BeforeFirstApply || isCopy && hasMarks || d.isOffered()) && !d.Us().Wrote(entry.ManagedFieldsEntry) {
 			copiers = append(copiers, entry.Manager)
 		}
@@ -99,7 +98,7 @@ func (d *draft) isExcluded(path fieldpath.Path) bool {
 }
 
 // editedInCopy returns the stated fields that have other values, in an object with today's fingerprint.
-// Only the apply may take those: if it failed after we had come to own them, the next would be skipped.
+// Only the apply may take those, so that someone's edit is reported, or is a conflict.
 func (d *draft) editedInCopy(others *fieldpath.Set) *fieldpath.Set {
 	if !d.hasFingerprint() {
 		return &fieldpath.Set{}

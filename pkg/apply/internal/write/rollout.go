@@ -23,7 +23,7 @@ func (d *draft) holdRollout(ctx context.Context) error {
 	}
 	// Only the template is tried, since the kind may have yet to adjust the rest.
 	own, _ := d.Owners.Split(d.Us())
-	trial, running := d.req.Blank(), content.Extract(d.Stored, own)
+	trial, running := d.req.Blank(), content.Extract(d.Stored, own.Union(d.interimFields()))
 	content.Copy(trial.Object, running, templatePath[:1])
 	content.Copy(trial.Object, d.Desired.Object, templatePath)
 	preview, err := d.Server.Try(ctx, d.Object, server.Apply{Object: trial, Force: true})

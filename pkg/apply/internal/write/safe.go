@@ -3,7 +3,6 @@ package write
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,10 +17,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
-
-// interimManager writes the safe fields of a child whose other changes wait. Since the fields are then no longer
-// the field owner's, the child does not pass for up to date with the desired state that its fingerprint names.
-const interimManager = "kubebuilder-ssa-interim"
 
 // Split returns the safe fields of the desired state, and a digest of the rest. A removal has neither.
 func (p Plan) Split() (safe kinds.SafeFields, rest string) {
@@ -70,7 +65,7 @@ func (e *Engine) PatchSafeFields(ctx context.Context, req Request, live client.O
 	if content.Equal(stored, patched) {
 		return unchanged(live), nil
 	}
-	target := server.Object{Target: req.Target, Live: live, Manager: interimManager}
+	target := server.Object{Target: req.Target, Live: live, Manager: e.policyFor(req).InterimManager()}
 	after, err := e.Server.Do(ctx, target, server.Patch{From: stored, To: patched})
 	if err != nil {
 		return unchanged(live), err
@@ -78,17 +73,29 @@ func (e *Engine) PatchSafeFields(ctx context.Context, req Request, live client.O
 	return Outcome{Before: live, Live: after, IsWritten: true}, nil
 }
 
+// interimFields returns those that were written ahead of the apply.
+func (d *draft) interimFields() *fieldpath.Set {
+	fields := &fieldpath.Set{}
+	for _, entry := range d.StoredOwners {
+		if d.Policy.IsInterimManager(entry.Manager) {
+			fields = fields.Union(entry.Fields.Leaves())
+		}
+	}
+	return fields
+}
+
+// dropsInterimField reports whether the desired state lacks a field that was written ahead. The fingerprint does not show that.
+func (d *draft) dropsInterimField() bool {
+	dropped := managedfields.Filter(d.interimFields(), func(path fieldpath.Path) bool {
+		return content.At(d.Desired.Object, path) == nil && !d.isIgnored(path)
+	})
+	return !dropped.Empty()
+}
+
 // takeSafePart lets the apply change or remove the fields that were written ahead of it.
 func (d *draft) takeSafePart() {
-	if !slices.ContainsFunc(d.Owners, func(entry managedfields.Entry) bool { return entry.Manager == interimManager && !entry.Fields.Empty() }) {
-		return
-	}
-	// If the apply never came, we would own the interim values under the old fingerprint, and the child would pass for up to date with that.
-	d.Owners = d.Owners.Release(func(managedfields.Entry) *fieldpath.Set {
-		return fieldpath.NewSet(annotationPath(d.Policy.FingerprintAnnotation()))
-	})
 	d.Owners = d.Owners.Move(d.Us(), func(entry managedfields.Entry) *fieldpath.Set {
-		if entry.Manager != interimManager {
+		if !d.Policy.IsInterimManager(entry.Manager) {
 			return nil
 		}
 		return entry.Fields

@@ -22,6 +22,9 @@ func (d *draft) isUpToDate() bool {
 	if !d.isRepair() || d.lacksProtection || !d.StoredOwners.OwnsExactly(d.Us(), desired, d.Stored) {
 		return false
 	}
+	if !own.Has(annotationPath(d.Policy.FingerprintAnnotation())) { // It was given up for an apply that never came.
+		return false
+	}
 	key := d.Policy.IgnoredAnnotation()
 	if stated := d.Desired.GetAnnotations()[key]; stated != "" && stated != d.Live.GetAnnotations()[key] {
 		return false
@@ -48,5 +51,5 @@ func (d *draft) isRepair() bool {
 			return false
 		}
 	}
-	return d.hasFingerprint()
+	return d.hasFingerprint() && !d.dropsInterimField()
 }
