@@ -92,7 +92,7 @@ func canHave(key *manifests.Key, text manifests.Exclusion) bool {
 		return key.Item.Shape == manifests.Text && key.Entries == nil && text.At == manifests.Whole
 	}
 	hasLines := slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return strings.Contains(manifests.TextAt(value), "\n") })
-	return key.IsFreeText() && !key.IsSecret && !hasLines
+	return key.IsFreeText() && !key.IsSecret && (!hasLines || text.At == manifests.Inside)
 }
 
 // withText returns a key's marked state with a text put in.
@@ -104,6 +104,10 @@ func withText(marked state, text manifests.Exclusion) state {
 		entries := maps.Clone(value)
 		entries[text.Text] = value[sortedNames(value)[0]]
 		return state{entries, true}
+	case string:
+		if strings.Contains(value, "\n") { // What the chart does with the lines is not in question.
+			return state{value: "z" + text.Text + value}
+		}
 	}
 	if text == zero {
 		return state{value: int64(0)}

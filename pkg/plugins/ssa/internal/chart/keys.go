@@ -21,7 +21,9 @@ type facts struct {
 	isExposed bool
 }
 
-var credential = regexp.MustCompile(`(?i)(password|passwd|pass|token|secret|credentials?|(api|access|private|secret|license|encryption)[-_]?key)$`)
+var credential = regexp.MustCompile(`(?i)(password|passwd|pass|token|secret|credentials?|` + keyName + `)$`)
+
+const keyName = `(?:api|access|private|secret|license|encryption)[-_]?key`
 
 // newKey describes the key at a path, by what the chart and the files have there.
 func (l *learner) newKey(path manifests.Path, isExposed bool) *manifests.Key {

@@ -23,7 +23,24 @@ func placeOf(o *manifests.Object, path manifests.Path) string {
 var (
 	password = regexp.MustCompile(`^[[:graph:]]{1,256}$`)
 	hash     = regexp.MustCompile(`\b[0-9a-f]{8,64}\b`)
+	// encoded matches a number, a UUID, and bytes in hex or base64. A program that reads one may take nothing else.
+	encoded      = regexp.MustCompile(`^([0-9a-f-]+|[[:alnum:]+/]+=+)$`)
+	alphanumeric = regexp.MustCompile(`[[:alnum:]]`)
 )
+
+// isPlainPassword reports whether two draws of a random text show no form that a generated password would lack.
+func isPlainPassword(a, b string) bool {
+	const minFixedPart = 4
+	if !password.MatchString(a) || len(a) != len(b) || len(a) <= minFixedPart {
+		return false
+	}
+	end := len(a) - minFixedPart
+	hasFixedPart := a[:minFixedPart] == b[:minFixedPart] || a[end:] == b[end:]
+	layout := alphanumeric.ReplaceAllString(a, "x")
+	hasSeparators := strings.Trim(layout, "x") != "" && layout == alphanumeric.ReplaceAllString(b, "x")
+	isEncoded := encoded.MatchString(a) && encoded.MatchString(b)
+	return !hasFixedPart && !hasSeparators && !isEncoded
+}
 
 // findRandom renders each set of values twice. For each place that differs, it notes whether all of it is random.
 // A third rendering, under another name, shows the hashes of that.
@@ -36,7 +53,6 @@ func (r *renderer) findRandom(all []manifests.Map) {
 		}
 		return objects
 	}
-	const minFixedPart = 4
 	for _, p := range inParallel(all, func(values manifests.Map) renderings {
 		return renderings{parse(r.render(markedRelease, values)), parse(r.template(markedRelease, values, skipSchema)), parse(r.render(markedRelease+"x", values))}
 	}) {
@@ -48,15 +64,32 @@ func (r *renderer) findRandom(all []manifests.Map) {
 				}
 			}
 		}
-		for i, o := range p.first[:min(len(p.first), len(p.second))] {
-			for _, path := range differingPaths(o.Content, p.second[i].Content, nil) {
-				a, b := manifests.TextAt(o.Content, path...), manifests.TextAt(p.second[i].Content, path...)
-				r.random[placeOf(o, path)] = password.MatchString(a) && len(a) == len(b) && len(a) > minFixedPart && a[:minFixedPart] != b[:minFixedPart]
-				r.randomLengths[placeOf(o, path)] = append(r.randomLengths[placeOf(o, path)], len(a))
+		r.noteRandom(p.first, p.second)
+	}
+	r.documents.results.Clear()
+}
+
+// noteRandom compares two renderings of the same values. A text that stands at two places is no plain password,
+// since each place would get its own.
+func (r *renderer) noteRandom(first, second []*manifests.Object) {
+	placesOf := map[string][]string{}
+	for i, o := range first[:min(len(first), len(second))] {
+		for _, path := range differingPaths(o.Content, second[i].Content, nil) {
+			place := placeOf(o, path)
+			a, b := manifests.TextAt(o.Content, path...), manifests.TextAt(second[i].Content, path...)
+			wasPlain, isKnown := r.random[place]
+			r.random[place] = isPlainPassword(a, b) && (wasPlain || !isKnown)
+			r.randomLengths[place] = append(r.randomLengths[place], len(a))
+			if path[0] == "stringData" {
+				placesOf[a] = append(placesOf[a], place)
 			}
 		}
 	}
-	r.documents.results.Clear()
+	for _, places := range placesOf {
+		for _, place := range places {
+			r.random[place] = r.random[place] && len(places) == 1
+		}
+	}
 }
 
 var longWord = regexp.MustCompile(`[[:alnum:]]{4,}`)
@@ -132,7 +165,7 @@ func (r *renderer) replaceRandom(o *manifests.Object, values manifests.Map) (not
 			holder[name] = manifests.Generated + strconv.Itoa(len(text))
 		case path[0] == "stringData":
 			isKept = false
-			notes = append(notes, o.Describe(path, "the Secret is left out, as the chart makes this anew each time and it is no plain password. "+
+			notes = append(notes, o.Describe(path, "the Secret is left out, as the chart makes this anew each time, and it has a special form or stands at two places. "+
 				"Create it for each new parent, or have cert-manager do so; a release that is taken over keeps its own"))
 		default:
 			delete(holder, name)

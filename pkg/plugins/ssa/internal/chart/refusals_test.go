@@ -32,6 +32,8 @@ var _ = DescribeTable("A key has limits", func(template, defaults, values string
 	Entry("if it is looked for among some words", `  a: "{{ .Values.x }} {{ has .Values.x (list "ring") }}"`, "x: a", "x: b", excluding("ring", manifests.Whole)),
 	Entry("if its end is cut off", `  a: {{ .Values.x | trimSuffix "/" }}`, "x: /a", "x: /b", excluding("/", manifests.End)),
 	Entry("if its start is tested", `  a: "{{ .Values.x }} {{ hasPrefix "s3:" .Values.x }}"`, "x: a", "x: b", excluding("s3:", manifests.Start)),
+	Entry("if a text is looked for in its lines", `  a: {{ quote .Values.x }}{{ if contains "cluster" .Values.x }}{{ "\n  b: c" }}{{ end }}`,
+		"x: ''", `x: "one\ntwo\n"`, excluding("cluster", manifests.Inside)),
 	Entry("if a loop skips one name", "  a: b\n{{- range $k, $v := .Values.x }}{{ if ne $k \"port\" }}\n  {{ $k }}: {{ $v }}{{ end }}{{ end }}", "x: {}", "x: {c: d}",
 		excluding("port", manifests.Whole)),
 	Entry("if it is a percentage, or a number of which zero is none", `  a: "{{ .Values.x | default "all" }}"`, "x: 51%", "x: 2", excluding("0", manifests.Whole)),
@@ -98,6 +100,19 @@ var _ = DescribeTable("A password that no values file has the chart make up is g
 	Entry("beside a word", "guest", "guest"),
 	Entry("beside a word that is computed", `{{ upper "guest" }}`, "GUEST"),
 	Entry("beside the release's name", "{{ .Release.Name }}", manifests.ParentName),
+)
+
+var _ = DescribeTable("A Secret is left out if a generated password could not stand for what the chart makes up", func(entries string) {
+	result := learned(start+"  a: b\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n"+entries, "", "")
+	Expect(result.Objects).To(HaveLen(1))
+	Expect(result.Notes).To(ContainElement(ContainSubstring("the Secret is left out")))
+},
+	Entry("at two places", "{{ $p := randAlphaNum 16 }}  server: '{{ $p }}'\n  client: '{{ $p }}'"),
+	Entry("before a fixed end", "  dsn: '{{ randAlphaNum 16 }}.local'"),
+	Entry("in two parts", "  login: '{{ randAlphaNum 8 }}:{{ randAlphaNum 8 }}'"),
+	Entry("as a UUID", "  id: '{{ uuidv4 }}'"),
+	Entry("as a number", "  pin: '{{ randNumeric 12 }}'"),
+	Entry("as bytes in base64", "  key: '{{ randBytes 32 }}'"),
 )
 
 var _ = It("A key that matters only with one that is left out is left out too", func() {

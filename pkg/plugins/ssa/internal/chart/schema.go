@@ -70,7 +70,7 @@ func takeKeyword(key *manifests.Key, keyword string, value manifests.Value) bool
 		if limits.MaxLength == nil || number < *limits.MaxLength {
 			limits.MaxLength = &number
 		}
-	case keyword == "pattern" && isText:
+	case keyword == "pattern" && isText && limits.Brackets == nil: // A field has room for one pattern.
 		if _, err := regexp.Compile(manifests.TextAt(value)); err != nil {
 			return false
 		}

@@ -56,7 +56,7 @@ func hasCredential(key *manifests.Key) bool {
 const placeholder = "CHANGE-ME"
 
 // variable matches a value that only names one of the environment, such as ${TOKEN}.
-var variable = regexp.MustCompile(`^(\$\{[A-Z_]+\}|\$\([A-Z_]+\)|<+ ?\$[A-Z_]+ ?>+)$`)
+var variable = regexp.MustCompile(`^(\$\{[A-Za-z_]\w*\}|\$\([A-Za-z_]\w*\)|<+ ?\$[A-Za-z_]\w* ?>+)$`)
 
 // A field that is named secret mostly has a Secret's name.
 var secretName = regexp.MustCompile(`(?i)(secret|credentials?)$`)
@@ -66,6 +66,9 @@ func redacted(value manifests.Value, name string) manifests.Value {
 	switch value := value.(type) {
 	case string:
 		if value != "" && credential.MatchString(name) && !isReferenceName(name) && !variable.MatchString(value) {
+			if brackets := inBrackets.FindStringSubmatch(value); brackets != nil { // The CRD may ask for them.
+				return brackets[1] + placeholder + brackets[2]
+			}
 			return placeholder
 		}
 		return redactedText(value)

@@ -130,10 +130,6 @@ func textMarkers(key *manifests.Key, t types.Type) (markers []string) {
 	if limits.Version != nil {
 		return versionMarkers(key)
 	}
-	if brackets := limits.Brackets; brackets != nil {
-		pattern := "^(" + regexp.QuoteMeta(brackets.Open) + manifests.BracketedWord + regexp.QuoteMeta(brackets.Close) + ")?$"
-		return []string{fmt.Sprintf("%sPattern=%q", validation, pattern)}
-	}
 	if limits.MinLength != nil && *limits.MinLength > 0 {
 		markers = append(markers, fmt.Sprint(validation, "MinLength=", *limits.MinLength))
 	} else if t.String() == "string" && key.Default != nil && !key.CanBeEmpty { // An empty text could not be told from none.
@@ -142,7 +138,10 @@ func textMarkers(key *manifests.Key, t types.Type) (markers []string) {
 	if limits.MaxLength != nil {
 		markers = append(markers, fmt.Sprint(validation, "MaxLength=", *limits.MaxLength))
 	}
-	switch {
+	switch brackets := limits.Brackets; {
+	case brackets != nil:
+		pattern := "^(" + regexp.QuoteMeta(brackets.Open) + manifests.BracketedWord + regexp.QuoteMeta(brackets.Close) + ")?$"
+		markers = append(markers, fmt.Sprintf("%sPattern=%q", validation, pattern))
 	case limits.Pattern != "":
 		markers = append(markers, fmt.Sprintf("%sPattern=%q", validation, limits.Pattern))
 	case key.Parent != nil && key.Root().Limits.IsTemplate:
