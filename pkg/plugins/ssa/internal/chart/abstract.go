@@ -173,7 +173,7 @@ func (a abstraction) ofText(text string) string {
 		switch own := fmt.Sprint(part.value); {
 		case !a.isInReach(part) || part.value == nil:
 		case strings.Contains(own, "\n") && text != own:
-			text = a.withFormats(text, part, manifests.Lines)
+			text = a.withFormats(a.withLastNewline(text, part), part, manifests.Lines)
 		case part.key.Limits.Version != nil:
 			major := &manifests.Reference{Key: part.key, Format: manifests.Major}
 			text = strings.ReplaceAll(text, own, a.terms.Add(part.reference()))
@@ -191,9 +191,25 @@ func (a abstraction) ofText(text string) string {
 	return text
 }
 
+// maxIndent is how deep a value is looked for in a file.
+const maxIndent = 16
+
+// withLastNewline replaces each place in a text at which a value's last newline has left an empty line.
+func (a abstraction) withLastNewline(text string, part *marked) string {
+	if !strings.HasSuffix(manifests.TextAt(part.value), "\n") {
+		return text
+	}
+	for indent := range maxIndent + 1 {
+		reference := &manifests.Reference{Key: part.key, Format: manifests.LinesWithEnd, Indent: indent}
+		if written := reference.Write(part.value) + "\n"; strings.Contains(text, written) {
+			text = strings.ReplaceAll(text, written, a.terms.Add(reference)+"\n")
+		}
+	}
+	return text
+}
+
 // withFormats replaces each place in a text at which a whole value is written.
 func (a abstraction) withFormats(text string, part *marked, formats ...manifests.Format) string {
-	const maxIndent = 16
 	for _, format := range formats {
 		references := []*manifests.Reference{{Key: part.key, Format: format}}
 		for indent := 1; indent <= maxIndent && (format == manifests.YAML || format == manifests.Lines); indent++ {

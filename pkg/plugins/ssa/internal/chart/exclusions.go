@@ -91,7 +91,7 @@ func canHave(key *manifests.Key, text manifests.Exclusion) bool {
 	if key.IsCollection() {
 		return key.Item.Shape == manifests.Text && key.Entries == nil && text.At == manifests.Whole
 	}
-	hasLines := slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return strings.Contains(manifests.TextAt(value), "\n") })
+	hasLines := hasExample(key, strings.Contains, "\n")
 	return key.IsFreeText() && !key.IsSecret && (!hasLines || text.At == manifests.Inside)
 }
 

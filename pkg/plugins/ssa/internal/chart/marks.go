@@ -78,9 +78,12 @@ func (m *marks) fill(part *marked, without *manifests.Key) manifests.Value {
 			break
 		}
 		part.value = m.text(part)
-		if i := slices.IndexFunc(key.Examples, func(example manifests.Value) bool { return strings.Contains(manifests.TextAt(example), "\n") }); i >= 0 {
-			example := manifests.TextAt(key.Examples[i]) // A second line shows how far a chart indents.
-			part.value = manifests.TextAt(part.value) + "\n" + m.text(part) + example[len(strings.TrimSuffix(example, "\n")):]
+		if hasExample(key, strings.Contains, "\n") { // A second line shows how far a chart indents.
+			text := manifests.TextAt(part.value) + "\n" + m.text(part)
+			if hasExample(key, strings.HasSuffix, "\n") {
+				text += "\n"
+			}
+			part.value = text
 		}
 	case manifests.Number:
 		part.value = m.number(part, formulas)
@@ -158,4 +161,9 @@ func (part *marked) positionIn(collection *marked) int {
 		}
 	}
 	return -1
+}
+
+// hasExample reports whether a values file has a text for a key that passes a test such as strings.Contains.
+func hasExample(key *manifests.Key, test func(text, part string) bool, part string) bool {
+	return slices.ContainsFunc(key.Examples, func(example manifests.Value) bool { return test(manifests.TextAt(example), part) })
 }

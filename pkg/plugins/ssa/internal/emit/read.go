@@ -114,6 +114,8 @@ func (b *body) written(r *manifests.Reference) string {
 		return fmt.Sprintf("%s.TrimSuffix(%[1]s.TrimPrefix(%s, %q), %q)", b.Import("strings"), plain, brackets.Open, brackets.Close)
 	case r.Format == manifests.Lines:
 		return fmt.Sprintf("%s.Indent(%s, %d)", b.Apply, plain, r.Indent)
+	case r.Format == manifests.LinesWithEnd && r.Indent > 0:
+		return fmt.Sprintf(`%s.ReplaceAll(%s, "\n", %q)`, b.Import("strings"), plain, "\n"+strings.Repeat(" ", r.Indent))
 	case t.String() == "string":
 		return plain
 	case isText(t):

@@ -62,6 +62,8 @@ type Format int
 const (
 	Plain Format = iota
 	Lines
+	// LinesWithEnd keeps the last newline, which Lines drops as the end of a YAML block does.
+	LinesWithEnd
 	Joined
 	YAML
 	JSON

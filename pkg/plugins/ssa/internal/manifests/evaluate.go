@@ -236,5 +236,8 @@ func (r *Reference) Write(value Value) string {
 	if r.Format == Plain {
 		return text
 	}
-	return strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+strings.Repeat(" ", r.Indent))
+	if r.Format != LinesWithEnd {
+		text = strings.TrimSuffix(text, "\n")
+	}
+	return strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", r.Indent))
 }
