@@ -58,10 +58,16 @@ var _ = Describe("A field that went ahead of an upgrade", func() {
 	})
 
 	It("is removed when the change is taken back, though the builder never had it", func() {
+		writeAhead("spec: {paused: true}")
+		Expect(scaleTo(2)).To(Succeed())
+		Expect(get[appsv1.Deployment]().Spec.Paused).To(BeFalse())
+		expectQuiet(func() error { return scaleTo(2) })
+	})
+
+	It("stays then if its removal would only restart the pods", func() {
 		writeAhead(restarted)
 		Expect(scaleTo(2)).To(Succeed())
-		Expect(get[appsv1.Deployment]().Spec.Template.Annotations).To(BeEmpty())
-		expectQuiet(func() error { return scaleTo(2) })
+		Expect(get[appsv1.Deployment]().Spec.Template.Annotations).To(HaveKey("restartedAt"))
 	})
 
 	It("stays in a pod template whose rollout waits", func() {

@@ -182,5 +182,6 @@ var _ = Describe("Fields on someone else's object", func() {
 		deleteParent()
 		Expect(exists[parent.Parent]()).To(BeFalse())
 		Expect(liveContainer().Image).To(Equal("ours"))
+		Expect(fetch("apps/v1", "Deployment").GetAnnotations()).To(BeEmpty())
 	})
 })

@@ -35,6 +35,7 @@ func (e *Engine) prepare(ctx context.Context, req Request, live client.Object, n
 	d.isRestored = d.isOnlyRestored()
 	// This fails only on metadata of the wrong shape, which the server then names.
 	_ = unstructured.SetNestedField(d.Desired.Object, d.fingerprint(d.Desired), "metadata", "annotations", d.Policy.FingerprintAnnotation())
+	d.Fingerprint = annotationPath(d.Policy.FingerprintAnnotation())
 	if spec := content.AsMap(d.Stated.Object["spec"]); spec != nil && len(spec) == 0 && !req.IsBuiltin {
 		d.Desired.Object["spec"] = content.Map{} // A CRD may require it, or have defaults in it.
 	}

@@ -85,8 +85,13 @@ func (d *draft) interimFields() *fieldpath.Set {
 }
 
 // dropsInterimField reports whether the desired state lacks a field that was written ahead. The fingerprint does not show that.
+// An annotation of the pod template does not count, since its removal would only restart the pods, for all such parents at once.
 func (d *draft) dropsInterimField() bool {
-	dropped := managedfields.Filter(d.interimFields(), func(path fieldpath.Path) bool {
+	fields := d.interimFields()
+	if fields.Empty() {
+		return false
+	}
+	dropped := managedfields.Filter(fields.RecursiveDifference(fieldpath.NewSet(templatePath)), func(path fieldpath.Path) bool {
 		return content.At(d.Desired.Object, path) == nil && !d.isIgnored(path)
 	})
 	return !dropped.Empty()

@@ -9,7 +9,6 @@ import (
 // takeFields repairs managedFields, so that the apply removes what it should and nothing else.
 // It fails if the server would accept the apply, and not act on it.
 func (d *draft) takeFields(ctx context.Context) error {
-	d.Fingerprint = annotationPath(d.Policy.FingerprintAnnotation())
 	if d.req.Mode.IsChild() {
 		d.migrateChild()
 		if err := d.reclaim(ctx); err != nil {
