@@ -74,6 +74,7 @@ func (r *renderer) findRandom(all []manifests.Map) {
 func (r *renderer) noteRandom(first, second []*manifests.Object) {
 	placesOf := map[string][]string{}
 	for i, o := range first[:min(len(first), len(second))] {
+		passwords, isKept := map[string]string{}, true
 		for _, path := range differingPaths(o.Content, second[i].Content, nil) {
 			place := placeOf(o, path)
 			a, b := manifests.TextAt(o.Content, path...), manifests.TextAt(second[i].Content, path...)
@@ -81,8 +82,14 @@ func (r *renderer) noteRandom(first, second []*manifests.Object) {
 			r.random[place] = isPlainPassword(a, b) && (wasPlain || !isKnown)
 			r.randomLengths[place] = append(r.randomLengths[place], len(a))
 			if path[0] == "stringData" {
-				placesOf[a] = append(placesOf[a], place)
+				passwords[place], isKept = a, isKept && r.random[place]
 			}
+		}
+		if !isKept { // Whoever makes that Secret by hand can copy the password into it.
+			continue
+		}
+		for place, text := range passwords {
+			placesOf[text] = append(placesOf[text], place)
 		}
 	}
 	for _, places := range placesOf {

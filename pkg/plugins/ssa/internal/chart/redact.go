@@ -25,7 +25,12 @@ var passwordsInText = []*regexp.Regexp{
 	regexp.MustCompile(passwordSetting + `)([^\s"'${<|>]\S*)()`),
 }
 
-var passwordBlock = regexp.MustCompile(passwordSetting + `)[|>][-+]?\s*$`)
+var (
+	passwordBlock = regexp.MustCompile(passwordSetting + `)[|>][-+]?\s*$`)
+	switchValue   = regexp.MustCompile(`^(true|false)\s*(#.*)?$`)
+	// These settings have the name of a Secret, or the path of a key's file.
+	referenceSetting = regexp.MustCompile(`(?i)^[\s-]*(existing|[\w.-]*((tls|pull|cert)[_.-]secret\b|key\W+/[\w-]+/[\w./-]*\.\w+\s*$))`)
+)
 
 // redactedText returns a URL, a script or a configuration without its passwords.
 func redactedText(text string) string {
@@ -33,7 +38,7 @@ func redactedText(text string) string {
 		text = pattern.ReplaceAllStringFunc(text, func(match string) string {
 			parts := pattern.FindStringSubmatch(match)
 			before, value, after := parts[1], parts[2], parts[3]
-			if value == "true" || value == "false" || strings.HasPrefix(strings.TrimSpace(before), "existing") {
+			if switchValue.MatchString(value) || referenceSetting.MatchString(before+value) {
 				return match
 			}
 			return before + placeholder + after

@@ -20,6 +20,7 @@ var _ = DescribeTable("A text in a sample loses its password", func(text, want s
 	Entry(nil, "db:\n  password: correct horse battery\nport: 1", "db:\n  password: CHANGE-ME\nport: 1"),
 	Entry(nil, "login --password=hunter2 --port 1", "login --password=CHANGE-ME --port 1"),
 	Entry(nil, "a:\n  private_key: |\n    one\n\n    two\n  port: 1", "a:\n  private_key: |\n    CHANGE-ME\n  port: 1"),
+	Entry(nil, "secret_key = /abc/def+ghi", "secret_key = CHANGE-ME"),
 	Entry(nil, "jwt_secret = abc", "jwt_secret = CHANGE-ME"),
 )
 
@@ -28,7 +29,11 @@ var _ = DescribeTable("A text with no password stays as it is", func(text string
 },
 	Entry(nil, "http://auth-token:8080/v1"),
 	Entry(nil, "automountServiceAccountToken: false"),
+	Entry(nil, "automountServiceAccountToken: false  # not needed\r\n"),
 	Entry(nil, "existingSecretKey: tls.key"),
+	Entry(nil, "run --tls-secret=web-tls --existing-secret=db"),
+	Entry(nil, "image_pull_secret: registry"),
+	Entry(nil, "private_key = /etc/tls/tls.key"),
 	Entry(nil, "password: ${PASSWORD}"),
 	Entry(nil, "postgres://app:$(PASSWORD)@db/app"),
 	Entry(nil, "password_encryption = scram-sha-256"),

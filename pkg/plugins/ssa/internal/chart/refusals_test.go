@@ -115,6 +115,13 @@ var _ = DescribeTable("A Secret is left out if a generated password could not st
 	Entry("as bytes in base64", "  key: '{{ randBytes 32 }}'"),
 )
 
+var _ = It("A password is generated though a Secret that is left out has it too", func() {
+	const secret = "\n---\napiVersion: v1\nkind: Secret\nmetadata: {name: %s}\nstringData:\n  password: '{{ $p }}'"
+	result := learned(start+"  a: b{{ $p := randAlphaNum 16 }}"+fmt.Sprintf(secret+secret, "main", "binding")+"\n  uri: 'db://:{{ $p }}@host'", "", "")
+	Expect(result.Objects).To(HaveLen(2))
+	Expect(result.Objects[1].Content).To(HaveKeyWithValue("stringData", manifests.Map{"password": manifests.Generated + "16"}))
+})
+
 var _ = It("A key that matters only with one that is left out is left out too", func() {
 	result := learned(start+"  a: b\n{{ if .Values.mode }}  c: {{ upper .Values.mode }}-{{ .Values.size }}{{ end }}", "{mode: '', size: 1}", "{mode: ring, size: 3}")
 	Expect(result.Keys).To(BeEmpty())
