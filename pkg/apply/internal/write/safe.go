@@ -8,12 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/content"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/decide"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/kinds"
-	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/managedfields"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
@@ -71,38 +69,4 @@ func (e *Engine) PatchSafeFields(ctx context.Context, req Request, live client.O
 		return unchanged(live), err
 	}
 	return Outcome{Before: live, Live: after, IsWritten: true}, nil
-}
-
-// interimFields returns those that were written ahead of the apply.
-func (d *draft) interimFields() *fieldpath.Set {
-	fields := &fieldpath.Set{}
-	for _, entry := range d.StoredOwners {
-		if d.Policy.IsInterimManager(entry.Manager) {
-			fields = fields.Union(entry.Fields.Leaves())
-		}
-	}
-	return fields
-}
-
-// dropsInterimField reports whether the desired state lacks a field that was written ahead. The fingerprint does not show that.
-// An annotation of the pod template does not count, since its removal would only restart the pods, for all such parents at once.
-func (d *draft) dropsInterimField() bool {
-	fields := d.interimFields()
-	if fields.Empty() {
-		return false
-	}
-	dropped := managedfields.Filter(fields.RecursiveDifference(fieldpath.NewSet(templatePath)), func(path fieldpath.Path) bool {
-		return content.At(d.Desired.Object, path) == nil && !d.isIgnored(path)
-	})
-	return !dropped.Empty()
-}
-
-// takeSafePart lets the apply change or remove the fields that were written ahead of it.
-func (d *draft) takeSafePart() {
-	d.Owners = d.Owners.Move(d.Us(), func(entry managedfields.Entry) *fieldpath.Set {
-		if !d.Policy.IsInterimManager(entry.Manager) {
-			return nil
-		}
-		return entry.Fields
-	})
 }
