@@ -29,8 +29,10 @@ build: ## Build bin/kubebuilder-ssa.
 demo: build ## Scaffold an operator, and show it at work on a local API server.
 	@$(WITH_SERVER) go run ./test/demo
 
+# The suites spend much of their time waiting for a server. It is fetched first, so that they do not both fetch it.
 .PHONY: test
-test: test-unit test-server test-e2e test-simulation ## Run the tests that CI runs.
+test: assets ## Run the tests that CI runs, two suites at a time.
+	$(MAKE) -j2 test-e2e test-server test-unit test-simulation
 
 .PHONY: test-unit
 test-unit: bin/helm ## Run the tests that need no API server.
@@ -38,7 +40,7 @@ test-unit: bin/helm ## Run the tests that need no API server.
 
 .PHONY: test-server
 test-server: bin/helm ## Test the packages that talk to an API server.
-	$(WITH_SERVER) go test -count=1 -timeout=20m $(RACE) ./pkg/apply ./pkg/apply/diff ./test/claims
+	$(WITH_SERVER) go test -count=1 -timeout=40m $(RACE) ./pkg/apply ./pkg/apply/diff ./test/claims
 
 .PHONY: test-race
 test-race: ## The same with the race detector, for which all is built again. CI does not run this.
