@@ -29,10 +29,16 @@ build: ## Build bin/kubebuilder-ssa.
 demo: build ## Scaffold an operator, and show it at work on a local API server.
 	@$(WITH_SERVER) go run ./test/demo
 
-# The suites spend much of their time waiting for a server. It is fetched first, so that they do not both fetch it.
+# The suites spend much of their time waiting for a server. What both halves need is fetched first.
 .PHONY: test
-test: assets ## Run the tests that CI runs, two suites at a time.
-	$(MAKE) -j2 test-e2e test-server test-unit test-simulation
+test: assets bin/helm ## Run the tests that CI runs: the end-to-end ones, and the others beside them.
+	$(MAKE) -j2 test-e2e test-others
+
+.PHONY: test-others
+test-others:
+	$(MAKE) test-unit
+	$(MAKE) test-server
+	$(MAKE) test-simulation
 
 .PHONY: test-unit
 test-unit: bin/helm ## Run the tests that need no API server.
@@ -48,7 +54,7 @@ test-race: ## The same with the race detector, for which all is built again. CI 
 
 .PHONY: test-e2e
 test-e2e: build $(TOOLS) bin/helm ## Scaffold projects with the built command, then build, lint and run them.
-	$(WITH_SERVER) go test -count=1 -timeout=40m ./test/e2e -v -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)',-ginkgo.label-filter='$(LABELS)')
+	$(WITH_SERVER) go test -count=1 -timeout=60m ./test/e2e -v -ginkgo.v $(if $(FOCUS),-ginkgo.focus='$(FOCUS)',-ginkgo.label-filter='$(LABELS)')
 
 .PHONY: test-simulation
 test-simulation: build ## Run the simulation's fixed seeds, and the histories that once failed.

@@ -19,6 +19,9 @@ var Root = func() string {
 	return filepath.Dir(string(goMod))
 }()
 
+// sharedTools saves each project from linking its own tools. Each suite has its folder, since two that install into one collide.
+var sharedTools = filepath.Join(Root, "bin", "for-projects", filepath.Base(os.Args[0]))
+
 // Project is a folder in which commands are run.
 type Project struct {
 	Dir string
@@ -38,8 +41,8 @@ func (p *Project) Command(name string, args ...string) *exec.Cmd {
 		"EXTERNAL_PLUGINS_PATH="+filepath.Join(Root, "hack"), // a folder without plugins, in place of the user's
 		"GOFLAGS="+os.Getenv("GOFLAGS")+" -buildvcs=false",
 		"ENVTEST_INSTALLED_ONLY=true", "ENVTEST_USE_ENV=true",
-		"ENVTEST_VERSION=v0.25.3",                              // a project asks for its controller-runtime's version, which not every module proxy has
-		"LOCALBIN="+filepath.Join(Root, "bin", "for-projects"), // so that each does not link its own tools
+		"ENVTEST_VERSION=v0.25.3", // a project asks for its controller-runtime's version, which not every module proxy has
+		"LOCALBIN="+sharedTools,
 	)
 	cmd.Env = append(cmd.Env, p.Env...)
 	return cmd
