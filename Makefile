@@ -70,7 +70,7 @@ test-node: build ## Run the scaffolds with Redis, on a real kubelet in a QEMU gu
 	$(WITH_SERVER) hack/node-disk.sh "$(CURDIR)/bin/node"; go test -count=1 -timeout=90m ./test/node -v -ginkgo.v -ginkgo.timeout=90m -ginkgo.focus='$(FOCUS)'
 
 .PHONY: test-slow
-test-slow: ## Run the manual's commands, the ways to install, and the rarer layouts. CI does not run this.
+test-slow: ## Run the manual's commands, the ways to install, and the rarer kinds of project. CI does not run this.
 	$(MAKE) test-e2e LABELS=slow
 
 .PHONY: test-compat

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os/exec"
 	"strings"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -140,16 +141,19 @@ var _ = Describe("An operator from a chart", Ordered, func() {
 		Expect(exitCode).To(Equal(2))
 	})
 
-	It("gets more children, and passes its tests and its linter", func() {
+	addChildren := sync.OnceFunc(func() {
 		w.write("bin/budget.yaml", "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web-db}\n"+
 			"spec: {maxUnavailable: 1, selector: {matchLabels: {app.kubernetes.io/instance: web, app.kubernetes.io/component: db}}}")
 		Expect(w.run(createChild + "Web --owns Service=headless")).To(ContainSubstring("selects pods by webSelector(web)"))
 		Expect(w.run(createChild + "Web --owns PodDisruptionBudget=db --dry-run")).To(ContainSubstring("WithMatchLabels(webDbSelector(web))"))
 		w.run(createChild + "Web --from bin/budget.yaml --instance web")
+		w.run("make manifests")
+	})
+
+	It("gets more children", func() {
+		addChildren()
 		Expect(w.refuse(createChild + "Web --owns Service=db")).To(ContainSubstring("has a v1/Service named <name>-db already"))
 		Expect(w.refuse(strings.Replace(createWeb, "--ssa", "--force", 1))).To(ContainSubstring("from manifests"))
-		w.run("make golden test")
-		w.lint()
 		w.run("kubebuilder-ssa check --strict")
 
 		By("showing with make diff what the new code would do")
@@ -157,5 +161,11 @@ var _ = Describe("An operator from a chart", Ordered, func() {
 		Expect(err).To(HaveOccurred())
 		Expect(output).To(And(ContainSubstring("create Service default/live-headless\n"), ContainSubstring("create PodDisruptionBudget default/live-db\n"),
 			ContainSubstring("Parents: 1. Objects: 2 to create. Errors: 0.\n")))
+	})
+
+	It("passes its tests and its linter with those children", slow, func() {
+		addChildren()
+		w.run("make golden test")
+		w.lint()
 	})
 })
