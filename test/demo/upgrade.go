@@ -33,8 +33,8 @@ func (d *demo) upgrade(server *cluster.Cluster, operator *project.Operator) {
 	d.err = errors.Join(err, os.WriteFile(d.project.Path("bin/more.yaml"), more, 0o600))
 	d.kubectl("create", "-f", "bin/more.yaml")
 	const readiness = `-o=jsonpath={.items[*].status.conditions[?(@.type=="Ready")].status}`
-	allReady := strings.TrimSpace(strings.Repeat("True ", 6))
-	d.await(allReady, "applications", readiness)
+	allTrue := strings.TrimSpace(strings.Repeat("True ", 6))
+	d.await(allTrue, "applications", readiness)
 
 	ship := func(old, replacement string) {
 		d.err = errors.Join(d.err, d.project.Replace("internal/controller/application_children.go", old, replacement))
@@ -52,6 +52,7 @@ func (d *demo) upgrade(server *cluster.Cluster, operator *project.Operator) {
 
 	d.say("The old build is deployed again, which heals that one")
 	ship(regexp.QuoteMeta(broken), "WithImage(application.Spec.Image)")
-	d.await(allReady, "applications", readiness)
+	d.await(allTrue, "applications", readiness)
+	d.await(allTrue, "applications", `-o=jsonpath={.items[*].status.conditions[?(@.type=="UpToDate")].status}`)
 	d.kubectl("get", "applications")
 }
