@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spf13/afero"
@@ -132,6 +133,22 @@ func (j *Journal) record(before map[string]state, paths []string) {
 			j.stamps[path] = now
 		} else if !isThere {
 			delete(j.stamps, path)
+		}
+	}
+}
+
+// Commit keeps the command's writes, and removes the folders that they have emptied. Until now, a rollback might have needed those.
+func (j *Journal) Commit() {
+	j.isActive = false
+	for _, c := range j.written {
+		if c.after.exists {
+			continue
+		}
+		// Rmdir refuses a folder that holds anything.
+		for dir := filepath.Dir(c.path); dir != "."; dir = filepath.Dir(dir) {
+			if syscall.Rmdir(dir) != nil {
+				break
+			}
 		}
 	}
 }

@@ -48,6 +48,14 @@ var _ = Describe("A journal", func() {
 		Expect(shell(state)).To(Equal(before))
 	})
 
+	It("removes the folders that the command has emptied, and no other", func() {
+		shell("mkdir -p old/deep shared; touch old/deep/ours shared/ours shared/theirs")
+		j.NoteFiles()
+		Expect(errors.Join(j.Remove("old/deep/ours"), j.Remove("shared/ours"))).To(Succeed())
+		j.Commit()
+		Expect(shell("find . -type d | sort")).To(Equal(".\n./empty\n./shared\n"))
+	})
+
 	It("leaves what the user saved, made or moved meanwhile", func() {
 		Expect(errors.Join(write("edited"), write("new/ours"))).To(Succeed())
 		Expect(j.Around(func(path string) bool { return path == "go.mod" }, func() error {

@@ -76,9 +76,6 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 				}
 				err = tx.compile(paths)
 			}
-			if err == nil {
-				removeEmptyFolders(changes)
-			}
 		}
 		if err != nil {
 			return err

@@ -7,10 +7,8 @@ import (
 	"log/slog"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/afero"
 	"github.com/spf13/cobra"
@@ -107,7 +105,6 @@ func runEdit(edit ssaEdit, tx *transaction, dryRun bool, verify func(paths []str
 	if err := verify(paths); err != nil {
 		return err
 	}
-	removeEmptyFolders(changes)
 	summarize(changes)
 	return edit.PostScaffold()
 }
@@ -128,16 +125,6 @@ func commit(tx *transaction, files *overlay.FS, changes []overlay.Change) error 
 		}
 	}
 	return err
-}
-
-// removeEmptyFolders comes once nothing can fail any more, so that no rollback needs them.
-func removeEmptyFolders(changes []overlay.Change) {
-	for _, change := range changes {
-		// Rmdir refuses a folder that holds anything.
-		for dir := filepath.Dir(change.Path); change.After == nil && dir != "." && syscall.Rmdir(dir) == nil; {
-			dir = filepath.Dir(dir)
-		}
-	}
 }
 
 // generatedFolder matches the folders whose files are not worth listing one by one.

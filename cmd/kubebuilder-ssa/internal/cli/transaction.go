@@ -74,6 +74,7 @@ func (t *transaction) end(err error) error {
 		err = errInterrupted
 	}
 	if err == nil {
+		t.disk.Commit()
 		return nil
 	}
 	switch others, undoErr := t.disk.Rollback(); {
