@@ -12,6 +12,7 @@ for platform in "$@"; do
 	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "dist/$name/" \
 		-ldflags "-s -w -X $(go list -m)/cmd/kubebuilder-ssa/internal/cli.version=$version" ./cmd/kubebuilder-ssa
 	cp -R LICENSE README.md CHANGELOG.md docs "dist/$name"
+	tar -cf - testdata/cache | tar -xf - -C "dist/$name" # The manual links to its example.
 	tar -C dist -czf "dist/$name.tar.gz" "$name"
 	rm -r "dist/$name"
 done

@@ -26,6 +26,11 @@ func Plan(files afero.Fs, roots ...string) (Changes, error) {
 	if err := checkNotNewer(files, project.ApplyDir); err != nil {
 		return plan, err
 	}
+	for _, dir := range []string{project.ApplyDir, GeneratorDir} {
+		if err := checkNotOwnPackage(files, dir); err != nil {
+			return plan, err
+		}
+	}
 	module, err := project.ImportPath(files, ".")
 	if err != nil {
 		return plan, err
@@ -50,6 +55,19 @@ func Plan(files afero.Fs, roots ...string) (Changes, error) {
 	plan.writeIfChanged(files, path.Join(project.ApplyDir, versionFile), Release()+"\n")
 	plan.writeIfChanged(files, path.Join(project.ApplyDir, licenceFile), source(licenceFile))
 	return plan, nil
+}
+
+// checkNotOwnPackage fails if the folder of a copy holds a package that the user wrote, which the copy would be mixed into.
+func checkNotOwnPackage(files afero.Fs, dir string) error {
+	present, _ := afero.Glob(files, dir+"/*.go") // It fails only on a bad pattern.
+	hasCopiedFile := slices.ContainsFunc(present, func(file string) bool {
+		text, _ := textfile.Read(files, file) // The plan names a file that cannot be read.
+		return stamp.MatchString(text)
+	})
+	if len(present) == 0 || hasCopiedFile {
+		return nil
+	}
+	return fmt.Errorf("%s is a package of yours, and kubebuilder-ssa needs that folder; move the package, and run the command again", dir)
 }
 
 func goFilesOfCopies(files afero.Fs) (paths []string) {

@@ -3,6 +3,8 @@ package copies
 import (
 	"fmt"
 	"os"
+	"path"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -83,6 +85,25 @@ var _ = Describe("The copied packages", func() {
 		_, err := Plan(files, project.ApplyDir)
 		Expect(err).To(MatchError(HavePrefix(writer + message)))
 	}, Entry("an edit", ofOldRelease+"// edited\n", " was edited"), Entry("a file of that name", oldBody, " is in the way"))
+
+	DescribeTable("are not mixed into a package of the user's", func(dir string) {
+		Expect(files.RemoveAll(dir)).To(Succeed())
+		write(dir+"/mine.go", oldBody)
+		_, err := Plan(files, project.ApplyDir)
+		Expect(err).To(MatchError(HavePrefix(dir + " is a package of yours")))
+	}, Entry(nil, project.ApplyDir), Entry(nil, GeneratorDir))
+
+	It("are exported with a manual whose links all lead to a file", func() {
+		exported, err := exportedFiles("example.com/ssa")
+		Expect(err).NotTo(HaveOccurred())
+		link := regexp.MustCompile(`\]\(([\w./-]+\.(?:md|go|yaml))[#)]`)
+		Expect(link.MatchString(exported["docs/stateful-operator.md"])).To(BeTrue())
+		for file, text := range exported {
+			for _, match := range link.FindAllStringSubmatch(text, -1) {
+				Expect(exported[path.Join(path.Dir(file), match[1])]).NotTo(BeEmpty(), "%s links to %s", file, match[1])
+			}
+		}
+	})
 
 	// Otherwise `create api` and `make generate` could give different bytes.
 	It("pin the generator to the versions that the command is built with", func() {

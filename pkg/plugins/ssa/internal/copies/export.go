@@ -94,9 +94,12 @@ func exportedFiles(module string) (map[string]string, error) {
 			wanted[file] = stampStart + "\n" + body
 		}
 	}
-	documents, _ := fs.Glob(kubebuilderssa.Sources, "docs/*.md") // The pattern is valid.
-	for _, file := range append(documents, "CHANGELOG.md", licenceFile) {
-		wanted[file] = source(file)
+	// The manual links to the files of its example, in testdata.
+	for _, pattern := range []string{licenceFile, "CHANGELOG.md", "docs/*.md", "testdata/cache/*/*/*"} {
+		documents, _ := fs.Glob(kubebuilderssa.Sources, pattern) // The patterns are valid.
+		for _, file := range documents {
+			wanted[file] = source(file)
+		}
 	}
 	wanted["README.md"] = fmt.Sprintf(moduleReadme, module, Release(), TagFor(module))
 	wanted["go.mod"] = strings.Replace(source("pkg/apply/module.mod"), "module runtime", "module "+modfile.AutoQuote(module), 1)
