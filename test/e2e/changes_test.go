@@ -16,7 +16,7 @@ const (
 	databaseTest       = "internal/controller/database_controller_test.go"
 )
 
-// passwordSpec is what a user would add to the scaffolded tests.
+// statusSpec is what a user would add to the scaffolded tests.
 const statusSpec = `	It("reports on its pods", func() {
 		database := start(samples[0])
 		Expect(database.Status.ReadyReplicas).To(BeEquivalentTo(1))
@@ -63,8 +63,7 @@ const databaseFinalizer = "data.example.com/database"
 
 func (r *DatabaseReconciler) cleanUp(context.Context, *datav1.Database) error { return nil }
 `)
-		addImports(databaseController, `metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"`, `metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"`,
-			`"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"`)
+		addImports(databaseController, code[3])
 
 		f.replace(databaseTest, "\tIt(\"runs in a", statusSpec+blocks("docs/testing.md", "go")[0]+"\tIt(\"runs in a")
 		addImports(databaseTest, `appsv1 "k8s.io/api/apps/v1"`)
