@@ -26,10 +26,8 @@ func Plan(files afero.Fs, roots ...string) (Changes, error) {
 	if err := checkNotNewer(files, project.ApplyDir); err != nil {
 		return plan, err
 	}
-	for _, dir := range []string{project.ApplyDir, GeneratorDir} {
-		if err := checkNotOwnPackage(files, dir); err != nil {
-			return plan, err
-		}
+	if err := checkNotOwnPackage(files); err != nil {
+		return plan, err
 	}
 	module, err := project.ImportPath(files, ".")
 	if err != nil {
@@ -57,9 +55,10 @@ func Plan(files afero.Fs, roots ...string) (Changes, error) {
 	return plan, nil
 }
 
-// checkNotOwnPackage fails if the folder of a copy holds a package that the user wrote, which the copy would be mixed into.
-func checkNotOwnPackage(files afero.Fs, dir string) error {
-	present, _ := afero.Glob(files, dir+"/*.go") // It fails only on a bad pattern.
+// checkNotOwnPackage fails if the folder of apply holds a package that the user wrote. The copy would be mixed into it,
+// and its importers would be taken for those of the runtime.
+func checkNotOwnPackage(files afero.Fs) error {
+	present, _ := afero.Glob(files, project.ApplyDir+"/*.go") // It fails only on a bad pattern.
 	hasCopiedFile := slices.ContainsFunc(present, func(file string) bool {
 		text, _ := textfile.Read(files, file) // The plan names a file that cannot be read.
 		return stamp.MatchString(text)
@@ -67,7 +66,7 @@ func checkNotOwnPackage(files afero.Fs, dir string) error {
 	if len(present) == 0 || hasCopiedFile {
 		return nil
 	}
-	return fmt.Errorf("%s is a package of yours, and kubebuilder-ssa needs that folder; move the package, and run the command again", dir)
+	return fmt.Errorf("%s is a package of yours, and kubebuilder-ssa reserves that folder; move the package, and run the command again", project.ApplyDir)
 }
 
 func goFilesOfCopies(files afero.Fs) (paths []string) {
@@ -119,6 +118,9 @@ func isEdited(text string) bool {
 // PlanRemoval takes the copies out of a project that imports the runtime, unless that would lose someone's work.
 func PlanRemoval(files afero.Fs) (plan Changes, err error) {
 	if err := checkNotNewer(files, project.ApplyDir); err != nil {
+		return plan, err
+	}
+	if err := checkNotOwnPackage(files); err != nil {
 		return plan, err
 	}
 	stamped := goFilesOfCopies(files)

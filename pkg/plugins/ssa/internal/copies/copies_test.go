@@ -86,12 +86,15 @@ var _ = Describe("The copied packages", func() {
 		Expect(err).To(MatchError(HavePrefix(writer + message)))
 	}, Entry("an edit", ofOldRelease+"// edited\n", " was edited"), Entry("a file of that name", oldBody, " is in the way"))
 
-	DescribeTable("are not mixed into a package of the user's", func(dir string) {
-		Expect(files.RemoveAll(dir)).To(Succeed())
-		write(dir+"/mine.go", oldBody)
+	It("are neither mixed into a package of the user's, nor taken for one", func() {
+		Expect(files.RemoveAll(project.ApplyDir)).To(Succeed())
+		write(project.ApplyDir+"/mine.go", oldBody)
+		isRefused := MatchError(HavePrefix(project.ApplyDir + " is a package of yours"))
 		_, err := Plan(files, project.ApplyDir)
-		Expect(err).To(MatchError(HavePrefix(dir + " is a package of yours")))
-	}, Entry(nil, project.ApplyDir), Entry(nil, GeneratorDir))
+		Expect(err).To(isRefused)
+		_, err = PlanRemoval(files)
+		Expect(err).To(isRefused)
+	})
 
 	It("are exported with a manual whose links all lead to a file", func() {
 		exported, err := exportedFiles("example.com/ssa")
