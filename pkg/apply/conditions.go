@@ -34,8 +34,8 @@ func isLasting(err error) bool {
 // Ready returns the parent's Ready condition. It is True if errs holds no error, and each child is ready:
 // a workload is rolled out, a Job is complete, a claim is bound, and any other kind's conditions report no problem.
 //
-// If it is False, its reason is that of the first error. Otherwise it is why a pod cannot start, such as
-// ImagePullBackOff, or else TakeoverBlocked, ChildFailed or Progressing.
+// If it is False, its reason is that of the first error that is no wait. Without one it is TakeoverBlocked,
+// or why a pod cannot start, such as ImagePullBackOff, or else ChildFailed or Progressing.
 func (w *Writer) Ready(errs ...error) *metav1ac.ConditionApplyConfiguration {
 	generation := w.engine.Policy.Parent.GetGeneration()
 	var failures []error

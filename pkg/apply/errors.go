@@ -12,7 +12,7 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
 
-// Reason classifies an [Error]. It is also the reason of a Ready condition that is False.
+// Reason classifies an [Error]. Each but [ReasonWaiting] is also the reason of a Ready condition that is False.
 type Reason string
 
 const (
