@@ -292,6 +292,9 @@ var _ = Describe("A bad build reaches one parent", withWorkloads, func() {
 		Eventually(series).WithArguments("ssa_upgrade_place", "state").Should(Equal(counts{"stopped": 1}))
 		failed := parentWith("Upgrading").Name
 		for _, pod := range podsOf(failed) {
+			if pod.Spec.Containers[1].Image != brokenBuild.sidecar { // The Deployment deletes this old pod as soon as the new one is ready.
+				continue
+			}
 			like := &corev1.Pod{Spec: corev1.PodSpec{RestartPolicy: corev1.RestartPolicyAlways, Containers: []corev1.Container{{Name: "web"}}}}
 			node.SetStatus(like)
 			pod.Status = like.Status
