@@ -26,6 +26,7 @@ type Applier struct {
 	parents    parentStates
 	knownKinds knownKinds
 	stripped   sync.Once
+	written    write.WrittenParent
 	upgrades   *upgrade.Queue // It may be nil.
 
 	// Children come from the source if there is one, and else from where the client reads.
@@ -63,7 +64,7 @@ func (a *Applier) For(c client.Client, parent client.Object, owner client.FieldO
 		w.cache = a.unwatched.For(c, parent)
 	}
 	w.server = server.New(&a.cluster, c, w.cache)
-	w.engine = write.Engine{Server: w.server, Policy: policy, Stripped: &a.stripped}
+	w.engine = write.Engine{Server: w.server, Policy: policy, Stripped: &a.stripped, Written: &a.written}
 	// Without conditions a parent could not ask for its turn, and would wait for ever.
 	if _, hasConditions := ownership.ConditionsOf(parent); hasConditions {
 		w.turn = a.upgrades.Begin(parent, string(owner))

@@ -36,7 +36,8 @@ func (l *ledger) withChecksum(c *child) []byte {
 // data. With a checksum of the desired data, whoever computed it, they would never restart when that data arrives.
 func (l *ledger) withChecksumOfStored(c *child) []byte {
 	isQueued := func(source *child) bool { return source.decision == decide.WaitForTurn }
-	if !slices.ContainsFunc(sourcesOf(c), isQueued) {
+	// The first test spares most children the search for their references.
+	if !slices.ContainsFunc(c.sources, isQueued) || !slices.ContainsFunc(sourcesOf(c), isQueued) {
 		return l.withChecksum(c)
 	}
 	sum := l.checksumFor(c, func(source *child) bool { return source.intent == kept || isQueued(source) })

@@ -123,6 +123,9 @@ func (w *Writer) workloadsBeside(c *child) (workloads []kinds.Workload) {
 		if other.intent != applied || other.Namespace != c.Namespace || kinds.Of(other.GVK).RunsOnce {
 			continue
 		}
+		if c.live() == nil && other.live() == nil { // There are no old pods to keep selected.
+			continue
+		}
 		workload := kinds.Workload{Desired: other.desiredContent(), Live: other.live()}
 		workload.IsReady = workload.Live != nil && kinds.Of(other.GVK).ReadinessOf(workload.Live).State == kinds.Ready
 		workloads = append(workloads, workload)

@@ -111,6 +111,17 @@ var _ = Describe("Status", func() {
 		Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonStale))
 		Expect(wire.Writes()).To(BeEmpty())
 	})
+
+	It("costs no read if it was just written, and the cache does not show that yet", func() {
+		sendReady := func() apply.Result {
+			return must(applier.For(operator, owner, us).Status().Apply(ctx, owner.WithConditions(ready())))
+		}
+		sendReady().Object.SetLabels(map[string]string{"changed-by": "the-caller"})
+		stored := get[parent.Parent]()
+		wire.Reset()
+		Expect(sendReady().Object).To(And(HaveField("Status", stored.Status), HaveField("Labels", stored.Labels)))
+		Expect(wire.Requests()).To(BeEmpty())
+	})
 })
 
 var _ = Describe("Ready", func() {

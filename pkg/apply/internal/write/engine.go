@@ -28,6 +28,8 @@ type Engine struct {
 	IsNewParent bool
 	// Stripped logs, once for a controller, that its cache strips managedFields.
 	Stripped *sync.Once
+	// Written is shared by the reconciles of a controller.
+	Written *WrittenParent
 }
 
 // Request is one write that the caller asked for.

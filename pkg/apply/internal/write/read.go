@@ -31,11 +31,14 @@ func (e *Engine) read(ctx context.Context, req Request) (live client.Object, err
 	return live, err
 }
 
-// readParent asks the server only if the parent is older than our last write to it.
+// readParent asks the server only if the parent is older than our last write to it, and that write does not answer the request.
 func (e *Engine) readParent(ctx context.Context, req Request) (client.Object, error) {
 	version := e.Policy.Parent.GetResourceVersion()
 	if !server.IsBehind(version, req.Last.Version) {
 		return e.Policy.Parent, nil
+	}
+	if written := e.Written.get(e.Policy.Parent.GetUID()); written != nil && req.Last.holdsFor(written) {
+		return written, nil
 	}
 	live, err := e.Server.Get(ctx, req.Target)
 	if err == nil && server.VersionOf(live) != version && !req.Last.holdsFor(live) {
