@@ -99,6 +99,7 @@ import "example.com/demo/internal/apply/mutate"
 
 var Mutator = mutate.Mutator{FieldOwner: "demo"}
 `)
+		Expect(f.refuse(convertCommand + " --dry-run")).To(ContainSubstring("without --dry-run"))
 		Expect(f.run(convertCommand)).To(ContainSubstring("Converted 0 writes"))
 		f.run("go vet ./internal/controller")
 	})

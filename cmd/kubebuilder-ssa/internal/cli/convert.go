@@ -46,10 +46,8 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 		}
 		slog.SetDefault(slog.New(lineHandler{os.Stderr})) // the standard output is for the diff and the report
 		tx.output = os.Stderr
-		if !*dryRun {
-			if err := addImportedMutator(tx, addRuntime); err != nil {
-				return err
-			}
+		if err := addImportedMutator(tx, addRuntime, *dryRun); err != nil {
+			return err
 		}
 		files := overlay.New()
 		outcome, err := planConversion(files, convert.Options{Packages: patterns, FieldOwner: *fieldOwner})
@@ -86,10 +84,13 @@ patch to RBAC markers. If the result does not compile, nothing is changed. By de
 }
 
 // addImportedMutator serves an author who calls the Mutator by hand. Their code does not compile before it is copied in.
-func addImportedMutator(tx *transaction, addRuntime plugin.Scaffolder) error {
+func addImportedMutator(tx *transaction, addRuntime plugin.Scaffolder, dryRun bool) error {
 	files := overlay.New()
 	if !project.LacksImportedMutator(files) {
 		return nil
+	}
+	if dryRun {
+		return fmt.Errorf("the code imports %s, so it cannot be read before that is copied in; run the command without --dry-run", project.MutateDir)
 	}
 	changes, err := files.Scaffold(addRuntime)
 	if err != nil {
