@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/test/project"
 )
@@ -93,6 +96,12 @@ var _ = Describe("The stateful operator of the manual", Ordered, func() {
 		w.patch(cache, "spec: {replicas: 2}")
 		Eventually(w.conditions(cache)).Should(atRest)
 		Expect(child[corev1.Service](w, cache)()).To(HaveField("Spec.Selector", ConsistOf("orders-1")))
+
+		By("stopping at a primary that the status does not name")
+		Expect(w.admin.Status().Patch(ctx, cache, client.RawPatch(types.MergePatchType, []byte(`{"status": {"primary": "orders-0"}}`)))).To(Succeed())
+		w.patch(cache, "spec: {image: 'redis:9'}")
+		Eventually(w.conditions(cache)).Should(ContainSubstring("orders-1 acts as the primary"))
+		Expect(slices.DeleteFunc(steps(), func(step string) bool { return step != "evict orders-1" })).To(HaveLen(1))
 		Expect(w.operator.Requests()).NotTo(ContainElement(HaveField("Status", http.StatusForbidden)))
 	})
 })

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +30,14 @@ func (m cacheMembers) primaryLast(_ context.Context, pod *corev1.Pod) (int, erro
 
 // beforeStop lets a member go down within the maintenance window, once it is not the primary.
 func (m cacheMembers) beforeStop(ctx context.Context, pod *corev1.Pod, others []*corev1.Pod) error {
-	if pod.Name != primaryOf(m.cache) || len(others) == 0 {
+	if len(others) == 0 {
+		return m.checkWindow()
+	}
+	if pod.Name != primaryOf(m.cache) {
+		// An interrupted switch-over leaves the status out of date. A member that does not answer takes no writes, and may go.
+		if role, _ := m.send(ctx, pod, "ROLE"); strings.Contains(role, "master") {
+			return fmt.Errorf("%s acts as the primary, but status.primary names %s", pod.Name, primaryOf(m.cache))
+		}
 		return m.checkWindow()
 	}
 	// An earlier call may have begun a switch-over. That is finished even if the window has closed since.
