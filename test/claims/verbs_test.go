@@ -84,6 +84,13 @@ var _ = It("On an object that is gone, Update and Patch fail, and Apply creates 
 	Expect(configMap.apply("data: {a: b}", us)).To(Succeed())
 })
 
+var _ = It("Update needs a resourceVersion for a custom resource, and creates a Service", func() {
+	thing := must(define("size: {type: integer}"))
+	Expect(c.Create(ctx, thing.with("spec: {size: 1}"))).To(Succeed())
+	Expect(c.Update(ctx, thing.with("spec: {size: 2}"))).To(MatchError(ContainSubstring("must be specified for an update")))
+	Expect(c.Update(ctx, service.with("spec: {ports: [{port: 80}]}"))).To(Succeed())
+})
+
 var _ = It("On someone else's object, Apply removes only the fields that its owner stops sending", func() {
 	Expect(c.Create(ctx, configMap.with("data: {theirs: x}"), them)).To(Succeed())
 	Expect(configMap.apply("data: {kept: x, dropped: x}", us)).To(Succeed())
