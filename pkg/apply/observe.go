@@ -123,7 +123,7 @@ func (w *Writer) workloadsBeside(c *child) (workloads []kinds.Workload) {
 		if other.intent != applied || other.Namespace != c.Namespace || kinds.Of(other.GVK).RunsOnce {
 			continue
 		}
-		if c.live() == nil && other.live() == nil { // There are no old pods to keep selected.
+		if c.live() == nil && other.live() == nil { // SafeSelector ignores a new workload beside a new Service, so it is not decoded.
 			continue
 		}
 		workload := kinds.Workload{Desired: other.desiredContent(), Live: other.live()}

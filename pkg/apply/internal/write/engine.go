@@ -28,7 +28,7 @@ type Engine struct {
 	IsNewParent bool
 	// Stripped logs, once for a controller, that its cache strips managedFields.
 	Stripped *sync.Once
-	// Written is shared by the reconciles of a controller.
+	// Written holds the parent that any reconcile of the controller wrote last.
 	Written *WrittenParent
 }
 

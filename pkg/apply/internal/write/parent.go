@@ -32,7 +32,7 @@ func (w *WrittenParent) get(uid types.UID) client.Object {
 	return (*last).DeepCopyObject().(client.Object)
 }
 
-// followParent keeps the Engine's parent as our last write left it.
+// followParent keeps the Engine's parent as our last write left it, also for the next reconcile.
 func (e *Engine) followParent(req Request, written client.Object) {
 	if req.Mode == ownership.Itself && written != nil && !e.Server.IsDryRun() {
 		e.Policy.Parent = written

@@ -31,7 +31,8 @@ func (e *Engine) read(ctx context.Context, req Request) (live client.Object, err
 	return live, err
 }
 
-// readParent asks the server only if the parent is older than our last write to it, and that write does not answer the request.
+// readParent returns the reconcile's parent, unless that is older than our last write. It then returns the reply to that write
+// if the request is the same, and otherwise asks the server. Like a cache, the reply may lack someone else's later change.
 func (e *Engine) readParent(ctx context.Context, req Request) (client.Object, error) {
 	version := e.Policy.Parent.GetResourceVersion()
 	if !server.IsBehind(version, req.Last.Version) {

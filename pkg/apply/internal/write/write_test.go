@@ -72,7 +72,7 @@ type script struct {
 func newScript(desired *unstructured.Unstructured) *script {
 	s := &script{desired: desired, errs: map[string]error{}}
 	s.req = write.Request{Resource: server.Resource{IsNamespaced: true, IsBuiltin: true}, Force: true}
-	s.writer = write.Engine{Server: s, Policy: ownership.Policy{
+	s.writer = write.Engine{Server: s, Written: &write.WrittenParent{}, Policy: ownership.Policy{
 		Parent: &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "app", UID: "parent"}},
 		Scheme: clientgoscheme.Scheme, Manager: "operator", Notes: map[string]string{},
 	}}
