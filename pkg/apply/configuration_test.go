@@ -140,3 +140,10 @@ var _ = It("WithDefaults merges as Helm does, and leaves its arguments alone", f
 	Expect(apply.WithDefaults(given, defaults)).To(Equal(want))
 	Expect(given).To(And(HaveField("Labels", HaveLen(1)), HaveField("Probe", probe("/own", 0))))
 })
+
+var _ = It("WithDefaults removes a default for a null, as Helm does", func() {
+	type spec struct{ Config *runtime.RawExtension }
+	raw := func(text string) spec { return spec{&runtime.RawExtension{Raw: []byte(text)}} }
+	merged := apply.WithDefaults(raw(`{"a": null, "b": {"c": null}}`), raw(`{"a": 1, "b": {"c": 2, "d": 3}}`))
+	Expect(merged.Config.Raw).To(MatchJSON(`{"b": {"d": 3}}`))
+})

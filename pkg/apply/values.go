@@ -14,6 +14,7 @@ import (
 
 // WithDefaults returns a spec with defaults for what it does not set, as Helm merges values:
 // maps and structs are merged key by key, and a list is replaced whole. An empty map counts as not set.
+// A null inside a field that takes any JSON removes the default.
 func WithDefaults[Spec any](spec, defaults Spec) Spec {
 	if err := typed.Default(&spec, &defaults); err != nil {
 		panic(fmt.Errorf("apply: cannot merge the defaults of %T: %w", spec, err))

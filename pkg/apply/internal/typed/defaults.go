@@ -57,10 +57,13 @@ func fieldsOf(value reflect.Value) (content.Map, error) {
 
 func mergeMaps(below, over content.Map) content.Map {
 	for key, value := range below {
-		if over[key] == nil {
+		switch own, isSet := over[key]; {
+		case !isSet:
 			over[key] = value
-		} else if fields := content.AsMap(over[key]); fields != nil {
-			mergeMaps(content.AsMap(value), fields)
+		case own == nil:
+			delete(over, key)
+		case content.AsMap(own) != nil:
+			mergeMaps(content.AsMap(value), content.AsMap(own))
 		}
 	}
 	return over
