@@ -39,7 +39,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 			MatchRegexp(`region is left out: .*\n +ConfigMap <name>-ring data.region\n`),
 			ContainSubstring("Helm writes maxBytes with an exponent"),
 			MatchRegexp(`something else at an upgrade.*: StatefulSet <name>-ring spec.template.spec.containers\[0\].env\[1\].value`),
-			ContainSubstring("10 of 12 keys are exact")))
+			ContainSubstring("11 of 13 keys are exact")))
 		Expect(w.run("gofmt -l api internal/controller")).To(BeEmpty())
 	})
 
@@ -55,6 +55,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 		Entry("a count that would exhaust the memory", "followers: 2000000000", "less than or equal to 1000"),
 		Entry("what the chart requires", "auth: {enabled: true}", "auth.password is needed"),
 		Entry("what the chart's schema does", "maxBytes: 99", "greater than or equal to 100"),
+		Entry("the same for a field of a Kubernetes type", "pullPolicy: WheneverItIsNew", "spec.pullPolicy: Too long"),
 	)
 
 	It("follows counts, large numbers, any key of a map, and each item of a list", func() {

@@ -1,4 +1,5 @@
 tag: v2.5.1
+pullPolicy: Always
 followers: 4
 roles: [leader, data]
 banner: Welcome

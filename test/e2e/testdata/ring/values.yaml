@@ -1,4 +1,5 @@
 tag: ""
+pullPolicy: IfNotPresent
 followers: 2
 roles: [data]
 banner: ""

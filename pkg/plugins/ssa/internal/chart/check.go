@@ -126,6 +126,9 @@ func (l *learner) checkValues(all []settings) bool {
 			s := chunk[i]
 			marked := slices.DeleteFunc(slices.Clone(keys), func(key *manifests.Key) bool { return !l.marking(s, []*manifests.Key{key}).states[key].isMarked })
 			found := culprits(marked, func(some []*manifests.Key) bool { return !l.marksExplain(s, some) })
+			if slices.ContainsFunc(found, func(key *manifests.Key) bool { return l.tryWaiver(key, s) }) {
+				return false // It may serve for the other keys too.
+			}
 			for _, key := range found {
 				if slices.Contains(l.keys, key) && !l.tryOtherMark(key) && !l.learnWord(key, s) {
 					l.add(l.remove(key, ""))

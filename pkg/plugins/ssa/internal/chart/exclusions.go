@@ -18,7 +18,7 @@ var (
 	plainText  = regexp.MustCompile(`^[^\s\\{]+$`)
 	// The results of helpers are compared with these, and YAML takes them for no text. A percent sign is that of a format.
 	notAValue   = regexp.MustCompile(`^(?:true|false|null|\d+)$|%`)
-	equalityUse = regexp.MustCompile(`\b(?:eq|ne|has|hasKey|get|omit|without)\b`)
+	equalityUse = regexp.MustCompile(`\b(?:eq|ne|has|hasKey|get|omit|pick|without)\b`)
 	directRead  = regexp.MustCompile(`[$\w.]*\.(?:Values|Capabilities|Release|Chart|Template|Files)\b[\w.]*`)
 	otherRead   = regexp.MustCompile(`[$.]|\binclude\b`)
 
@@ -34,6 +34,10 @@ func textsLookedFor(code string) (texts []manifests.Exclusion) {
 	for _, match := range quotedText.FindAllStringSubmatch(code, -1) {
 		function, text := match[1], match[2]
 		positions := positionsOf[function]
+		if pattern, err := regexp.Compile(text); err == nil && strings.Contains(strings.ToLower(function), "regex") {
+			text, _ = pattern.LiteralPrefix()
+			positions = []manifests.Position{manifests.Inside}
+		}
 		if positions == nil && function != "include" && equalityUse.MatchString(quotedText.ReplaceAllString(code, "$1 ")) {
 			positions = []manifests.Position{manifests.Whole}
 		}
@@ -46,10 +50,33 @@ func textsLookedFor(code string) (texts []manifests.Exclusion) {
 	return texts
 }
 
+// namesBeside returns, for each map that is merged into another, the names that the other has already.
+// The model lets the key's entry win, and the chart may not.
+func (l *learner) namesBeside(model []*manifests.Object) map[*manifests.Key][]manifests.Exclusion {
+	found := map[*manifests.Key][]manifests.Exclusion{}
+	for _, o := range model {
+		l.terms.Visit(o.Content, nil, func(_ manifests.Path, value manifests.Value) {
+			fields := manifests.AsMap(value)
+			for _, key := range l.keys {
+				if fields[manifests.EachName(key)] == nil {
+					continue
+				}
+				for _, name := range sortedNames(fields) {
+					isFixed := !manifests.IsEachName(name) && !strings.ContainsFunc(name, manifests.IsTerm)
+					if isFixed && name != manifests.ChecksumAnnotation {
+						found[key] = append(found[key], manifests.Exclusion{Text: name})
+					}
+				}
+			}
+		})
+	}
+	return found
+}
+
 // textsToTry returns what the templates may look for in each key.
-func (l *learner) textsToTry() map[*manifests.Key][]manifests.Exclusion {
+func (l *learner) textsToTry(model []*manifests.Object) map[*manifests.Key][]manifests.Exclusion {
 	var anywhere []manifests.Exclusion
-	own := map[*manifests.Key][]manifests.Exclusion{}
+	own := l.namesBeside(model)
 	for _, code := range l.source.actions {
 		texts := textsLookedFor(code)
 		if texts == nil {

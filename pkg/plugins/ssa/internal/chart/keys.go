@@ -208,6 +208,25 @@ func (l *learner) placesOf(key *manifests.Key) (places []place) {
 	return places
 }
 
+// findMorePlaces tries each key that is left out in all parts of the chart. A file that sets it may have turned some of them off.
+func (l *learner) findMorePlaces(covering []settings) {
+	for i, o := range l.omissions {
+		if o.key == l.unsetKey || len(o.key.Examples) == 0 {
+			continue
+		}
+		found := inParallel(covering, func(s settings) []place {
+			name := l.inputs(s).Name
+			before, _ := l.objects(name, s.values()) // Such settings were chosen for what they render.
+			after, err := l.objects(name, merged(s.values(), nested(o.key.Path, o.key.Examples[0])))
+			if err != nil {
+				return nil
+			}
+			return differences(before.actual, after.actual)
+		})
+		l.omissions[i].places = append(o.places, slices.Concat(found...)...)
+	}
+}
+
 // changes returns the places at which the chart gives something else for two sets of values. If it refuses only one of them,
 // each object of the other counts.
 func (l *learner) changes(a, b manifests.Map) []place {

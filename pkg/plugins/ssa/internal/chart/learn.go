@@ -153,7 +153,7 @@ const mixturesPerRound, maxRounds = 24, 8
 
 // attempt returns a model that is right, or else nil after it has changed the keys.
 func (l *learner) attempt() (*manifests.Set, error) {
-	plain := slices.Concat(l.contexts(), l.mixtures(0, mixturesPerRound))
+	plain := slices.Concat(l.contexts(), l.withoutAddedMaps(), l.mixtures(0, mixturesPerRound))
 	l.findMoreRandom(plain)
 	if !l.checkValues(plain) {
 		return nil, nil
@@ -202,31 +202,38 @@ func (l *learner) conclude(model []*manifests.Object, examples []example, plain 
 	if err == nil {
 		err = errors.Join(l.unseenKeys(set, examples)...)
 	}
+	var covering []settings
+	for _, i := range l.covering(examples, true) {
+		covering = append(covering, examples[i].settings)
+	}
 	if err == nil {
 		slog.Info("Finding out what the CRD has to refuse")
-		err = l.findLimits(set.Objects, examples)
+		err = l.findLimits(set.Objects, covering)
 	}
 	if l.removeFaulty(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	l.findRefusals(set, slices.Concat(plain, marked))
+	combined := l.findRefusals(set, slices.Concat(plain, marked))
+	if wrong := l.firstWrong(set.Objects, combined); wrong >= 0 {
+		return nil, l.removeBlamed(set.Objects, examples, combined[wrong])
+	}
+	l.findMorePlaces(covering)
 	l.addSchema(set)
 	return set, l.options.CheckCode(set)
 }
 
 // findLimits returns a fault for each key that no limit would make exact.
-func (l *learner) findLimits(model []*manifests.Object, examples []example) error {
+func (l *learner) findLimits(model []*manifests.Object, covering []settings) error {
 	var faults []error
-	var covering []settings
-	for _, i := range l.covering(examples, true) {
-		covering = append(covering, examples[i].settings)
-	}
-	texts := l.textsToTry()
+	texts := l.textsToTry(model)
 	for _, s := range covering {
 		l.findTemplates(s)
 		l.limitTexts(model, s)
+		l.limitEmptyTexts(s)
+		l.limitEmptyFields(model, s)
+		l.limitNegativeNumbers(model, s)
 		l.excludeTexts(model, s, texts)
 		faults = slices.Concat(faults, l.limitNumbers(model, s), l.limitLists(model, s))
 	}

@@ -75,6 +75,24 @@ func maxLengthOf(key *manifests.Key) int {
 	return max(int(*key.Limits.MaxLength), len("zz"))
 }
 
+// limitNegativeNumbers finds the keys for which the chart asks whether they are above zero, where the model asks whether they are zero.
+func (l *learner) limitNegativeNumbers(model []*manifests.Object, s settings) {
+	isNegative := func(value manifests.Value) bool {
+		number, _ := value.(int64)
+		return number < 0
+	}
+	keys := slices.DeleteFunc(fieldsOf(l.keys), func(key *manifests.Key) bool {
+		isKnown := key.Limits.Minimum != nil || isNegative(key.Default) || slices.ContainsFunc(key.Examples, isNegative)
+		return key.Shape != manifests.Number || isKnown || !s.states[key].isMarked
+	})
+	isRight := inParallel(keys, func(key *manifests.Key) bool { return l.isRight(model, s.with(key, state{value: int64(-1)})) })
+	for i, key := range keys {
+		if !isRight[i] {
+			key.Limits.Minimum = new(int64(0))
+		}
+	}
+}
+
 // limitNumbers tries each number that a template names beside a key, and its neighbours. The first with which the model is wrong,
 // or the chart fails, is past the key's maximum. It returns a fault if a file needs more than that.
 func (l *learner) limitNumbers(model []*manifests.Object, s settings) (faults []error) {

@@ -44,7 +44,8 @@ func (l *learner) checkOf(s settings) string {
 }
 
 // findRefusals turns each check of the chart that some settings fail into a condition, or else names it.
-func (l *learner) findRefusals(set *manifests.Set, tried []settings) {
+// It returns the combinations that it has tried, since the CRD may take some that the model has not seen.
+func (l *learner) findRefusals(set *manifests.Set, tried []settings) (combined []settings) {
 	const maxChecks = 12
 	failing := map[string]settings{}
 	for i, message := range inParallel(tried, l.checkOf) {
@@ -55,7 +56,9 @@ func (l *learner) findRefusals(set *manifests.Set, tried []settings) {
 	for i, message := range slices.Sorted(maps.Keys(failing)) {
 		var when manifests.Condition
 		if i < maxChecks {
-			when = l.conditionOf(message, failing[message], tried)
+			var more []settings
+			when, more = l.conditionOf(message, failing[message], tried)
+			combined = append(combined, more...)
 		}
 		if when == nil {
 			set.Notes = append(set.Notes, fmt.Sprintf("The CRD lacks a check that the chart has: %q", message))
@@ -63,39 +66,61 @@ func (l *learner) findRefusals(set *manifests.Set, tried []settings) {
 			set.Refusals = append(set.Refusals, manifests.Refusal{When: when, Message: message})
 		}
 	}
+	return combined
 }
 
 // conditionOf changes each key of some settings that fail, to see which have a part in that. It returns nil unless a condition
 // on those keys alone tells the settings that fail from all that pass.
-func (l *learner) conditionOf(message string, failing settings, tried []settings) manifests.Condition {
-	all := slices.Clone(tried)
-	var flipped []*manifests.Key
+func (l *learner) conditionOf(message string, failing settings, tried []settings) (_ manifests.Condition, combined []settings) {
+	var neighbours []example
 	for _, key := range l.keys {
 		for _, state := range l.statesOf(key) {
 			if s := failing.with(key, state); !reflect.DeepEqual(s.valueOf(key), failing.valueOf(key)) {
-				all, flipped = append(all, s), append(flipped, key)
+				neighbours = append(neighbours, example{s, -1, key})
 			}
 		}
 	}
-	isRefused := inParallel(all, l.fails)
-	yes, no := noSamples(), noSamples()
-	var observations []observation
 	var tests []manifests.Test
-	for i, s := range all {
-		observations = append(observations, observation{sample: i, inputs: l.inputs(s)})
-		fails := l.checkOf(s) == message
-		if fails {
-			yes.add(i)
-		} else if !isRefused[i] {
-			no.add(i)
-		}
-		if i < len(tried) || fails {
+	var hidden []example
+	for i, other := range inParallel(settingsOf(neighbours), l.checkOf) {
+		if other == message {
 			continue
 		}
-		if key := flipped[i-len(tried)]; key.In == nil {
+		key := neighbours[i].flipped
+		if key.In == nil {
 			tests = append(tests, testsOf(key, l.facts[key].words)...)
+		}
+		if other != "" {
+			hidden = append(hidden, neighbours[i])
 		}
 	}
 	tests = slices.DeleteFunc(slices.Compact(tests), func(test manifests.Test) bool { return test.Key.Parent != nil })
-	return conditions{}.with(tests, observations).find(yes, no)
+
+	combined = combinations(failing, hidden)
+	all := slices.Concat(tried, settingsOf(neighbours), combined)
+	yes, no := noSamples(), noSamples()
+	var observations []observation
+	for i, isRefused := range inParallel(all, l.fails) {
+		observations = append(observations, observation{sample: i, inputs: l.inputs(all[i])})
+		if l.checkOf(all[i]) == message {
+			yes.add(i)
+		} else if !isRefused {
+			no.add(i)
+		}
+	}
+	return conditions{}.with(tests, observations).find(yes, no), combined
+}
+
+// combinations makes some changes together that each fail another check alone, as when a user needs both a name and a password.
+// Without those that then pass, a condition would refuse them too.
+func combinations(base settings, changes []example) []settings {
+	const maxKeys = 5
+	changes = slices.CompactFunc(changes, func(a, b example) bool { return a.flipped == b.flipped })
+	all := []settings{base}
+	for _, change := range changes[:min(len(changes), maxKeys)] {
+		for _, s := range all {
+			all = append(all, s.with(change.flipped, change.states[change.flipped]))
+		}
+	}
+	return all
 }

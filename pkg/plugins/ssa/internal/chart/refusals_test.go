@@ -2,6 +2,7 @@ package chart_test
 
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -34,6 +35,7 @@ var _ = DescribeTable("A key has limits", func(template, defaults, values string
 	Entry("if its start is tested", `  a: "{{ .Values.x }} {{ hasPrefix "s3:" .Values.x }}"`, "x: a", "x: b", excluding("s3:", manifests.Start)),
 	Entry("if a text is looked for in its lines", `  a: {{ quote .Values.x }}{{ if contains "cluster" .Values.x }}{{ "\n  b: c" }}{{ end }}`,
 		"x: ''", `x: "one\ntwo\n"`, excluding("cluster", manifests.Inside)),
+	Entry("if a regular expression starts with a text", `  a: {{ regexReplaceAll "@sha.*" .Values.x "" }}`, "x: a", "x: b", excluding("@sha", manifests.Inside)),
 	Entry("if a loop skips one name", "  a: b\n{{- range $k, $v := .Values.x }}{{ if ne $k \"port\" }}\n  {{ $k }}: {{ $v }}{{ end }}{{ end }}", "x: {}", "x: {c: d}",
 		excluding("port", manifests.Whole)),
 	Entry("if it is a percentage, or a number of which zero is none", `  a: "{{ .Values.x | default "all" }}"`, "x: 51%", "x: 2", excluding("0", manifests.Whole)),
@@ -41,6 +43,13 @@ var _ = DescribeTable("A key has limits", func(template, defaults, values string
 	Entry("if it is compared with a small number", `  a: "{{ .Values.x }} {{ mod .Values.x 5 | eq 0 }}"`, "x: 1", "x: 2", manifests.Limits{Maximum: new(int64(4))}),
 	Entry("unless the chart only asks for more than a small number", `  a: "{{ .Values.x }}"{{ if le (int .Values.x) 3 }}{{ fail "too few" }}{{ end }}`,
 		"x: 5", "x: 7", manifests.Limits{}),
+	Entry("if a negative number counts as none", "  a: b\n{{ if gt (int .Values.x) 0 }}  c: '{{ .Values.x }}'{{ end }}", "x: 0", "x: 2", manifests.Limits{Minimum: new(int64(0))}),
+	Entry("if an empty text is not the same as none", `  a: b{{ if hasKey .Values "x" }}{{ "\n" }}  c: {{ quote .Values.x }}{{ end }}`, "", "x: b",
+		manifests.Limits{MinLength: new(int64(1))}),
+	Entry("if one name is picked from it", "  {{- toYaml .Values.x | nindent 2 }}\nbinaryData: {{ toJson (pick .Values.x \"tier\") }}", "x: {a: b}", "x: {d: e}",
+		excluding("tier", manifests.Whole)),
+	Entry("if the chart's own entry wins over one of the same name", `  {{- toYaml (merge (dict "tier" "db") .Values.x) | nindent 2 }}`, "x: {}", "x: {d: e}",
+		excluding("tier", manifests.Whole)),
 	Entry("from the schema", "  a: {{ .Values.x }}", "x: a", "x: b", manifests.Limits{Pattern: "^.$", MaxLength: new(int64(3))},
 		"values.schema.json", `{"properties": {"x": {"pattern": "^.$", "maxLength": 3}}}`),
 )
@@ -130,4 +139,59 @@ var _ = It("A key that matters only with one that is left out is left out too", 
 var _ = It("A test of the release's name is named", func() {
 	result := learned(start+`  a: "{{ hasPrefix "prod-" .Release.Name }}"`, "", "")
 	Expect(result.Notes).To(ContainElement(ContainSubstring("looks for a text in the release's name")))
+})
+
+var _ = It("The checks refuse what the chart does and no more, though one hides another", func() {
+	const checks = `{{ if and .Values.auth (not .Values.users) }}{{ fail "give a user" }}{{ end }}` +
+		`{{ range $name, $user := .Values.users }}{{ if and $.Values.auth (not (and $user.role $user.home)) }}{{ fail (print $name " is incomplete") }}{{ end }}{{ end }}`
+	result := learned(start+`  a: "{{ with .Values.users.app }}{{ .role }}{{ .home }}{{ end }} {{ with .Values.users.root }}{{ .role }}{{ .home }}{{ end }}"`+checks,
+		"{auth: false, users: {}}", "{auth: true, users: {app: {role: r, home: h}, root: {role: s, home: i}}}")
+	isRefused := func(given ...string) bool {
+		inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{result.Keys[0]: true}}
+		for _, key := range result.Keys {
+			if slices.Contains(given, key.String()) {
+				inputs.Values[key] = "x"
+			}
+		}
+		return slices.ContainsFunc(result.Refusals, func(refusal manifests.Refusal) bool { return inputs.Holds(refusal.When) })
+	}
+	Expect(isRefused()).To(BeTrue())
+	for _, user := range []string{"users.app", "users.root"} {
+		Expect(isRefused(user+".role", user+".home")).To(BeFalse(), user)
+		Expect(isRefused(user+".role")).To(BeTrue(), user)
+	}
+})
+
+var _ = It("An entry of a map may be absent, though the chart refuses it with only some of its fields", func() {
+	const users = `{{ range $name, $user := .Values.users }}{{ $name }}={{ required "role" .role }}{{ required "home" .home }}{{ required "shell" .shell }}` +
+		`{{ if eq $name "root" }}!{{ end }} {{ end }}{{ $_ := required "root" .Values.users.root }}.`
+	result := learned(start+"  a: '"+users+"'", "users: {}", "users: {app: {role: r, home: h, shell: b}, root: {role: s, home: i, shell: c}}")
+	inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{}}
+	for _, key := range result.Keys {
+		if key.Path[1] == "root" {
+			inputs.Values[key] = "x"
+		}
+	}
+	Expect(result.LeftOut).To(BeEmpty())
+	Expect(inputs.Evaluate(result.Objects[0].Content["data"])).To(Equal(manifests.Map{"a": "root=xxx! ."}))
+})
+
+var _ = It("A key is exact though the chart checks it, if a switch turns only that check off", func() {
+	const check = `{{ if and (not (contains .Values.registry "a.example z.example")) (not .Values.anyImage) }}{{ fail "unknown image" }}{{ end }}`
+	result := learned(start+"  a: {{ .Values.registry }}/app"+check, "{registry: a.example, anyImage: false}", "{registry: b.example, anyImage: true}")
+	Expect(result.LeftOut).To(BeEmpty())
+	inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{result.Keys[1]: "c.example"}}
+	Expect(inputs.Evaluate(result.Objects[0].Content["data"])).To(Equal(manifests.Map{"a": "c.example/app"}))
+	Expect(result.Notes).To(ContainElement(ContainSubstring("anyImage turns off")))
+})
+
+var _ = It("A key that is left out has a TODO also above a builder that no file with it reaches", func() {
+	const other = "\n---\n{{ if not .Values.ring }}{apiVersion: v1, kind: Service, metadata: {name: s, labels: {a: {{ upper .Values.x }}}}}{{ end }}"
+	result := learned(start+"  a: {{ upper .Values.x }}"+other, "{x: a, ring: false}", "{x: b, ring: true}")
+	Expect(result.Objects).To(And(HaveLen(2), HaveEach(HaveField("TODOs", HaveLen(1)))))
+})
+
+var _ = It("A field of an item cannot be empty if the chart has a default for that", func() {
+	result := learned(start+`  a: "{{ range .Values.x }}{{ .host }}:{{ .port | default "http" }},{{ end }}"`, "x: []", "x: [{host: h, port: p}]")
+	Expect(result.Keys[0].Item.Fields).To(HaveExactElements(HaveField("Limits", manifests.Limits{}), HaveField("Limits", manifests.Limits{MinLength: new(int64(1))})))
 })

@@ -32,11 +32,15 @@ type renderer struct {
 	// hashed has the names under which the templates write a hash.
 	hashed    []string
 	exponents exponents
+	waivers   []waiver
 	documents memo[rendering] // Most are the same in many renderings.
 }
 
 func (r *renderer) objects(release string, values manifests.Map) (rendering, error) {
 	output, err := r.render(release, values)
+	if err != nil && r.waivers != nil {
+		output, err = r.render(release, r.withWaivers(values))
+	}
 	if err != nil {
 		return rendering{}, err
 	}

@@ -52,6 +52,7 @@ func (l *learner) result(set *manifests.Set) (*Result, error) {
 		return nil, errors.New("the chart changes a release's name in a way that cannot be worked out; pipe `helm template` to --from - instead")
 	}
 	l.noteFixedFacts(set)
+	l.noteWaivers(set)
 	result.Rows = l.rows(set)
 	for _, o := range l.omissions {
 		addTODOs(set, fmt.Sprintf("The CRD refuses spec.%s until these follow %s, as they do in the chart", o.key, o.name), o.places)

@@ -59,13 +59,17 @@ func takeKeyword(key *manifests.Key, keyword string, value manifests.Value) bool
 	isText, limits := key.Shape == manifests.Text && !key.IsSecret, &key.Limits
 	switch {
 	case keyword == "minimum" && isNumber && key.Shape == manifests.Number:
-		limits.Minimum = &number
+		if limits.Minimum == nil || number > *limits.Minimum {
+			limits.Minimum = &number
+		}
 	case keyword == "maximum" && isNumber && key.Shape == manifests.Number:
 		if limits.Maximum == nil || number < *limits.Maximum {
 			limits.Maximum = &number
 		}
 	case keyword == "minLength" && isNumber && isText:
-		limits.MinLength = &number
+		if limits.MinLength == nil || number > *limits.MinLength {
+			limits.MinLength = &number
+		}
 	case keyword == "maxLength" && isNumber && isText:
 		if limits.MaxLength == nil || number < *limits.MaxLength {
 			limits.MaxLength = &number

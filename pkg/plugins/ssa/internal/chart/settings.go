@@ -193,6 +193,24 @@ func (l *learner) contexts() []settings {
 	return append(all, l.allOn())
 }
 
+// withoutAddedMaps returns each file without one of the maps that it adds to the defaults, such as a user. A chart may refuse
+// such a map with only some of its keys, so no change of one key would show what it gives without the map.
+func (l *learner) withoutAddedMaps() (all []settings) {
+	for _, file := range l.files {
+		var added []manifests.Path
+		for _, key := range fieldsOf(l.keys) {
+			parent := key.Path[:len(key.Path)-1]
+			if len(manifests.AsMap(lookUp(file.values, parent))) > 1 && lookUp(l.source.defaults, parent) == nil {
+				added = append(added, parent)
+			}
+		}
+		for _, path := range slices.CompactFunc(added, slices.Equal) {
+			all = append(all, l.ofFile(without(file.values, path)))
+		}
+	}
+	return all
+}
+
 // mixtures returns some settings that are a context with other keys changed at random. Each key has its own
 // sequence of choices, so that a mixture stays much the same when a key is left out.
 func (l *learner) mixtures(from, count int) (all []settings) {

@@ -66,7 +66,11 @@ func rangeMarkers(key *manifests.Key, t types.Type) []string {
 	case isInteger(t):
 		return boundsOf(key.Limits, t, validation)
 	case isText(t):
-		return textMarkers(key, t)
+		markers := textMarkers(key, t)
+		if markers != nil && t.Underlying() != t { // controller-gen does not look into a named type before it applies a length or a pattern.
+			return append([]string{validation + "Type=string"}, markers...)
+		}
+		return markers
 	}
 	list, isList := t.Underlying().(*types.Slice)
 	switch {

@@ -17,6 +17,7 @@ spec:
       containers:
       - name: ring
         image: example.com/ring:{{ $tag }}
+        imagePullPolicy: {{ .Values.pullPolicy }}
         ports:
         - containerPort: {{ .Values.config.gossip.port }}
         envFrom:
