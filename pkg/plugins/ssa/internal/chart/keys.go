@@ -215,10 +215,9 @@ func (l *learner) findMorePlaces(covering []settings) {
 			continue
 		}
 		found := inParallel(covering, func(s settings) []place {
-			name := l.inputs(s).Name
-			before, _ := l.objects(name, s.values()) // Such settings were chosen for what they render.
-			after, err := l.objects(name, merged(s.values(), nested(o.key.Path, o.key.Examples[0])))
-			if err != nil {
+			before, beforeErr := l.objects(markedRelease, s.values())
+			after, err := l.objects(markedRelease, merged(s.values(), nested(o.key.Path, o.key.Examples[0])))
+			if beforeErr != nil || err != nil {
 				return nil
 			}
 			return differences(before.actual, after.actual)

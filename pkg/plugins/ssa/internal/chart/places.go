@@ -16,7 +16,10 @@ type place struct {
 	path   manifests.Path
 }
 
-func (p place) String() string { return strings.TrimSpace(label(p.object) + " " + p.path.String()) }
+// String has * for a part of a name that comes from a mark.
+func (p place) String() string {
+	return textMark.ReplaceAllString(strings.TrimSpace(label(p.object)+" "+p.path.String()), "*")
+}
 
 func label(o *manifests.Object) string {
 	return o.GroupVersionKind().Kind + " " + manifests.Display(o.Name())
