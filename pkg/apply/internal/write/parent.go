@@ -3,9 +3,7 @@ package write
 import (
 	"context"
 	"maps"
-	"sync/atomic"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -13,24 +11,6 @@ import (
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/ownership"
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/apply/internal/server"
 )
-
-// WrittenParent holds the one parent that a controller wrote last. The event of a new child starts that parent's
-// next reconcile at once, often before the cache shows the write. The zero value is ready for use.
-type WrittenParent struct{ last atomic.Pointer[client.Object] }
-
-func (w *WrittenParent) set(parent client.Object) {
-	copied := parent.DeepCopyObject().(client.Object)
-	w.last.Store(&copied)
-}
-
-// get returns nil if another parent has been written since.
-func (w *WrittenParent) get(uid types.UID) client.Object {
-	last := w.last.Load()
-	if last == nil || (*last).GetUID() != uid {
-		return nil
-	}
-	return (*last).DeepCopyObject().(client.Object)
-}
 
 // followParent keeps the Engine's parent as our last write left it, also for the next reconcile.
 func (e *Engine) followParent(req Request, written client.Object) {
