@@ -34,7 +34,7 @@ func (m cacheMembers) send(_ context.Context, pod *corev1.Pod, command string) (
 	if command != "ROLE" {
 		master = map[string]string{"orders-0": "orders-2", "orders-2": "orders-1"}[pod.Name]
 	}
-	return map[bool]string{true: "master", false: "slave"}[pod.Name == master], nil
+	return map[bool]string{true: "+OK *3 $6 master :0", false: "+OK *5 $5 slave $6 master"}[pod.Name == master], nil
 }
 `
 

@@ -15,6 +15,9 @@ import (
 
 // +kubebuilder:rbac:groups=core,resources=pods/eviction,verbs=create
 
+// primaryRole is how a primary's reply to ROLE starts. The word alone could be in the name of a replica's host.
+const primaryRole = "*3 $6 master"
+
 // cacheMembers says how the members of one Cache go down.
 type cacheMembers struct {
 	cache  *datav1.Cache
@@ -35,7 +38,7 @@ func (m cacheMembers) beforeStop(ctx context.Context, pod *corev1.Pod, others []
 	}
 	if pod.Name != primaryOf(m.cache) {
 		// An interrupted switch-over leaves the status out of date. A member that does not answer takes no writes, and may go.
-		if role, _ := m.send(ctx, pod, "ROLE"); strings.Contains(role, "master") {
+		if role, _ := m.send(ctx, pod, "ROLE"); strings.Contains(role, primaryRole) {
 			return fmt.Errorf("%s acts as the primary, but status.primary names %s", pod.Name, primaryOf(m.cache))
 		}
 		return m.checkWindow()
@@ -46,7 +49,7 @@ func (m cacheMembers) beforeStop(ctx context.Context, pod *corev1.Pod, others []
 		if err != nil {
 			return err
 		}
-		if strings.Contains(role, "master") {
+		if strings.Contains(role, primaryRole) {
 			m.cache.Status.Primary = other.Name
 			return apply.NotYet("the Service is moving to "+other.Name, time.Second)
 		}
