@@ -63,6 +63,11 @@ func (l *learner) isRight(model []*manifests.Object, s settings) bool {
 	return err != nil || differences(r.actual, l.evaluate(model, l.inputs(s))) == nil
 }
 
+// isCovered reports whether some settings pass the chart's checks, and a model is right for them.
+func (l *learner) isCovered(model []*manifests.Object, s settings) bool {
+	return l.checkOf(s) == "" && l.isRight(model, s)
+}
+
 // firstWrong returns the index of some settings for which a model is not right, or -1.
 func (l *learner) firstWrong(model []*manifests.Object, all []settings) int {
 	return slices.Index(inParallel(all, func(s settings) bool { return l.isRight(model, s) }), false)
@@ -126,7 +131,7 @@ func (l *learner) checkValues(all []settings) bool {
 			s := chunk[i]
 			marked := slices.DeleteFunc(slices.Clone(keys), func(key *manifests.Key) bool { return !l.marking(s, []*manifests.Key{key}).states[key].isMarked })
 			found := culprits(marked, func(some []*manifests.Key) bool { return !l.marksExplain(s, some) })
-			if slices.ContainsFunc(found, func(key *manifests.Key) bool { return l.tryWaiver(key, s) }) {
+			if slices.ContainsFunc(found, func(key *manifests.Key) bool { return l.tryWaiver(key, s, slices.Concat(all, l.contexts())) }) {
 				return false // It may serve for the other keys too.
 			}
 			for _, key := range found {

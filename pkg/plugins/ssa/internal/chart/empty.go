@@ -9,7 +9,7 @@ import (
 
 // This file finds the texts that must not be empty, since the builders would then give other objects than the chart.
 
-// limitEmptyTexts finds those for which the chart tells an empty text from none, as a spec cannot.
+// limitEmptyTexts finds the keys for which the chart tells an empty text from none, as a spec cannot.
 func (l *learner) limitEmptyTexts(s settings) {
 	keys := slices.DeleteFunc(fieldsOf(l.keys), func(key *manifests.Key) bool {
 		isKnown := key.Limits.MinLength != nil || lookUp(l.source.defaults, key.Path) == "" || slices.Contains(key.Examples, "")
@@ -28,7 +28,7 @@ func (l *learner) limitEmptyTexts(s settings) {
 	}
 }
 
-// limitEmptyFields finds those in the items of a key that no example leaves out, so that the model has never seen them empty.
+// limitEmptyFields tries the texts that each example of an item has, since the model has never seen them empty.
 func (l *learner) limitEmptyFields(model []*manifests.Object, s settings) {
 	var fields []*manifests.Key
 	for _, key := range l.keys {
@@ -36,12 +36,12 @@ func (l *learner) limitEmptyFields(model []*manifests.Object, s settings) {
 			fields = append(fields, requiredTexts(key)...)
 		}
 	}
-	isRight := inParallel(fields, func(field *manifests.Key) bool {
+	isCovered := inParallel(fields, func(field *manifests.Key) bool {
 		key := field.Root()
-		return l.isRight(model, s.with(key, state{emptied(s.states[key].value, field.Path[len(key.Path):]), true}))
+		return l.isCovered(model, s.with(key, state{emptied(s.states[key].value, field.Path[len(key.Path):]), true}))
 	})
 	for i, field := range fields {
-		if !isRight[i] {
+		if !isCovered[i] {
 			field.Limits.MinLength = new(int64(1))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
@@ -34,9 +35,9 @@ func textsLookedFor(code string) (texts []manifests.Exclusion) {
 	for _, match := range quotedText.FindAllStringSubmatch(code, -1) {
 		function, text := match[1], match[2]
 		positions := positionsOf[function]
-		if pattern, err := regexp.Compile(text); err == nil && strings.Contains(strings.ToLower(function), "regex") {
-			text, _ = pattern.LiteralPrefix()
-			positions = []manifests.Position{manifests.Inside}
+		if strings.Contains(strings.ToLower(function), "regex") {
+			start := startOfPattern(text)
+			text, positions = start.Text, []manifests.Position{start.At}
 		}
 		if positions == nil && function != "include" && equalityUse.MatchString(quotedText.ReplaceAllString(code, "$1 ")) {
 			positions = []manifests.Position{manifests.Whole}
@@ -48,6 +49,20 @@ func textsLookedFor(code string) (texts []manifests.Exclusion) {
 		}
 	}
 	return texts
+}
+
+// startOfPattern returns the text with which each match of a regular expression starts. That may be empty.
+func startOfPattern(quoted string) manifests.Exclusion {
+	text, _ := strconv.Unquote(`"` + quoted + `"`) // Helm has parsed it in the same way.
+	text, isAnchored := strings.CutPrefix(text, "^")
+	start := manifests.Exclusion{At: manifests.Inside}
+	if isAnchored {
+		start.At = manifests.Start
+	}
+	if pattern, err := regexp.Compile(text); err == nil {
+		start.Text, _ = pattern.LiteralPrefix()
+	}
+	return start
 }
 
 // namesBeside returns, for each map that is merged into another, the names that the other has already.
@@ -173,7 +188,7 @@ func (l *learner) excludeTexts(model []*manifests.Object, s settings, texts map[
 		if len(keys) == 0 || !goesWrong(keys) {
 			return nil
 		}
-		return slices.DeleteFunc(culprits(keys, goesWrong), func(key *manifests.Key) bool { return l.checkOf(with(key)) == "" && l.isRight(model, with(key)) })
+		return slices.DeleteFunc(culprits(keys, goesWrong), func(key *manifests.Key) bool { return l.isCovered(model, with(key)) })
 	})
 	for i, keys := range found {
 		for _, key := range keys {

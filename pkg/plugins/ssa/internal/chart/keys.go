@@ -116,13 +116,18 @@ func (l *learner) remove(key *manifests.Key, reason string) (parts []*manifests.
 		name := key.Path[len(key.Path)-1]
 		places := l.placesOf(key)
 		l.omissions = append(l.omissions, omission{key.String(), key, places})
-		isWordOfChart := key.Shape == manifests.Text && !slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return !l.isWord(key, value) })
-		key.ReachesSecret = !isWordOfChart && slices.ContainsFunc(places, func(p place) bool { return p.object.GroupVersionKind().Kind == "Secret" })
+		key.ReachesSecret = l.reachesSecret(key, places)
 		key.LeftOut = cmp.Or(reason, notUnderstood)
 		key.IsSecret = key.IsSecret || key.Shape == manifests.Text && credential.MatchString(name) && !isReferenceName(name)
 	}
 	l.keys = slices.DeleteFunc(l.keys, func(other *manifests.Key) bool { return other == key || other.In == key })
 	return parts
+}
+
+// reachesSecret is false for a key that has only words of the chart, which are no secrets.
+func (l *learner) reachesSecret(key *manifests.Key, places []place) bool {
+	isWordOfChart := key.Shape == manifests.Text && !slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return !l.isWord(key, value) })
+	return !isWordOfChart && slices.ContainsFunc(places, func(p place) bool { return p.object.GroupVersionKind().Kind == "Secret" })
 }
 
 const notUnderstood = "the chart does more with it than to copy it or to test it"
@@ -223,6 +228,7 @@ func (l *learner) findMorePlaces(covering []settings) {
 			return differences(before.actual, after.actual)
 		})
 		l.omissions[i].places = append(o.places, slices.Concat(found...)...)
+		o.key.ReachesSecret = l.reachesSecret(o.key, l.omissions[i].places)
 	}
 }
 

@@ -85,9 +85,9 @@ func (l *learner) limitNegativeNumbers(model []*manifests.Object, s settings) {
 		isKnown := key.Limits.Minimum != nil || isNegative(key.Default) || slices.ContainsFunc(key.Examples, isNegative)
 		return key.Shape != manifests.Number || isKnown || !s.states[key].isMarked
 	})
-	isRight := inParallel(keys, func(key *manifests.Key) bool { return l.isRight(model, s.with(key, state{value: int64(-1)})) })
+	isCovered := inParallel(keys, func(key *manifests.Key) bool { return l.isCovered(model, s.with(key, state{value: int64(-1)})) })
 	for i, key := range keys {
-		if !isRight[i] {
+		if !isCovered[i] {
 			key.Limits.Minimum = new(int64(0))
 		}
 	}
@@ -105,7 +105,7 @@ func (l *learner) limitNumbers(model []*manifests.Object, s settings) (faults []
 				break
 			}
 			other := s.with(key, state{value: number})
-			if l.checkOf(other) == "" && l.isRight(model, other) {
+			if l.isCovered(model, other) {
 				continue
 			}
 			isNeeded := slices.ContainsFunc(append(slices.Clone(key.Examples), key.Default), func(value manifests.Value) bool {

@@ -54,6 +54,7 @@ func (r *renderer) findRandom(all []manifests.Map) {
 		return objects
 	}
 	for _, p := range inParallel(all, func(values manifests.Map) renderings {
+		values = r.withWaivers(markedRelease, values)
 		return renderings{parse(r.render(markedRelease, values)), parse(r.template(markedRelease, values, skipSchema)), parse(r.render(markedRelease+"x", values))}
 	}) {
 		for i, o := range p.first[:min(len(p.first), len(p.renamed))] {

@@ -81,7 +81,7 @@ func (l *learner) conditionOf(message string, failing settings, tried []settings
 		}
 	}
 	var tests []manifests.Test
-	var hidden []example
+	var failingOthers []example // Another check hides whether these pass this one.
 	for i, other := range inParallel(settingsOf(neighbours), l.checkOf) {
 		if other == message {
 			continue
@@ -91,12 +91,12 @@ func (l *learner) conditionOf(message string, failing settings, tried []settings
 			tests = append(tests, testsOf(key, l.facts[key].words)...)
 		}
 		if other != "" {
-			hidden = append(hidden, neighbours[i])
+			failingOthers = append(failingOthers, neighbours[i])
 		}
 	}
 	tests = slices.DeleteFunc(slices.Compact(tests), func(test manifests.Test) bool { return test.Key.Parent != nil })
 
-	combined = combinations(failing, hidden)
+	combined = combinations(failing, failingOthers)
 	all := slices.Concat(tried, settingsOf(neighbours), combined)
 	yes, no := noSamples(), noSamples()
 	var observations []observation
@@ -114,7 +114,7 @@ func (l *learner) conditionOf(message string, failing settings, tried []settings
 // combinations makes some changes together that each fail another check alone, as when a user needs both a name and a password.
 // Without those that then pass, a condition would refuse them too.
 func combinations(base settings, changes []example) []settings {
-	const maxKeys = 5
+	const maxKeys = 6
 	changes = slices.CompactFunc(changes, func(a, b example) bool { return a.flipped == b.flipped })
 	all := []settings{base}
 	for _, change := range changes[:min(len(changes), maxKeys)] {

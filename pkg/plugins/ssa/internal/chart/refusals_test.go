@@ -36,13 +36,18 @@ var _ = DescribeTable("A key has limits", func(template, defaults, values string
 	Entry("if a text is looked for in its lines", `  a: {{ quote .Values.x }}{{ if contains "cluster" .Values.x }}{{ "\n  b: c" }}{{ end }}`,
 		"x: ''", `x: "one\ntwo\n"`, excluding("cluster", manifests.Inside)),
 	Entry("if a regular expression starts with a text", `  a: {{ regexReplaceAll "@sha.*" .Values.x "" }}`, "x: a", "x: b", excluding("@sha", manifests.Inside)),
+	Entry("if that is anchored, and has an escape", `  a: '{{ .Values.x }} {{ regexMatch "^s3\\." .Values.x }}'`, "x: a", "x: b", excluding("s3.", manifests.Start)),
+	Entry("if the chart refuses a negative number", `  a: '{{ .Values.x }}'{{ if lt (int .Values.x) 0 }}{{ fail "negative" }}{{ end }}`, "x: 1", "x: 2",
+		manifests.Limits{Minimum: new(int64(0))}),
+	Entry("unless its own entry wins, which its default has too", `  {{- toYaml (merge (dict) .Values.x (dict "tier" "db")) | nindent 2 }}`, "x: {tier: web}", "x: {d: e}",
+		manifests.Limits{}),
 	Entry("if a loop skips one name", "  a: b\n{{- range $k, $v := .Values.x }}{{ if ne $k \"port\" }}\n  {{ $k }}: {{ $v }}{{ end }}{{ end }}", "x: {}", "x: {c: d}",
 		excluding("port", manifests.Whole)),
 	Entry("if it is a percentage, or a number of which zero is none", `  a: "{{ .Values.x | default "all" }}"`, "x: 51%", "x: 2", excluding("0", manifests.Whole)),
 	Entry("if repeated items are dropped", `  a: "{{ uniq .Values.x | join "," }}"`, "x: [a]", "x: [b, c]", manifests.Limits{HasUniqueItems: true}),
 	Entry("if it is compared with a small number", `  a: "{{ .Values.x }} {{ mod .Values.x 5 | eq 0 }}"`, "x: 1", "x: 2", manifests.Limits{Maximum: new(int64(4))}),
-	Entry("unless the chart only asks for more than a small number", `  a: "{{ .Values.x }}"{{ if le (int .Values.x) 3 }}{{ fail "too few" }}{{ end }}`,
-		"x: 5", "x: 7", manifests.Limits{}),
+	Entry("but no maximum, if the chart only asks for more than a small number", `  a: "{{ .Values.x }}"{{ if le (int .Values.x) 3 }}{{ fail "too few" }}{{ end }}`,
+		"x: 5", "x: 7", manifests.Limits{Minimum: new(int64(0))}),
 	Entry("if a negative number counts as none", "  a: b\n{{ if gt (int .Values.x) 0 }}  c: '{{ .Values.x }}'{{ end }}", "x: 0", "x: 2", manifests.Limits{Minimum: new(int64(0))}),
 	Entry("if an empty text is not the same as none", `  a: b{{ if hasKey .Values "x" }}{{ "\n" }}  c: {{ quote .Values.x }}{{ end }}`, "", "x: b",
 		manifests.Limits{MinLength: new(int64(1))}),
@@ -90,6 +95,8 @@ var _ = DescribeTable("No secret is in a sample, a rule or a note", func(templat
 	Expect(written).NotTo(Or(ContainSubstring("hunter"), ContainSubstring("6753091")))
 },
 	Entry("for a key that is left out", `  all: {{ join "," .Values.keys | upper | quote }}`, "keys: [hunter1, hunter2]"),
+	Entry("for one that reaches a Secret only without its file's switch", "  a: {{ if .Values.strict }}b{{ else }}{{ upper .Values.dsn | quote }}{{ end }}\n---\n"+
+		start+"  b: {{ upper .Values.dsn | quote }}", "{dsn: hunter2, strict: true}"),
 	Entry("for a message with a value", `  dsn: {{ .Values.dsn | quote }}{{ if and .Values.strict .Values.dsn }}{{ fail (print "not " .Values.dsn) }}{{ end }}`,
 		"{dsn: hunter2, strict: false}"),
 	Entry("for a password in SQL", "  a: b\n---\n"+start+"  b: {{ quote .Values.dsn }}", `dsn: "CREATE ROLE a PASSWORD 'hunter 2';"`),
@@ -183,6 +190,14 @@ var _ = It("A key is exact though the chart checks it, if a switch turns only th
 	inputs := &manifests.Inputs{Terms: result.Terms, Values: map[*manifests.Key]manifests.Value{result.Keys[1]: "c.example"}}
 	Expect(inputs.Evaluate(result.Objects[0].Content["data"])).To(Equal(manifests.Map{"a": "c.example/app"}))
 	Expect(result.Notes).To(ContainElement(ContainSubstring("anyImage turns off")))
+})
+
+var _ = It("A check stays if the switch that turns it off also changes an object", func() {
+	const check = `{{ if and .Values.ring (not (has .Values.mode (list "sync" "async"))) }}{{ fail "unknown mode" }}{{ end }}`
+	result := learned(start+"  a: b\n{{ if and .Values.ring .Values.big }}  c: {{ .Values.mode }}{{ end }}"+check,
+		"{ring: true, big: false, mode: sync}", "{ring: true, big: true, mode: async}")
+	Expect(result.Notes).NotTo(ContainElement(ContainSubstring("turns off")))
+	Expect(result.Keys).To(ContainElement(HaveField("Enum", ConsistOf("sync", "async"))))
 })
 
 var _ = It("A key that is left out has a TODO also above a builder that no file with it reaches", func() {

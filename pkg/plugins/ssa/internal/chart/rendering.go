@@ -37,10 +37,7 @@ type renderer struct {
 }
 
 func (r *renderer) objects(release string, values manifests.Map) (rendering, error) {
-	output, err := r.render(release, values)
-	if err != nil && r.waivers != nil {
-		output, err = r.render(release, r.withWaivers(values))
-	}
+	output, err := r.render(release, r.withWaivers(release, values))
 	if err != nil {
 		return rendering{}, err
 	}

@@ -41,7 +41,9 @@ func (s settings) values() manifests.Map {
 		if state.isMarked && key.Shape == manifests.Dictionary && key.Entries == nil { // Null takes the default's entries out.
 			entries := maps.Clone(manifests.AsMap(value))
 			for name := range manifests.AsMap(key.Default) {
-				entries[name] = nil
+				if _, isGiven := entries[name]; !isGiven {
+					entries[name] = nil
+				}
 			}
 			value = entries
 		}

@@ -8,44 +8,65 @@ import (
 )
 
 // A chart may refuse each value that it does not know, such as another registry, unless a switch allows that. No mark passes
-// such a check. So values that the chart refuses are rendered again with that switch, and the CRD lacks the check.
+// such a check. So values that fail it are rendered again with that switch, and the CRD lacks the check.
 
-// waiver is a switch, and the position in which it turns a check off.
+// waiver is a switch, and the position in which it turns off the check at one place in the templates.
 type waiver struct {
-	key *manifests.Key
-	to  bool
+	key   *manifests.Key
+	to    bool
+	check string
 }
 
-// tryWaiver reports whether it has found a switch with which the chart takes a key's mark, and gives the same objects as before.
-func (l *learner) tryWaiver(key *manifests.Key, s settings) bool {
+// tryWaiver reports whether it has found a switch with which the chart takes a key's mark, and which changes no object in any of the settings.
+func (l *learner) tryWaiver(key *manifests.Key, s settings, all []settings) bool {
 	marked := l.marking(s, []*manifests.Key{key})
-	if l.checkOf(marked) == "" {
+	_, err := l.renderSettings(marked)
+	check := placeOfCheck(err)
+	if check == "" {
 		return false
 	}
-	before, _ := l.renderSettings(s) // It has shown the mark to be wrong, so it renders.
 	for _, other := range fieldsOf(l.keys) {
-		flipped := waiver{other, manifests.IsEmpty(s.valueOf(other))}
-		if other.Shape != manifests.Switch || slices.Contains(l.waivers, flipped) {
+		found := waiver{other, manifests.IsEmpty(s.valueOf(other)), check}
+		if other.Shape != manifests.Switch || slices.Contains(l.waivers, found) {
 			continue
 		}
-		after, err := l.renderSettings(s.with(other, state{value: flipped.to}))
-		if err == nil && differences(before.actual, after.actual) == nil && !l.fails(marked.with(other, state{value: flipped.to})) {
-			l.waivers = append(l.waivers, flipped)
+		if !l.fails(marked.with(other, state{value: found.to})) && !l.changesObjects(other, all) {
+			l.waivers = append(l.waivers, found)
 			return true
 		}
 	}
 	return false
 }
 
-func (r *renderer) withWaivers(values manifests.Map) manifests.Map {
+// placeOfCheck returns nothing unless an error is that of a required or a fail.
+func placeOfCheck(err error) string {
+	if match := failedCheck.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// changesObjects reports whether a switch does so in some settings that the chart takes with it on and off.
+func (l *learner) changesObjects(key *manifests.Key, all []settings) bool {
+	return slices.Contains(inParallel(all, func(s settings) bool {
+		on, onErr := l.renderSettings(s.with(key, state{value: true}))
+		off, offErr := l.renderSettings(s.with(key, state{value: false}))
+		return onErr == nil && offErr == nil && differences(on.actual, off.actual) != nil
+	}), true)
+}
+
+// withWaivers adds the switches to values that fail one of their checks.
+func (r *renderer) withWaivers(release string, values manifests.Map) manifests.Map {
 	for _, w := range r.waivers {
-		values = merged(values, nested(w.key.Path, w.to))
+		if _, err := r.render(release, values); placeOfCheck(err) == w.check {
+			values = merged(values, nested(w.key.Path, w.to))
+		}
 	}
 	return values
 }
 
 func (l *learner) noteWaivers(set *manifests.Set) {
 	for _, w := range l.waivers {
-		set.Notes = append(set.Notes, fmt.Sprintf("The CRD lacks the chart's checks that %s turns off", w.key))
+		set.Notes = append(set.Notes, fmt.Sprintf("The CRD lacks the chart's check at %s, which %s turns off", w.check, w.key))
 	}
 }

@@ -66,20 +66,24 @@ func rangeMarkers(key *manifests.Key, t types.Type) []string {
 	case isInteger(t):
 		return boundsOf(key.Limits, t, validation)
 	case isText(t):
-		markers := textMarkers(key, t)
-		if markers != nil && t.Underlying() != t { // controller-gen does not look into a named type before it applies a length or a pattern.
-			return append([]string{validation + "Type=string"}, markers...)
-		}
-		return markers
+		return withTextType(textMarkers(key), t, validation)
 	}
 	list, isList := t.Underlying().(*types.Slice)
 	switch {
 	case isList && isInteger(list.Elem()):
 		return boundsOf(key.Item.Limits, list.Elem(), validation+"items:")
 	case isList && isText(list.Elem()) && key.Root().Limits.IsTemplate:
-		return []string{fmt.Sprintf("%sitems:Pattern=%q", validation, noTemplate)}
+		return withTextType([]string{fmt.Sprintf("%sitems:Pattern=%q", validation, noTemplate)}, list.Elem(), validation+"items:")
 	}
 	return nil
+}
+
+// withTextType is for a named type, which controller-gen does not look into before it applies a length or a pattern.
+func withTextType(markers []string, t types.Type, prefix string) []string {
+	if markers == nil || t.Underlying() == t {
+		return markers
+	}
+	return append([]string{prefix + "Type=string"}, markers...)
 }
 
 // onlyDefault returns the rule that refuses each value but the one that the builders have.
@@ -122,7 +126,7 @@ func boundsOf(limits manifests.Limits, t types.Type, prefix string) (markers []s
 	return markers
 }
 
-func textMarkers(key *manifests.Key, t types.Type) (markers []string) {
+func textMarkers(key *manifests.Key) (markers []string) {
 	limits := key.Limits
 	if key.Enum != nil {
 		var words []string
@@ -136,7 +140,7 @@ func textMarkers(key *manifests.Key, t types.Type) (markers []string) {
 	}
 	if limits.MinLength != nil && *limits.MinLength > 0 {
 		markers = append(markers, fmt.Sprint(validation, "MinLength=", *limits.MinLength))
-	} else if t.String() == "string" && key.Default != nil && !key.CanBeEmpty { // An empty text could not be told from none.
+	} else if key.Default != nil && !key.CanBeEmpty { // An empty text could not be told from none.
 		markers = append(markers, validation+"MinLength=1")
 	}
 	if limits.MaxLength != nil {
@@ -185,7 +189,7 @@ func (s *Spec) UncheckedTemplates(set *manifests.Set) (names []string) {
 	return names
 }
 
-// UncheckedLimits returns the keys whose types take no marker for what the chart's schema asks of them.
+// UncheckedLimits returns the keys whose types take no marker for their limits.
 func (s *Spec) UncheckedLimits(set *manifests.Set) (names []string) {
 	for _, key := range set.Keys {
 		t, limits := pointee(s.fields[key].Type), key.Limits

@@ -82,7 +82,7 @@ func (a *API) ReadChart(files afero.Fs, options ChartOptions) (*Manifests, error
 			commentText(strings.Join(names, ", ")))
 	}
 	if names := m.spec.UncheckedLimits(m.Set); names != nil {
-		m.Notes = append(m.Notes, "The CRD lacks the checks that the chart's schema has for "+commentText(strings.Join(names, ", ")))
+		m.Notes = append(m.Notes, "The CRD cannot limit the values or the length of "+commentText(strings.Join(names, ", ")))
 	}
 	for _, refusal := range m.Refusals {
 		if m.spec.RefusalMarker(refusal) == "" {
