@@ -42,7 +42,9 @@ func BenchmarkOthersObjects(b *testing.B) {
 			p := &project.Project{Dir: b.TempDir()}
 			must(p.Run("cp -R", project.Root+"/testdata/project/.", "."))
 			if c.watch != "" {
-				check(p.Replace("internal/controller/application_controller.go", `WatchesRawSource\(r.applier.Watch\(\)\)`, c.watch))
+				const controller = "internal/controller/application_controller.go"
+				check(p.Replace(controller, `import \(`, `${0} appsv1 "k8s.io/api/apps/v1"; corev1 "k8s.io/api/core/v1"`))
+				check(p.Replace(controller, `WatchesRawSource\(r.applier.Watch\(\)\)`, c.watch))
 			}
 			server, op := deploy(b, p, "apps_v1_application.yaml")
 			peak := func() float64 {
