@@ -18,6 +18,7 @@ type Reason string
 const (
 	// ReasonInvalid means that the server will never accept the object as it is.
 	// It is not sent again until it, the live object or another child changes, or ten minutes pass.
+	// [CheckEntry] and [CheckNoTemplate] give it for a parent's spec.
 	ReasonInvalid Reason = "Invalid"
 	// ReasonInvalidPatch means that one of the [Overrides] does not parse, matches no child or is not allowed.
 	ReasonInvalidPatch Reason = "InvalidPatch"

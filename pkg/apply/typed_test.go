@@ -204,3 +204,32 @@ var _ = It("Entry reads a value inside a part of a spec", func() {
 	Expect(apply.HasEntry(config, "net", "off")).To(BeFalse())
 	Expect(apply.HasEntry((*runtime.RawExtension)(nil), "net")).To(BeFalse())
 })
+
+var _ = DescribeTable("CheckNoTemplate", func(config string, want apply.Reason) {
+	Expect(apply.ReasonOf(apply.CheckNoTemplate("spec.config", &runtime.RawExtension{Raw: []byte(config)}))).To(Equal(want))
+},
+	Entry("takes maps inside maps", `{"a":{"b":{}},"c":[{"d":"{"},{}]}`, apply.Reason("")),
+	Entry("refuses a template in a value", `{"a":[{"b":"x{{ .Release.Name }}"}]}`, apply.ReasonInvalid),
+	Entry("refuses one in a name", `{"{{ .Release.Name }}":1}`, apply.ReasonInvalid),
+	Entry("refuses one with escaped braces", `{"a":"\u007b\u007b .x }}"}`, apply.ReasonInvalid),
+)
+
+var _ = DescribeTable("CheckEntry", func(check func(string, *runtime.RawExtension, ...string) error, config, message string) {
+	err := check("spec.config", &runtime.RawExtension{Raw: []byte(config)}, "net", "x")
+	if message == "" {
+		Expect(err).NotTo(HaveOccurred())
+		return
+	}
+	Expect(err).To(MatchError(HavePrefix(message)))
+	Expect(apply.ReasonOf(err)).To(Equal(apply.ReasonInvalid))
+},
+	Entry("takes an empty field", apply.CheckEntry[bool, *runtime.RawExtension], `null`, ""),
+	Entry("takes an absent entry", apply.CheckEntry[bool, *runtime.RawExtension], `{"net": {"y": null}}`, ""),
+	Entry("takes a switch", apply.CheckEntry[bool, *runtime.RawExtension], `{"net": {"x": false}}`, ""),
+	Entry("takes a large number", apply.CheckEntry[int64, *runtime.RawExtension], `{"net": {"x": 5000000000}}`, ""),
+	Entry("takes a number for a text", apply.CheckEntry[string, *runtime.RawExtension], `{"net": {"x": 1}}`, ""),
+	Entry("refuses a text for a switch", apply.CheckEntry[bool, *runtime.RawExtension], `{"net": {"x": "false"}}`, "spec.config.net.x must be of the type bool"),
+	Entry("refuses a fraction", apply.CheckEntry[int64, *runtime.RawExtension], `{"net": {"x": 0.5}}`, "spec.config.net.x must be of the type int64"),
+	Entry("refuses a null", apply.CheckEntry[string, *runtime.RawExtension], `{"net": {"x": null}}`, "spec.config.net.x cannot be null"),
+	Entry("refuses a null above the entry", apply.CheckEntry[string, *runtime.RawExtension], `{"net": null}`, "spec.config.net must be a map"),
+)
