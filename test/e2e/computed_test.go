@@ -39,7 +39,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 			MatchRegexp(`region is left out: .*\n +ConfigMap <name>-ring data.region\n`),
 			ContainSubstring("Helm writes maxBytes with an exponent"),
 			MatchRegexp(`something else at an upgrade.*: StatefulSet <name>-ring spec.template.spec.containers\[0\].env\[1\].value`),
-			ContainSubstring("11 of 13 keys are exact")))
+			ContainSubstring("12 of 14 keys are exact")))
 		Expect(w.run("gofmt -l api internal/controller")).To(BeEmpty())
 	})
 
@@ -51,6 +51,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 		Entry("an item of a list that no file fills", "hosts: [a]", "hosts is not supported yet"),
 		Entry("a template", `banner: "{{ .Release.Name }}"`, "banner cannot be a template"),
 		Entry("a version for which the chart has another branch", "tag: v2.0.9", "tag must be a version of the form v2.1.0, and no older"),
+		Entry("a text in the place of a quantity", "memory: plenty", "memory must be a quantity"),
 		Entry("a tag that is no version", "tag: latest", "tag must be a version"),
 		Entry("a count that would exhaust the memory", "followers: 2000000000", "less than or equal to 1000"),
 		Entry("what the chart requires", "auth: {enabled: true}", "auth.password is needed"),
@@ -61,7 +62,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 	It("follows counts, large numbers, any key of a map, and each item of a list", func() {
 		Expect(w.operator.Start()).To(Succeed())
 		DeferCleanup(w.operator.Kill)
-		writeParent("tag: v2.1.0, followers: 1, maxBytes: 5000000000, hosts: [], shards: [{name: x, weight: 2}], config: {new: '1.10', gossip: {port: 9}}")
+		writeParent("tag: v2.1.0, followers: 1, maxBytes: 5000000000, memory: 1024Mi, hosts: [], shards: [{name: x, weight: 2}], config: {new: '1.10', gossip: {port: 9}}")
 		kubectl("create -f bin/web.yaml")
 		get := func(object, path string) string {
 			return kubectl("get " + object + " --ignore-not-found -o=jsonpath=" + path)
@@ -69,6 +70,8 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 		Eventually(get).WithArguments("statefulset/db-ring", "{.spec.replicas},{..containerPort}").Should(Equal("2,9"))
 		Expect(get("configmap/db-ring", "{.data}")).To(And(
 			ContainSubstring(`"db-ring-0:9,db-ring-1:9"`), ContainSubstring("--max-bytes=5000000000 --quorum=1"), ContainSubstring(`new: \"1.10\"`)))
+		Expect(get("configmap/db-ring", "{.data.heap}")).To(Equal("1024Mi"))
+		Expect(get("statefulset/db-ring", "{..limits.memory}")).To(Equal("1Gi"))
 		Expect(get("configmap/db-ring-x", "{.data.weight}")).To(Equal("2"))
 
 		By("running the hooks of an install in the order of their names")
@@ -78,6 +81,19 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 		kubectl(`patch web db --type=merge -p {"spec":{"tag":"v3.0.0"}}`)
 		Eventually(get).WithArguments("jobs", "{.items[*].metadata.name}").Should(ContainSubstring("db-2-migrate-upgrade"))
 		Expect(get("statefulset/db-ring", "{..image}")).To(Equal("example.com/ring:v2.1.0"))
+
+		By("refusing what the CRD cannot look for, and leaving the children as they are")
+		const ready = `{.status.conditions[?(@.type=="Ready")]}`
+		before := get("configmap/db-ring", "{.data}") + get("web/db", "{.status.applyRecords..children}")
+		kubectl(`patch web db --type=merge -p {"spec":{"config":{"name":"{{.Release.Name}}","gossip":{"port":"nine"}}}}`)
+		Eventually(get).WithArguments("web/db", ready).Should(And(ContainSubstring(`"reason":"Invalid"`),
+			ContainSubstring("spec.config cannot have a template"), ContainSubstring("spec.config.gossip.port must be of the type int64")))
+		Expect(get("configmap/db-ring", "{.data}") + get("web/db", "{.status.applyRecords..children}")).To(Equal(before))
+		difference, _ := w.diff()
+		Expect(difference).To(ContainSubstring("spec.config cannot have a template"))
+
+		kubectl(`patch web db --type=merge -p {"spec":{"config":{"name":"db","gossip":{"port":9}}}}`)
+		Eventually(get).WithArguments("configmap/db-ring", "{.data}").Should(ContainSubstring("name: db"))
 	})
 
 	It("fails its tests until the author has written what is left out, and passes its linter", func() {

@@ -4,6 +4,7 @@ followers: 4
 roles: [leader, data]
 banner: Welcome
 maxBytes: 1800000
+memory: 4Gi
 hosts: []
 shards: [{name: a, weight: 1}, {name: b, weight: 3}]
 backup: {enabled: true}

@@ -4,6 +4,7 @@ followers: 2
 roles: [data]
 banner: ""
 maxBytes: 1000
+memory: 1Gi
 region: ""
 hosts: []
 shards: []

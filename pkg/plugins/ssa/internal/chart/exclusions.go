@@ -133,8 +133,7 @@ func canHave(key *manifests.Key, text manifests.Exclusion) bool {
 	if key.IsCollection() {
 		return key.Item.Shape == manifests.Text && key.Entries == nil && text.At == manifests.Whole
 	}
-	hasLines := hasExample(key, strings.Contains, "\n")
-	return key.IsFreeText() && !key.IsSecret && (!hasLines || text.At == manifests.Inside)
+	return key.IsFreeText() && !key.IsSecret && (!hasLines(key) || text.At == manifests.Inside)
 }
 
 // withText returns a key's marked state with a text put in.
@@ -212,11 +211,14 @@ func (l *learner) limitLists(model []*manifests.Object, s settings) (faults []er
 	return faults
 }
 
-// isExcluded reports whether the limits that were found by trying would have the CRD refuse a value.
+// isExcluded reports whether the limits that were found by trying refuse a value.
 func isExcluded(value manifests.Value, limits manifests.Limits) bool {
 	text := manifests.TextAt(value)
 	forbidden := strings.Replace(limits.Forbidden, "A", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", 1)
 	if strings.ContainsAny(text, forbidden) || limits.MaxLength != nil && int64(len(text)) > *limits.MaxLength {
+		return true
+	}
+	if limits.IsTemplate && strings.Contains(manifests.Signature(value), "{{") {
 		return true
 	}
 	return slices.ContainsFunc(limits.Exclusions, func(e manifests.Exclusion) bool {

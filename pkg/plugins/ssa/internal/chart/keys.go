@@ -84,6 +84,9 @@ func (l *learner) partsOf(path manifests.Path, isExposed bool) (keys []*manifest
 func (l *learner) add(keys []*manifests.Key) {
 	for len(keys) > 0 {
 		l.keys = append(l.keys, keys...)
+		for _, key := range keys { // One at a time, so that each run makes the same marks.
+			l.chooseLastNewline(key)
+		}
 		findings := inParallel(keys, l.probe)
 		var next []*manifests.Key
 		for i, key := range keys {

@@ -20,6 +20,8 @@ type marks struct {
 	// taken has the numbers that the chart or its values have.
 	taken      sets.Set[string]
 	lastNumber int64
+	// isFlipped has the keys whose marks of several lines end otherwise than their examples.
+	isFlipped map[*manifests.Key]bool
 }
 
 // marked is a value of a key, or of a part of one, in which each text and each number is a mark.
@@ -56,7 +58,7 @@ func newMarks(texts ...string) *marks {
 			taken.Insert(strconv.FormatInt(number, 10))
 		}
 	}
-	return &marks{byText: map[string]*marked{}, taken: taken, lastNumber: firstNumber}
+	return &marks{byText: map[string]*marked{}, taken: taken, lastNumber: firstNumber, isFlipped: map[*manifests.Key]bool{}}
 }
 
 // mark returns a value for a key. It lacks one field of an item, or has that switch off, unless that is nil.
@@ -64,6 +66,13 @@ func (m *marks) mark(key, without *manifests.Key) manifests.Value {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.fill(&marked{key: key}, without)
+}
+
+// flipLastNewline changes whether a key's next marks end with one.
+func (m *marks) flipLastNewline(key *manifests.Key) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.isFlipped[key] = !m.isFlipped[key]
 }
 
 func (m *marks) fill(part *marked, without *manifests.Key) manifests.Value {
@@ -80,7 +89,7 @@ func (m *marks) fill(part *marked, without *manifests.Key) manifests.Value {
 		part.value = m.text(part)
 		if hasExample(key, strings.Contains, "\n") { // A second line shows how far a chart indents.
 			text := manifests.TextAt(part.value) + "\n" + m.text(part)
-			if hasExample(key, strings.HasSuffix, "\n") {
+			if hasExample(key, strings.HasSuffix, "\n") != m.isFlipped[key.Root()] {
 				text += "\n"
 			}
 			part.value = text

@@ -210,3 +210,14 @@ var _ = It("A field of an item cannot be empty if the chart has a default for th
 	result := learned(start+`  a: "{{ range .Values.x }}{{ .host }}:{{ .port | default "http" }},{{ end }}"`, "x: []", "x: [{host: h, port: p}]")
 	Expect(result.Keys[0].Item.Fields).To(HaveExactElements(HaveField("Limits", manifests.Limits{}), HaveField("Limits", manifests.Limits{MinLength: new(int64(1))})))
 })
+
+var _ = It("A key is named if the chart keeps its last newline at one place, and adds one at another", func() {
+	result := learned(start+"  a: |\n    {{- .Values.x | nindent 4 }}\n  b: |\n    {{- .Values.x | nindent 4 }}\n    end", `x: "a\nb\n"`, `x: "c\nd\n"`)
+	Expect(result.LeftOut).To(BeEmpty())
+	Expect(result.Notes).To(ContainElement(ContainSubstring("If a text in x ends otherwise")))
+})
+
+var _ = It("A map is not one field if a file has braces in it, and the chart runs a part of it as a template", func() {
+	result := learned(start+"  a: {{ toJson .Values.x | quote }}\n  b: {{ tpl .Values.x.title . | quote }}", "x: {title: a}", "x: {title: b, rule: '{{ $value }}'}")
+	Expect(result.Keys).NotTo(ContainElement(HaveField("Path", manifests.Path{"x"})))
+})

@@ -53,6 +53,7 @@ func (l *learner) result(set *manifests.Set) (*Result, error) {
 	}
 	l.noteFixedFacts(set)
 	l.noteWaivers(set)
+	l.noteLastNewlines(set)
 	result.Rows = l.rows(set)
 	for _, o := range l.omissions {
 		addTODOs(set, fmt.Sprintf("The CRD refuses spec.%s until these follow %s, as they do in the chart", o.key, o.name), o.places)

@@ -45,6 +45,8 @@ type Code struct {
 	Shared string
 	// Defaults names the function that gives a parent a chart's defaults, if there are any.
 	Defaults string
+	// Check names the function that refuses a spec for which the builders are not right, if the CRD cannot.
+	Check string
 }
 
 // Loop is the start of a for statement, up to its brace. The builder takes its variable after the parent.
@@ -118,8 +120,10 @@ func (g *generator) run() (code Code, err error) {
 		}
 		err = errors.Join(err, b.err)
 	}
-	defaults := g.defaults()
-	code.Defaults, code.Shared = defaults.Name, todoComments(g.set.TODOs)+g.constantBlock()+strings.Join(slices.Concat([]string{defaults.Source}, g.functions, []string{g.labelFunctions()}), "\n")
+	defaults, checks := g.defaults(), g.checks()
+	code.Defaults, code.Check = defaults.Name, checks.Name
+	code.Shared = todoComments(g.set.TODOs) + g.constantBlock()
+	code.Shared += strings.Join(slices.Concat([]string{defaults.Source, checks.Source}, g.functions, []string{g.labelFunctions()}), "\n")
 	return code, errors.Join(err, g.functionErr)
 }
 

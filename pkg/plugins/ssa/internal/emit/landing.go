@@ -16,10 +16,26 @@ type uses struct {
 	landings map[*manifests.Key][]types.Type
 	// isOpened has the keys of which some part is read, and isComparedWithNil those that may be unset apart from zero.
 	isOpened, isComparedWithNil sets.Set[*manifests.Key]
+	// references counts the places that have a key's value, be it whole or inside a text.
+	references map[*manifests.Key]int
+}
+
+// isSpelledQuantity reports whether a key is a quantity at some places, and text at others. A Quantity would respell it there.
+func (u uses) isSpelledQuantity(key *manifests.Key) bool {
+	asQuantity := 0
+	for _, t := range u.landings[key] {
+		if t.String() == quantityType {
+			asQuantity++
+		}
+	}
+	return 0 < asQuantity && asQuantity < u.references[key]
 }
 
 func (l *Library) findUses(set *manifests.Set) uses {
-	u := uses{set.Terms, map[*manifests.Key][]types.Type{}, sets.New[*manifests.Key](), sets.New[*manifests.Key]()}
+	u := uses{
+		terms: set.Terms, landings: map[*manifests.Key][]types.Type{}, references: map[*manifests.Key]int{},
+		isOpened: sets.New[*manifests.Key](), isComparedWithNil: sets.New[*manifests.Key](),
+	}
 	for _, o := range set.Objects {
 		if api := l.objects[o.GroupVersionKind()]; api != nil {
 			u.land(api, o.Content)
@@ -27,6 +43,9 @@ func (l *Library) findUses(set *manifests.Set) uses {
 		set.Terms.Visit(&manifests.Choice{When: o.When, Then: o.Content}, nil, func(_ manifests.Path, value manifests.Value) {
 			for key := manifests.KeyOf(value); key != nil && key.Parent != nil; key = key.Parent {
 				u.isOpened.Insert(key.Parent)
+			}
+			if reference, isReference := value.(*manifests.Reference); isReference {
+				u.references[reference.Key]++
 			}
 			if repeat, isRepeat := value.(*manifests.Repeat); isRepeat && repeat.Over != nil {
 				u.isOpened.Insert(repeat.Over)

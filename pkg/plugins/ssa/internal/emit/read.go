@@ -40,11 +40,16 @@ func (b *body) field(key *manifests.Key) (string, types.Type) {
 // entry returns the call of a function of apply that looks into a map.
 func (b *body) entry(function string, key *manifests.Key) string {
 	whole, _ := b.field(key.In)
-	arguments := []string{whole}
-	for _, name := range key.Path[len(key.In.Path):] {
-		arguments = append(arguments, strconv.Quote(name))
+	return fmt.Sprintf("%s.%s(%s, %s)", b.Apply, function, whole, pathInside(key))
+}
+
+// pathInside returns the arguments that lead from a map to its entry.
+func pathInside(entry *manifests.Key) string {
+	var names []string
+	for _, name := range entry.Path[len(entry.In.Path):] {
+		names = append(names, strconv.Quote(name))
 	}
-	return b.Apply + "." + function + "(" + strings.Join(arguments, ", ") + ")"
+	return strings.Join(names, ", ")
 }
 
 // computed returns the result of a key's formula, as an integer of some type.
@@ -148,8 +153,21 @@ func (b *body) converted(r *manifests.Reference, to types.Type) string {
 		return b.typeName(to) + "(" + plain + ")"
 	case from.String() == "int32" && to.String() == intOrStringType:
 		return b.Import(intstrPackage) + ".FromInt32(" + plain + ")"
+	case isInteger(from) && to.String() == quantityType:
+		return fmt.Sprintf("*%s.NewQuantity(%s, %[1]s.DecimalSI)", b.Import(resourcePackage), b.computed(r, types.Typ[types.Int64]))
+	case from.String() == "string" && to.String() == quantityType && r.Key.In == nil:
+		return b.parsedQuantity(r.Key, plain)
 	}
 	return b.refuseKey(r.Key, "the chart copies it to a field of the type "+types.TypeString(to, (*types.Package).Name)+", which its values do not fit")
+}
+
+// parsedQuantity relies on the CRD, which takes only a quantity or an empty text.
+func (b *body) parsedQuantity(key *manifests.Key, text string) string {
+	isNeverEmpty := !key.CanBeEmpty && (key.Parent == nil && b.hasDefault(key) || b.isKnownSet(key))
+	if !isNeverEmpty {
+		text = fmt.Sprintf(`%s.Or(%s, "0")`, b.Import("cmp"), text)
+	}
+	return b.Import(resourcePackage) + ".MustParse(" + text + ")"
 }
 
 func (b *body) cast(to types.Type, text string) string {

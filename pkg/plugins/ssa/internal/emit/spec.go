@@ -113,7 +113,7 @@ func (s *Spec) group(name string, keys []*manifests.Key, depth int, selector str
 			t, options = s.group(s.typeName(key.Path[:depth+1]), keys[:count], depth+1, selector+"."+own), ",omitzero"
 		} else {
 			t = s.typeOf(key, selector+"."+own)
-			if comment = commentOf(key, t); key.Shape == manifests.Sequence {
+			if comment = s.commentOf(key, t); key.Shape == manifests.Sequence {
 				options = ",omitzero" // An empty list replaces the default.
 			}
 			if key.Parent != nil && isRequired(key) {
@@ -193,6 +193,9 @@ func (s *Spec) scalarType(key *manifests.Key) types.Type {
 		order = []string{quantityType, "int32", "int64", intOrStringType}
 	}
 	landings := s.uses.landings[key]
+	if s.uses.isSpelledQuantity(key) {
+		landings = slices.DeleteFunc(slices.Clone(landings), func(t types.Type) bool { return t.String() == quantityType })
+	}
 	for _, name := range order {
 		if i := slices.IndexFunc(landings, func(t types.Type) bool { return t.String() == name }); i >= 0 {
 			return landings[i]

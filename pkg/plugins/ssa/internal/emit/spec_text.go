@@ -15,7 +15,7 @@ import (
 )
 
 // commentOf returns the lines above a key's field.
-func commentOf(key *manifests.Key, t types.Type) []string {
+func (s *Spec) commentOf(key *manifests.Key, t types.Type) []string {
 	const maxDefault = 80
 	name := key.Path[len(key.Path)-1]
 	text := name + " is the chart's value of that name."
@@ -45,6 +45,9 @@ func commentOf(key *manifests.Key, t types.Type) []string {
 		lines = append(lines, "+listType=atomic")
 	}
 	lines = append(lines, markersOf(key, t)...)
+	if s.uses.isSpelledQuantity(key) && isText(pointee(t)) {
+		lines = append(lines, quantityMarkers(key)...)
+	}
 	if key.Parent != nil && isRequired(key) {
 		return append(lines, "+required")
 	}

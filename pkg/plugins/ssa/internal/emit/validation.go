@@ -165,6 +165,15 @@ func textMarkers(key *manifests.Key) (markers []string) {
 	return markers
 }
 
+// quantityMarkers are for a text that the builders parse.
+func quantityMarkers(key *manifests.Key) (markers []string) {
+	const maxLength = 32 // Without one, the rule would cost too much inside a list.
+	if key.Limits.MaxLength == nil {
+		markers = append(markers, fmt.Sprint(validation, "MaxLength=", maxLength))
+	}
+	return append(markers, RuleMarker("size(self) == 0 || isQuantity(self)", key.String()+" must be a quantity, such as 500m or 1Gi"))
+}
+
 func versionMarkers(key *manifests.Key) []string {
 	const base, maxLength = 10000, 16
 	oldest := key.Limits.Version
@@ -179,16 +188,6 @@ func versionMarkers(key *manifests.Key) []string {
 	return []string{fmt.Sprint(validation, "MaxLength=", maxLength), RuleMarker(rule, message)}
 }
 
-// UncheckedTemplates returns the keys that the chart runs as templates, and in which the CRD cannot look for one.
-func (s *Spec) UncheckedTemplates(set *manifests.Set) (names []string) {
-	for _, key := range set.Keys {
-		if key.Limits.IsTemplate && !key.IsSecret && !s.isAllText(s.fields[key].Type) {
-			names = append(names, key.String())
-		}
-	}
-	return names
-}
-
 // UncheckedLimits returns the keys whose types take no marker for their limits.
 func (s *Spec) UncheckedLimits(set *manifests.Set) (names []string) {
 	for _, key := range set.Keys {
@@ -200,22 +199,6 @@ func (s *Spec) UncheckedLimits(set *manifests.Set) (names []string) {
 		}
 	}
 	return names
-}
-
-// isAllText reports whether each text in a type has a marker of its own.
-func (s *Spec) isAllText(t types.Type) bool {
-	t = pointee(t)
-	switch shape := t.Underlying().(type) {
-	case *types.Slice:
-		return s.isAllText(shape.Elem())
-	case *types.Struct:
-		named, isNamed := t.(*types.Named)
-		isOurs := isNamed && named.Obj().Pkg() == s.pkg
-		return t.String() == quantityType || isOurs && !slices.ContainsFunc(membersOf(t), func(m member) bool { return !s.isAllText(m.Type()) })
-	case *types.Map:
-		return false
-	}
-	return true
 }
 
 // RefusalMarker returns the marker, for the kind's type, that makes a check of the chart. It returns nothing if CEL cannot say that.

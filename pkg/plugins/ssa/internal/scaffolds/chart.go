@@ -77,8 +77,8 @@ func (a *API) ReadChart(files afero.Fs, options ChartOptions) (*Manifests, error
 	if err != nil {
 		return nil, err
 	}
-	if names := m.spec.UncheckedTemplates(m.Set); names != nil {
-		m.Notes = append(m.Notes, "The chart runs these as templates, the builders copy them as they are, and the CRD cannot look for {{ in them: "+
+	if names := m.spec.KeysCheckedInGo(m.Set); names != nil {
+		m.Notes = append(m.Notes, "The CRD cannot look into these, so the reconciler refuses what the builders do not cover, such as a template: "+
 			commentText(strings.Join(names, ", ")))
 	}
 	if names := m.spec.UncheckedLimits(m.Set); names != nil {

@@ -180,7 +180,8 @@ func (v *controllerView) emitManifests() error {
 				strings.Join(slices.Compact(markers), "\n") + "\n\n" + child.source
 		}
 	}
-	v.shared, v.Defaults = secretsComment(m.Secrets)+code.Shared, code.Defaults
+	v.shared = secretsComment(m.Secrets) + code.Shared
+	v.Defaults, v.Check = code.Defaults, code.Check
 	for _, note := range m.Notes {
 		slog.Info(note)
 	}

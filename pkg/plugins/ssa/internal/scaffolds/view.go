@@ -32,6 +32,7 @@ type controllerView struct {
 	Fields        []field
 	Children      []childView
 	Defaults      string // the function that gives a parent a chart's defaults
+	Check         string // the one that refuses what the builders of a chart do not cover
 	HasScale      bool
 	FinalizerName string
 	RBACScope     string

@@ -4,9 +4,10 @@ metadata:
   name: {{ include "fullname" . }}
 data:
   banner: {{ tpl .Values.banner . | quote }}
+  heap: {{ .Values.memory | quote }}
   region: {{ upper .Values.region | quote }}
   ring.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- tpl (toYaml .Values.config) . | nindent 4 }}
   start.sh: |
     set -e
     ARGS="--max-bytes={{ .Values.maxBytes }} --quorum={{ add (div .Values.followers 2) 1 }}"

@@ -18,6 +18,8 @@ spec:
       - name: ring
         image: example.com/ring:{{ $tag }}
         imagePullPolicy: {{ .Values.pullPolicy }}
+        resources:
+          limits: {memory: {{ .Values.memory }}}
         ports:
         - containerPort: {{ .Values.config.gossip.port }}
         envFrom:
