@@ -52,6 +52,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 		Entry("a template", `banner: "{{ .Release.Name }}"`, "banner cannot be a template"),
 		Entry("a version for which the chart has another branch", "tag: v2.0.9", "tag must be a version of the form v2.1.0, and no older"),
 		Entry("a text in the place of a quantity", "memory: plenty", "memory must be a quantity"),
+		Entry("a quantity that the operator could not decode", "memory: 5000000000", "a large number must be in quotes"),
 		Entry("a tag that is no version", "tag: latest", "tag must be a version"),
 		Entry("a count that would exhaust the memory", "followers: 2000000000", "less than or equal to 1000"),
 		Entry("what the chart requires", "auth: {enabled: true}", "auth.password is needed"),

@@ -60,7 +60,7 @@ var _ = Describe("An operator with a chart's values", Ordered, func() {
 	BeforeAll(func() {
 		f := initialized()
 		f.Env = []string{withTools()}
-		output := f.run(createWeb+" --migrate-from helm --expose nameOverride --chart "+chart, "--values", chart+"/dev.yaml", "--values", chart+"/prod.yaml")
+		output := f.run(createWeb+" --migrate-from helm --scale --expose nameOverride --chart "+chart, "--values", chart+"/dev.yaml", "--values", chart+"/prod.yaml")
 		Expect(output).To(And(
 			MatchRegexp(`resources +spec.resources \(corev1.ResourceRequirements\) +yes`),
 			MatchRegexp(`auth.password +spec.auth.password \(corev1.SecretKeySelector\) +yes`),
@@ -110,6 +110,11 @@ var _ = Describe("An operator with a chart's values", Ordered, func() {
 		By("restarting the pods once their configuration changes")
 		w.patch(parent, "spec: {config: {cache: {size: 5}}}")
 		Eventually(kubectl).WithArguments("get deployment store-depot -o=jsonpath={.spec.template.metadata.annotations}").Should(ContainSubstring("config-checksum"))
+
+		By("keeping its selector for an autoscaler while the spec is refused")
+		w.patch(parent, "spec: {commonLabels: {a: '{{ .Release.Name }}'}}")
+		Eventually(w.conditions(parent)).Should(HavePrefix("Ready=False Invalid"))
+		Expect(kubectl("get web store -o=jsonpath={.status.selector}")).To(ContainSubstring("app.kubernetes.io/instance=store"))
 	})
 
 	It("generates a password or takes the one that the spec names, and runs the hook first", func() {

@@ -1,1 +1,2 @@
+memory: 0.5
 region: north

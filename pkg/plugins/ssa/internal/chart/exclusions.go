@@ -218,9 +218,6 @@ func isExcluded(value manifests.Value, limits manifests.Limits) bool {
 	if strings.ContainsAny(text, forbidden) || limits.MaxLength != nil && int64(len(text)) > *limits.MaxLength {
 		return true
 	}
-	if limits.IsTemplate && strings.Contains(manifests.Signature(value), "{{") {
-		return true
-	}
 	return slices.ContainsFunc(limits.Exclusions, func(e manifests.Exclusion) bool {
 		switch e.At {
 		case manifests.Start:

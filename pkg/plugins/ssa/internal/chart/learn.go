@@ -238,7 +238,11 @@ func (l *learner) findLimits(model []*manifests.Object, covering []settings) err
 		faults = slices.Concat(faults, l.limitNumbers(model, s), l.limitLists(model, s))
 	}
 	for _, key := range l.keys {
-		if !key.IsSecret && slices.ContainsFunc(key.Examples, func(value manifests.Value) bool { return isExcluded(value, key.Limits) }) {
+		isRefused := func(value manifests.Value) bool {
+			isTemplate := cmp.Or(key.In, key).Limits.IsTemplate && strings.Contains(manifests.Signature(value), "{{")
+			return isTemplate || isExcluded(value, key.Limits)
+		}
+		if !key.IsSecret && slices.ContainsFunc(key.Examples, isRefused) {
 			faults = append(faults, &manifests.KeyError{Key: key, Reason: notUnderstood})
 		}
 	}

@@ -58,7 +58,7 @@ func (l *learner) noteLastNewlines(set *manifests.Set) {
 	}
 }
 
-// flipLastNewline leaves a text of one line as it is.
+// flipLastNewline leaves a text without any newline as it is.
 func flipLastNewline(text string) string {
 	if rest, hasNewline := strings.CutSuffix(text, "\n"); hasNewline || !strings.Contains(text, "\n") {
 		return rest

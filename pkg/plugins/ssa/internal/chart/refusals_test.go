@@ -217,7 +217,10 @@ var _ = It("A key is named if the chart keeps its last newline at one place, and
 	Expect(result.Notes).To(ContainElement(ContainSubstring("If a text in x ends otherwise")))
 })
 
-var _ = It("A map is not one field if a file has braces in it, and the chart runs a part of it as a template", func() {
-	result := learned(start+"  a: {{ toJson .Values.x | quote }}\n  b: {{ tpl .Values.x.title . | quote }}", "x: {title: a}", "x: {title: b, rule: '{{ $value }}'}")
+var _ = DescribeTable("A map is not one field if the chart runs a part of it as a template, and a file has braces", func(more string) {
+	result := learned(start+"  a: {{ toJson .Values.x | quote }}\n  b: {{ tpl .Values.x.title . | quote }}"+more, "x: {title: a}", "x: {title: b, rule: '{{ $value }}'}")
 	Expect(result.Keys).NotTo(ContainElement(HaveField("Path", manifests.Path{"x"})))
-})
+},
+	Entry("in a part that is only copied", ""),
+	Entry("in one that is read by name", "\n  c: {{ .Values.x.rule | quote }}"),
+)

@@ -20,8 +20,8 @@ func (g *generator) checks() Declaration {
 		if g.Spec.needsTemplateCheck(key) {
 			calls = append(calls, fmt.Sprintf("%s.CheckNoTemplate(%s)", g.Apply, arguments))
 		}
-		for _, entry := range key.Entries {
-			calls = append(calls, fmt.Sprintf("%s.CheckEntry[%s](%s, %s)", g.Apply, entryTypes[entry.Shape], arguments, pathInside(entry)))
+		for _, entry := range g.Spec.entriesRead(key) {
+			calls = append(calls, fmt.Sprintf("%s.CheckEntry[%s](%s, %s)", g.Apply, checkedType(entry), arguments, pathInside(entry)))
 		}
 	}
 	if calls == nil {
@@ -39,15 +39,29 @@ func (g *generator) checks() Declaration {
 // KeysCheckedInGo returns those that the function of checks looks into.
 func (s *Spec) KeysCheckedInGo(set *manifests.Set) (names []string) {
 	for _, key := range set.Keys {
-		if s.needsTemplateCheck(key) || key.Entries != nil {
+		if s.needsTemplateCheck(key) || len(s.entriesRead(key)) > 0 {
 			names = append(names, key.String())
 		}
 	}
 	return names
 }
 
+// entriesRead leaves out those that only share their name with something in the templates.
+func (s *Spec) entriesRead(key *manifests.Key) []*manifests.Key {
+	return slices.DeleteFunc(slices.Clone(key.Entries), func(entry *manifests.Key) bool { return !s.uses.isRead.Has(entry) })
+}
+
+// checkedType is string, which takes any value, if the files have values of several types. None of those may be refused.
+func checkedType(entry *manifests.Key) types.Type {
+	t := entryTypes[entry.Shape]
+	if slices.ContainsFunc(entry.Examples, func(example manifests.Value) bool { return fmt.Sprintf("%T", example) != t.String() }) {
+		return types.Typ[types.String]
+	}
+	return t
+}
+
 func (s *Spec) needsTemplateCheck(key *manifests.Key) bool {
-	return key.Limits.IsTemplate && !key.IsSecret && !s.isAllText(s.fields[key].Type)
+	return key.Limits.IsTemplate && !key.IsSecret && !s.isSpelledQuantity(key) && !s.isAllText(s.fields[key].Type)
 }
 
 // isAllText reports whether each text in a type has a marker of its own.

@@ -16,25 +16,16 @@ type uses struct {
 	landings map[*manifests.Key][]types.Type
 	// isOpened has the keys of which some part is read, and isComparedWithNil those that may be unset apart from zero.
 	isOpened, isComparedWithNil sets.Set[*manifests.Key]
+	// isRead has the keys that some object has or tests.
+	isRead sets.Set[*manifests.Key]
 	// references counts the places that have a key's value, be it whole or inside a text.
 	references map[*manifests.Key]int
-}
-
-// isSpelledQuantity reports whether a key is a quantity at some places, and text at others. A Quantity would respell it there.
-func (u uses) isSpelledQuantity(key *manifests.Key) bool {
-	asQuantity := 0
-	for _, t := range u.landings[key] {
-		if t.String() == quantityType {
-			asQuantity++
-		}
-	}
-	return 0 < asQuantity && asQuantity < u.references[key]
 }
 
 func (l *Library) findUses(set *manifests.Set) uses {
 	u := uses{
 		terms: set.Terms, landings: map[*manifests.Key][]types.Type{}, references: map[*manifests.Key]int{},
-		isOpened: sets.New[*manifests.Key](), isComparedWithNil: sets.New[*manifests.Key](),
+		isOpened: sets.New[*manifests.Key](), isComparedWithNil: sets.New[*manifests.Key](), isRead: sets.New[*manifests.Key](),
 	}
 	for _, o := range set.Objects {
 		if api := l.objects[o.GroupVersionKind()]; api != nil {
@@ -44,6 +35,7 @@ func (l *Library) findUses(set *manifests.Set) uses {
 			for key := manifests.KeyOf(value); key != nil && key.Parent != nil; key = key.Parent {
 				u.isOpened.Insert(key.Parent)
 			}
+			u.isRead.Insert(manifests.KeyOf(value))
 			if reference, isReference := value.(*manifests.Reference); isReference {
 				u.references[reference.Key]++
 			}

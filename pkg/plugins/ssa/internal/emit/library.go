@@ -29,7 +29,7 @@ type Library struct {
 
 // Load reads the types of the built-in ones among some kinds, in the module of the working directory.
 func Load(all []kinds.Kind) (*Library, error) {
-	patterns := []string{corePackage, metaPackage, runtimePackage}
+	patterns := []string{corePackage, metaPackage, runtimePackage, intstrPackage, resourcePackage}
 	for _, kind := range all {
 		if kind.IsBuiltin() {
 			patterns = append(patterns, kind.Package, kind.ACPackage)

@@ -153,21 +153,10 @@ func (b *body) converted(r *manifests.Reference, to types.Type) string {
 		return b.typeName(to) + "(" + plain + ")"
 	case from.String() == "int32" && to.String() == intOrStringType:
 		return b.Import(intstrPackage) + ".FromInt32(" + plain + ")"
-	case isInteger(from) && to.String() == quantityType:
-		return fmt.Sprintf("*%s.NewQuantity(%s, %[1]s.DecimalSI)", b.Import(resourcePackage), b.computed(r, types.Typ[types.Int64]))
-	case from.String() == "string" && to.String() == quantityType && r.Key.In == nil:
-		return b.parsedQuantity(r.Key, plain)
+	case to.String() == quantityType && b.Spec.isSpelledQuantity(r.Key): // The CRD takes nothing that would not parse.
+		return b.Import(resourcePackage) + ".MustParse(" + b.written(r) + ")"
 	}
 	return b.refuseKey(r.Key, "the chart copies it to a field of the type "+types.TypeString(to, (*types.Package).Name)+", which its values do not fit")
-}
-
-// parsedQuantity relies on the CRD, which takes only a quantity or an empty text.
-func (b *body) parsedQuantity(key *manifests.Key, text string) string {
-	isNeverEmpty := !key.CanBeEmpty && (key.Parent == nil && b.hasDefault(key) || b.isKnownSet(key))
-	if !isNeverEmpty {
-		text = fmt.Sprintf(`%s.Or(%s, "0")`, b.Import("cmp"), text)
-	}
-	return b.Import(resourcePackage) + ".MustParse(" + text + ")"
 }
 
 func (b *body) cast(to types.Type, text string) string {

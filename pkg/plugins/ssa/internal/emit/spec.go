@@ -65,7 +65,7 @@ func (l *Library) NewSpec(set *manifests.Set, kind string, takenFields, declared
 			s.fields[entry] = field{Type: entryTypes[entry.Shape]}
 		}
 		for _, example := range append(slices.Clone(key.Examples), key.Default) {
-			if _, err := fit(s.fields[key].Type, example); err != nil && !key.IsSecret {
+			if _, err := s.fitKey(key, example); err != nil && !key.IsSecret {
 				s.refuse(key, err.Error())
 			}
 		}
@@ -166,6 +166,8 @@ func (s *Spec) valueType(key *manifests.Key, selector string) types.Type {
 		return s.library.named(corePackage, "SecretKeySelector")
 	case key.Shape == manifests.Switch:
 		return types.Typ[types.Bool]
+	case s.isSpelledQuantity(key):
+		return s.library.named(intstrPackage, "IntOrString")
 	case key.Shape == manifests.Text || key.Shape == manifests.Number:
 		return s.scalarType(key)
 	case !s.uses.isOpened.Has(key) && landings != nil:
@@ -193,9 +195,6 @@ func (s *Spec) scalarType(key *manifests.Key) types.Type {
 		order = []string{quantityType, "int32", "int64", intOrStringType}
 	}
 	landings := s.uses.landings[key]
-	if s.uses.isSpelledQuantity(key) {
-		landings = slices.DeleteFunc(slices.Clone(landings), func(t types.Type) bool { return t.String() == quantityType })
-	}
 	for _, name := range order {
 		if i := slices.IndexFunc(landings, func(t types.Type) bool { return t.String() == name }); i >= 0 {
 			return landings[i]

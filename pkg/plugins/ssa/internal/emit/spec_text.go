@@ -45,8 +45,8 @@ func (s *Spec) commentOf(key *manifests.Key, t types.Type) []string {
 		lines = append(lines, "+listType=atomic")
 	}
 	lines = append(lines, markersOf(key, t)...)
-	if s.uses.isSpelledQuantity(key) && isText(pointee(t)) {
-		lines = append(lines, quantityMarkers(key)...)
+	if s.isSpelledQuantity(key) {
+		lines = append(lines, quantityMarker(key))
 	}
 	if key.Parent != nil && isRequired(key) {
 		return append(lines, "+required")
@@ -109,8 +109,8 @@ func (s *Spec) TypeOf(key *manifests.Key) string {
 func (s *Spec) Sample(values map[*manifests.Key]manifests.Value, secret string) manifests.Map {
 	spec := manifests.Map{}
 	for key, value := range values {
-		if t := s.fields[key].Type; t != nil {
-			if fitted, err := fit(t, value); err == nil { // Only a key that is left out may not fit.
+		if s.fields[key].Type != nil {
+			if fitted, err := s.fitKey(key, value); err == nil { // Only a key that is left out may not fit.
 				value = fitted
 			}
 		}
@@ -125,7 +125,7 @@ func (s *Spec) Sample(values map[*manifests.Key]manifests.Value, secret string) 
 // Accepts reports whether a key's field can hold a value, and tell it from none.
 func (s *Spec) Accepts(key *manifests.Key, value manifests.Value) bool {
 	t := s.fields[key].Type
-	if _, err := fit(t, value); err != nil && !key.IsSecret {
+	if _, err := s.fitKey(key, value); err != nil && !key.IsSecret {
 		return false
 	}
 	number, isNumber := value.(int64)
@@ -133,6 +133,14 @@ func (s *Spec) Accepts(key *manifests.Key, value manifests.Value) bool {
 		return false
 	}
 	return value != "" || key.Default == nil || isPointer(t) && isText(pointee(t))
+}
+
+// fitKey returns a value as a key's field holds it.
+func (s *Spec) fitKey(key *manifests.Key, value manifests.Value) (manifests.Value, error) {
+	if s.isSpelledQuantity(key) {
+		return s.fitQuantity(value)
+	}
+	return fit(s.fields[key].Type, value)
 }
 
 // fit returns a value as a type holds it, such as a number as text, or says why it cannot. It never shows the value.

@@ -165,15 +165,6 @@ func textMarkers(key *manifests.Key) (markers []string) {
 	return markers
 }
 
-// quantityMarkers are for a text that the builders parse.
-func quantityMarkers(key *manifests.Key) (markers []string) {
-	const maxLength = 32 // Without one, the rule would cost too much inside a list.
-	if key.Limits.MaxLength == nil {
-		markers = append(markers, fmt.Sprint(validation, "MaxLength=", maxLength))
-	}
-	return append(markers, RuleMarker("size(self) == 0 || isQuantity(self)", key.String()+" must be a quantity, such as 500m or 1Gi"))
-}
-
 func versionMarkers(key *manifests.Key) []string {
 	const base, maxLength = 10000, 16
 	oldest := key.Limits.Version

@@ -13,6 +13,6 @@ name: {{ include "full" . }}
 labels:
   {{- include "selector" . | nindent 2 }}
   app.kubernetes.io/managed-by: {{ .Release.Service }}
-  {{- with .Values.commonLabels }}{{ toYaml . | nindent 2 }}{{ end }}
+  {{- with .Values.commonLabels }}{{ tpl (toYaml .) $ | nindent 2 }}{{ end }}
 {{- end }}
 {{- define "image" }}{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ end }}
