@@ -39,7 +39,7 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 			MatchRegexp(`region is left out: .*\n +ConfigMap <name>-ring data.region\n`),
 			ContainSubstring("Helm writes maxBytes with an exponent"),
 			MatchRegexp(`something else at an upgrade.*: StatefulSet <name>-ring spec.template.spec.containers\[0\].env\[1\].value`),
-			ContainSubstring("12 of 14 keys are exact")))
+			ContainSubstring("13 of 15 keys are exact")))
 		Expect(w.run("gofmt -l api internal/controller")).To(BeEmpty())
 	})
 

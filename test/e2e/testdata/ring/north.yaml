@@ -1,2 +1,3 @@
-memory: 0.5
+memory: 0
+cpu: 0
 region: north

@@ -5,6 +5,7 @@ roles: [leader, data]
 banner: Welcome
 maxBytes: 1800000
 memory: 4Gi
+cpu: 500m
 hosts: []
 shards: [{name: a, weight: 1}, {name: b, weight: 3}]
 backup: {enabled: true}

@@ -4,7 +4,8 @@ followers: 2
 roles: [data]
 banner: ""
 maxBytes: 1000
-memory: 1Gi
+memory: 0.5
+cpu: ""
 region: ""
 hosts: []
 shards: []

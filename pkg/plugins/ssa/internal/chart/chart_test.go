@@ -108,6 +108,8 @@ var _ = DescribeTable("A key is exact", func(template, defaults, values string, 
 		manifests.Map{"v": "1.10"}, manifests.Map{"a": "v: \"1.10\"\nw: 1\n"}),
 	Entry("as a number that Helm prints with an exponent", `  a: "n={{ .Values.size }}"`, "size: 1", "size: 1800000",
 		manifests.Map{"size": int64(5000000000)}, manifests.Map{"a": "n=5000000000"}),
+	Entry("as a fraction, which a spec has as a text", "  a: |\n    {{ toYaml (dict \"v\" .Values.v) }}\n    w: 1", "v: 0.5", "v: 1.1",
+		manifests.Map{"v": "2.5"}, manifests.Map{"a": "v: 2.5\nw: 1\n"}),
 	Entry("in a file with a byte-order mark, CRLF and empty documents", "  a: {{ .Values.x }}", "x: a", "\uFEFF---\r\n---\r\nx: b\r\n---\r\n",
 		manifests.Map{"x": "c"}, manifests.Map{"a": "c"}),
 )

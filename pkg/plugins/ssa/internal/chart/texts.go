@@ -65,7 +65,8 @@ const textLikeNumber = "1.10"
 // withQuotes returns a model that writes a key as YAML where it is a value in a file that the chart made with toYaml.
 func (l *learner) withQuotes(model []*manifests.Object, plain []settings) []*manifests.Object {
 	for _, key := range l.keys {
-		if !key.IsFreeText() {
+		// The field of a fraction is a text, and has to give a number.
+		if !key.IsFreeText() || slices.ContainsFunc(append(slices.Clone(key.Examples), key.Default), isFraction) {
 			continue
 		}
 		quoted, isChanged := l.asYAML(model, key)
@@ -79,6 +80,11 @@ func (l *learner) withQuotes(model []*manifests.Object, plain []settings) []*man
 		}
 	}
 	return model
+}
+
+func isFraction(value manifests.Value) bool {
+	_, isFloat := value.(float64)
+	return isFloat
 }
 
 func (l *learner) asYAML(model []*manifests.Object, key *manifests.Key) (changed []*manifests.Object, isChanged bool) {

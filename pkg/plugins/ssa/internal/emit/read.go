@@ -236,7 +236,6 @@ func (b *body) test(test manifests.Test) string {
 	}
 	expression, t := b.field(test.Key)
 	_, isStruct := pointee(t).Underlying().(*types.Struct)
-	isNumeric := pointee(t).String() == intOrStringType || pointee(t).String() == quantityType
 	switch {
 	case test.Operator == manifests.IsTrue && test.Key.In != nil:
 		return pick("", "!") + b.entry("HasEntry", test.Key)
@@ -244,8 +243,16 @@ func (b *body) test(test manifests.Test) string {
 		return fmt.Sprintf("%s%s.Contains(%s, %q)", pick("", "!"), b.Import("slices"), expression, test.Operand)
 	case test.Operator == manifests.Equals && isStruct:
 		return b.written(&manifests.Reference{Key: test.Key}) + pick(" == ", " != ") + strconv.Quote(fmt.Sprint(test.Operand))
-	case test.Operator == manifests.IsTrue && isNumeric && test.Key.Shape == manifests.Number:
-		return b.written(&manifests.Reference{Key: test.Key}) + pick(` != "0"`, ` == "0"`)
+	case test.Operator == manifests.IsTrue && pointee(t).String() == intOrStringType:
+		plain, _ := b.plain(test.Key)
+		return plain + pick(" != ", " == ") + b.Import(intstrPackage) + ".FromInt32(0)"
+	// A Quantity cannot tell the number 0, which a template takes for false, from the text "0".
+	case test.Operator == manifests.IsTrue && pointee(t).String() == quantityType && !slices.Contains(test.Key.Examples, "0"):
+		isZero := expression + ".IsZero()"
+		if !isPointer(t) || test.Key.Parent == nil && b.hasDefault(test.Key) {
+			return pick("!", "") + isZero
+		}
+		return pick(expression+" != nil && !"+isZero, "("+expression+" == nil || "+isZero+")")
 	case test.Operator == manifests.IsSet || isStruct && isPointer(t):
 		return expression + pick(" != nil", " == nil")
 	case isStruct:

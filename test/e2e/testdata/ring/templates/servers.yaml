@@ -19,7 +19,12 @@ spec:
         image: example.com/ring:{{ $tag }}
         imagePullPolicy: {{ .Values.pullPolicy }}
         resources:
-          limits: {memory: {{ .Values.memory }}}
+          {{- with .Values.memory }}
+          limits: {memory: {{ . }}}
+          {{- end }}
+          {{- with .Values.cpu }}
+          requests: {cpu: {{ . }}}
+          {{- end }}
         ports:
         - containerPort: {{ .Values.config.gossip.port }}
         envFrom:
