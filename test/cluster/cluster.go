@@ -28,7 +28,8 @@ func StartWith(flags map[string]string, crdPaths ...string) (*Cluster, error) {
 		return nil, errors.New("KUBEBUILDER_ASSETS is not set: run the tests through make, or set it to `make -s assets`")
 	}
 	env := &envtest.Environment{CRDDirectoryPaths: crdPaths, ErrorIfCRDPathMissing: true, UseExistingCluster: new(false)}
-	env.ControlPlaneStopTimeout = 2 * time.Minute // The server gives open requests a minute, and envtest's default is less.
+	env.ControlPlaneStartTimeout = 2 * time.Minute // A server that shares two cores with other tests can take longer than envtest's default.
+	env.ControlPlaneStopTimeout = 2 * time.Minute  // The server gives open requests a minute, and envtest's default is less.
 	env.ControlPlane.GetAPIServer().Configure().
 		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Set("service-cluster-ip-range", "10.0.0.0/16"). // which no packet is sent to
