@@ -43,6 +43,10 @@ var _ = Describe("An operator from a chart that computes with its values", Order
 		Expect(w.run("gofmt -l api internal/controller")).To(BeEmpty())
 	})
 
+	It("has a CRD that Server-Side Apply takes", func() {
+		Expect(kubectl("apply --server-side --force-conflicts --dry-run=server -f config/crd/bases")).To(ContainSubstring("serverside-applied"))
+	})
+
 	DescribeTable("has a CRD that refuses", func(spec, message string) {
 		writeParent(spec)
 		Expect(refusalOf("bin/web.yaml")).To(ContainSubstring(message))

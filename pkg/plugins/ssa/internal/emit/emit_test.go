@@ -202,3 +202,12 @@ var _ = It("A long text stays text, in a bounded number of parts", func() {
 	Expect(codeOf("a\n//go:generate touch x\nb\n")).NotTo(ContainSubstring("\n//go:generate"))
 	Expect(strings.Count(codeOf(strings.Repeat("`a`\n", 12_000)), "+\n")).To(BeNumerically("<=", 200))
 })
+
+var _ = It("Two checks of a chart with one condition give one rule", func() {
+	key := &manifests.Key{Path: manifests.Path{"ring"}, Shape: manifests.Switch}
+	spec := must(library().NewSpec(&manifests.Set{Keys: []*manifests.Key{key}}, "Web", sets.New[string](), sets.New[string]()))
+	when := manifests.Condition{{{Key: key}}}
+	markers, unchecked := spec.RefusalMarkers([]manifests.Refusal{{When: when, Message: "no ring"}, {When: when, Message: "no ring, and no user"}})
+	Expect(markers).To(ConsistOf(HaveSuffix(`message="no ring"`)))
+	Expect(unchecked).To(BeEmpty())
+})

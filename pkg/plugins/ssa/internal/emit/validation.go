@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubebuilderssa/kubebuilder-ssa/pkg/plugins/ssa/internal/manifests"
 )
 
@@ -192,10 +194,26 @@ func (s *Spec) UncheckedLimits(set *manifests.Set) (names []string) {
 	return names
 }
 
-// RefusalMarker returns the marker, for the kind's type, that makes a check of the chart. It returns nothing if CEL cannot say that.
-func (s *Spec) RefusalMarker(refusal manifests.Refusal) string {
+// RefusalMarkers returns those for the kind's type that make the chart's checks, and the messages of the checks that CEL cannot make.
+// No rule is repeated, since Server-Side Apply would refuse the CRD for that.
+func (s *Spec) RefusalMarkers(refusals []manifests.Refusal) (markers, unchecked []string) {
+	rules := sets.New[string]()
+	for _, refusal := range refusals {
+		switch rule := s.ruleAgainst(refusal.When); {
+		case rule == "":
+			unchecked = append(unchecked, refusal.Message)
+		case !rules.Has(rule):
+			rules.Insert(rule)
+			markers = append(markers, RuleMarker(rule, refusal.Message))
+		}
+	}
+	return markers, unchecked
+}
+
+// ruleAgainst returns nothing for a condition that CEL cannot state.
+func (s *Spec) ruleAgainst(condition manifests.Condition) string {
 	var alternatives []string
-	for _, tests := range refusal.When {
+	for _, tests := range condition {
 		var all []string
 		for _, test := range tests {
 			rule := s.ruleOf(test)
@@ -206,7 +224,7 @@ func (s *Spec) RefusalMarker(refusal manifests.Refusal) string {
 		}
 		alternatives = append(alternatives, strings.Join(all, " && "))
 	}
-	return RuleMarker("!("+strings.Join(alternatives, " || ")+")", refusal.Message)
+	return "!(" + strings.Join(alternatives, " || ") + ")"
 }
 
 var (

@@ -84,10 +84,9 @@ func (a *API) ReadChart(files afero.Fs, options ChartOptions) (*Manifests, error
 	if names := m.spec.UncheckedLimits(m.Set); names != nil {
 		m.Notes = append(m.Notes, "The CRD cannot limit the values or the length of "+commentText(strings.Join(names, ", ")))
 	}
-	for _, refusal := range m.Refusals {
-		if m.spec.RefusalMarker(refusal) == "" {
-			m.Notes = append(m.Notes, fmt.Sprintf("The CRD lacks a check that the chart has: %q", refusal.Message))
-		}
+	_, unchecked := m.spec.RefusalMarkers(m.Refusals)
+	for _, message := range unchecked {
+		m.Notes = append(m.Notes, fmt.Sprintf("The CRD lacks a check that the chart has: %q", message))
 	}
 	return m, nil
 }
@@ -116,10 +115,9 @@ func (m *Manifests) addChartFields(file *gosource.File, spec *ast.StructType, ot
 		rule += fmt.Sprintf(" || size(self.metadata.name) <= %d && self.metadata.name.contains('%s')", m.chart.MaxNameWithChart, m.chart.ChartName)
 	}
 	markers = "\n// " + emit.RuleMarker(rule, fmt.Sprintf("the name must have at most %d characters, since the children's names start with it", m.chart.MaxName))
-	for _, refusal := range m.Refusals {
-		if marker := m.spec.RefusalMarker(refusal); marker != "" {
-			markers += "\n// " + marker
-		}
+	checks, _ := m.spec.RefusalMarkers(m.Refusals)
+	for _, marker := range checks {
+		markers += "\n// " + marker
 	}
 	return markers, errors.Join(err, file.EditImports(imported))
 }
