@@ -181,7 +181,7 @@ func (l *learner) leftMarks(model []*manifests.Object) (faults []error) {
 // unseenKeys returns a fault for each key of which nothing has been learned: no mark of it was seen, and either the chart fails with
 // that mark, or the key is a list of which no item is known.
 func (l *learner) unseenKeys(set *manifests.Set, examples []example) (faults []error) {
-	used := usedKeys(set)
+	used := set.UsedKeys()
 	for _, key := range l.keys {
 		isEmptyList := key.Shape == manifests.Sequence && key.Item.Examples == nil
 		breaks := slices.ContainsFunc(examples, func(e example) bool {

@@ -76,27 +76,12 @@ func (l *learner) rows(set *manifests.Set) (rows []Row) {
 	for _, o := range l.omissions {
 		rows = append(rows, Row{Name: o.name, Reason: o.key.LeftOut, Places: namesOf(o.places)})
 	}
-	used := usedKeys(set)
+	used := set.UsedKeys()
 	for _, key := range set.Keys {
 		rows = append(rows, Row{Name: key.String(), Field: key, HasEffect: used.Has(key)})
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(rows, func(a, b Row) bool { return a.Name == b.Name })
-}
-
-// usedKeys returns those that some object reads or tests.
-func usedKeys(set *manifests.Set) sets.Set[*manifests.Key] {
-	used := sets.New[*manifests.Key]()
-	for _, o := range set.Objects {
-		used.Insert(o.Each)
-		set.Terms.Visit(&manifests.Choice{When: o.When, Then: o.Content}, nil, func(_ manifests.Path, value manifests.Value) {
-			if test, isTest := value.(manifests.Test); isTest {
-				set.Terms.Visit(test.Operand, nil, func(_ manifests.Path, value manifests.Value) { used.Insert(manifests.KeyOf(value)) })
-			}
-			used.Insert(manifests.KeyOf(value))
-		})
-	}
-	return used
 }
 
 // maxName returns the length of the longest release's name for which the model is right.

@@ -25,7 +25,7 @@ type uses struct {
 func (l *Library) findUses(set *manifests.Set) uses {
 	u := uses{
 		terms: set.Terms, landings: map[*manifests.Key][]types.Type{}, references: map[*manifests.Key]int{},
-		isOpened: sets.New[*manifests.Key](), isComparedWithNil: sets.New[*manifests.Key](), isRead: sets.New[*manifests.Key](),
+		isOpened: sets.New[*manifests.Key](), isComparedWithNil: sets.New[*manifests.Key](), isRead: set.UsedKeys(),
 	}
 	for _, o := range set.Objects {
 		if api := l.objects[o.GroupVersionKind()]; api != nil {
@@ -35,7 +35,6 @@ func (l *Library) findUses(set *manifests.Set) uses {
 			for key := manifests.KeyOf(value); key != nil && key.Parent != nil; key = key.Parent {
 				u.isOpened.Insert(key.Parent)
 			}
-			u.isRead.Insert(manifests.KeyOf(value))
 			if reference, isReference := value.(*manifests.Reference); isReference {
 				u.references[reference.Key]++
 			}

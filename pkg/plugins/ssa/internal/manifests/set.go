@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Set is the objects that become children, in the order in which they are applied.
@@ -123,4 +124,19 @@ func Rank(kind string) int {
 		kind = ""
 	}
 	return slices.Index(order, kind)
+}
+
+// UsedKeys returns those that some object reads or tests.
+func (s *Set) UsedKeys() sets.Set[*Key] {
+	used := sets.New[*Key]()
+	for _, o := range s.Objects {
+		used.Insert(o.Each)
+		s.Terms.Visit(&Choice{When: o.When, Then: o.Content}, nil, func(_ Path, value Value) {
+			if test, isTest := value.(Test); isTest {
+				s.Terms.Visit(test.Operand, nil, func(_ Path, value Value) { used.Insert(KeyOf(value)) })
+			}
+			used.Insert(KeyOf(value))
+		})
+	}
+	return used
 }
